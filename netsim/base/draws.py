@@ -1,0 +1,38 @@
+"""Random draws that are pure functions of (key, entity, moment, index)."""
+
+import math
+
+import numpy as np
+
+from netsim.base.jit import helper, kernel
+
+
+@helper
+def _mix(state: np.uint64, word: int) -> np.uint64:
+    """One SplitMix64 round over the state and a new word."""
+    z = state + (np.uint64(word) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
+def uniform(key: int, entity: int, moment: int, index: int) -> float:
+    """A draw from (0, 1). `key` comes from `seeds.derive`."""
+    bits = _mix(_mix(_mix(np.uint64(key), entity), moment), index)
+    return (float(bits >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@kernel
+def normal(key: int, entity: int, moment: int, index: int) -> float:
+    """A standard normal draw, by Box and Muller."""
+    radius = math.sqrt(-2 * math.log(uniform(key, entity, moment, 2 * index)))
+    return radius * math.cos(2 * math.pi * uniform(key, entity, moment, 2 * index + 1))
+
+
+@kernel
+def fill_normal(key: int, entities: np.ndarray, moment: int, out: np.ndarray) -> None:
+    """Fill `out[entity, index]` with standard normal draws."""
+    for row in range(out.shape[0]):
+        for index in range(out.shape[1]):
+            out[row, index] = normal(key, entities[row], moment, index)

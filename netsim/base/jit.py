@@ -1,0 +1,77 @@
+"""Numba decorators with netsim's options, and a kernel cache addressed by content."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import UserWideCacheLocator
+from numba.extending import register_jitable
+
+from netsim.base.folders import cache_folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# NaN and infinity keep their meaning; only the order of operations is free.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz", "arcp", "reassoc"},
+}
+
+
+@cache
+def _digest(module_name: str) -> str:
+    """A hash of a module and of the netsim modules whose functions or types it imports."""
+    module = sys.modules[module_name]
+    homes = {getattr(value, "__module__", None) for value in vars(module).values()}
+    imported = sorted(h for h in homes - {module_name} if h and h.startswith("netsim."))
+    source = Path(str(module.__file__)).read_bytes()
+    return hashlib.sha256(source + "".join(map(_digest, imported)).encode()).hexdigest()[:20]
+
+
+class ContentLocator(UserWideCacheLocator):
+    """Numba watches only a kernel's own file, so it would keep stale code from the files it calls."""
+
+    def __init__(self, function: Any, file: str) -> None:
+        super().__init__(function, file)
+        self._stamp = _digest(function.__module__)
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder() / "kernels" / self._stamp)
+
+    def get_source_stamp(self) -> str:
+        return self._stamp
+
+
+def cached(decorator: Callable[[Any], Any], function: F) -> F:
+    """Apply a Numba decorator that has `cache=True`, storing the code in netsim's cache."""
+    config: Any = numba.config
+    others, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.ContentLocator"
+    try:
+        return cast(F, decorator(function))
+    finally:
+        config.CACHE_LOCATOR_CLASSES = others
+
+
+def kernel(function: F) -> F:
+    """Compile an entry point that allocates nothing, and so needs no reference counting."""
+    return cached(numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS), function)
+
+
+def allocating_kernel(function: F) -> F:
+    """Compile an entry point that creates arrays."""
+    return cached(numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS), function)
+
+
+def helper(function: F) -> F:
+    """Let kernels call `function`, which allocates nothing. From Python it runs uncompiled."""
+    return cast(F, register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A `helper` for inner loops, where passing arrays would cost more than the work."""
+    options = {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(F, register_jitable(**options)(function))

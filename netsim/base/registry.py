@@ -1,0 +1,110 @@
+"""Names to classes: built-ins, `file.py:Class`, `module:Class` and entry points."""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Generic, TypeVar
+
+from pydantic import GetCoreSchemaHandler, ValidationInfo
+from pydantic_core import CoreSchema, core_schema
+
+from netsim.base.errors import suggest
+from netsim.base.settings import refuse, scenario_folder
+
+T = TypeVar("T")
+
+
+def python_file(name: str) -> Path | None:
+    """The file in a `file.py:Class` name, or None for any other name."""
+    home = name.rpartition(":")[0]
+    return Path(home) if home.endswith(".py") else None
+
+
+def anchored(name: str, folder: Path) -> str:
+    """`name` with its file, if it has one, made absolute from `folder`."""
+    file = python_file(name)
+    if file is None:
+        return name
+    return f"{(folder / file.expanduser()).resolve()}:{name.rpartition(':')[2]}"
+
+
+def _run_file(file: Path) -> ModuleType:
+    if not file.is_file():
+        raise ValueError(f"no such file: {file}")
+    source = file.read_bytes()
+    # Named by content, so that a file edited between two runs of one process is read again.
+    name = f"netsim_user_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(file)
+        try:
+            exec(compile(source, file, "exec"), vars(module))
+        except Exception as error:
+            del sys.modules[name]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
+            where = f"{file}{lines[-1] if lines else ''}"
+            raise ValueError(f"{where}: {type(error).__name__}: {error}") from error
+    return sys.modules[name]
+
+
+class Registry(Generic[T]):
+    """The classes of one role. As `Annotated` metadata it validates a `Part` by its `kind`."""
+
+    def __init__(self, role: str, base: type[T], built_in: Mapping[str, str]) -> None:
+        """`built_in` maps names to `module:Class`; the first is the default kind."""
+        self.role, self.base, self.built_in = role, base, built_in
+
+    def targets(self) -> dict[str, str]:
+        """Every name that needs no path: built in, or in the `netsim.<role>` entry point group."""
+        installed = {point.name: point.value for point in entry_points(group=f"netsim.{self.role}")}
+        return {**self.built_in, **{k: v for k, v in installed.items() if k not in self.built_in}}
+
+    def find(self, name: str) -> type[T]:
+        """The class called `name`. Raises ValueError, with a suggestion, if there is none."""
+        target = self.built_in.get(name) or (name if ":" in name else self.targets().get(name))
+        if target is None:
+            hint = suggest(name, self.targets())
+            if name.endswith(".py"):
+                hint = f"Name the class too: {name}:ClassName"
+            raise ValueError(f"unknown {self.role} '{name}'. {hint}")
+        home, _, attribute = target.rpartition(":")
+        file = python_file(target)
+        try:
+            module = _run_file(file) if file else import_module(home)
+        except ImportError as error:
+            raise ValueError(f"cannot import '{home}': {error}") from error
+        classes = {
+            key: value
+            for key, value in vars(module).items()
+            if isinstance(value, type) and issubclass(value, self.base) and value is not self.base
+        }
+        if attribute not in classes:
+            wanted = f"{self.base.__name__} subclass '{attribute}'"
+            raise ValueError(f"{home} has no {wanted}. {suggest(attribute, classes)}")
+        return classes[attribute]
+
+    def _validate(self, given: Any, info: ValidationInfo) -> Any:
+        if isinstance(given, self.base):
+            return given
+        if isinstance(given, str):
+            given = {"kind": given}
+        if not isinstance(given, dict):
+            raise ValueError("expected a name, or a mapping with `kind` and its settings")
+        kind = anchored(str(given.get("kind", next(iter(self.built_in)))), scenario_folder(info))
+        try:
+            part: Any = self.find(kind)
+        except ValueError as error:
+            refuse("kind", str(error))
+        return part.model_validate({**given, "kind": kind}, context=info.context)
+
+    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        dump = core_schema.plain_serializer_function_ser_schema(
+            lambda part, info: part.model_dump(mode=info.mode), info_arg=True
+        )
+        return core_schema.with_info_plain_validator_function(self._validate, serialization=dump)

@@ -1,0 +1,72 @@
+"""The base of all settings: validated, frozen and declared once, beside their code."""
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NoReturn
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from netsim.base.errors import suggest
+
+
+def Setting(default: Any = ..., description: str = "", **limits: Any) -> Any:
+    """Declare a setting: its default (`...` if required), its meaning, and limits such as `gt`."""
+    return Field(default, description=description, **limits)
+
+
+def refuse(key: str | tuple[str | int, ...], reason: str) -> NoReturn:
+    """From a validator: fail on `key` below the settings at hand, so its line can be shown."""
+    where = key if isinstance(key, tuple) else tuple(key.split("."))
+    fault = PydanticCustomError("refused", "{reason}", {"reason": reason})
+    raise ValidationError.from_exception_data(
+        "settings", [InitErrorDetails(type=fault, loc=where, input=None)]
+    )
+
+
+def scenario_folder(info: ValidationInfo) -> Path:
+    """The folder that the paths being validated are relative to."""
+    return Path((info.context or {}).get("folder", "."))
+
+
+def _existing_file(path: Path, info: ValidationInfo) -> Path:
+    found = (scenario_folder(info) / path.expanduser()).resolve()
+    if not found.is_file():
+        raise ValueError(f"no such file: {found}")
+    return found
+
+
+InputFile = Annotated[Path, AfterValidator(_existing_file)]
+
+
+class Settings(BaseModel):
+    """A block of a scenario file."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, validate_default=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    refuse((str(key),), f"unknown key. {suggest(key, cls.model_fields)}")
+        return given
+
+
+class Part(Settings):
+    """Settings that also do the work, chosen by `kind` from a registry."""
+
+    needs: ClassVar[frozenset[str]] = frozenset()
+    provides: ClassVar[frozenset[str]] = frozenset()
+
+    kind: str = Setting("", "A built-in name, `file.py:Class`, `module:Class` or an entry point.")

@@ -1,0 +1,1 @@
+"""Features, predictors, value tables and model files. Arrays in, arrays out."""

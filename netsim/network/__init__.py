@@ -1,0 +1,1 @@
+"""The SimPy processes, and the contract between them and a policy."""

@@ -1,0 +1,1 @@
+"""Antennas, codebooks, channels, CQI and rates. No SimPy."""

@@ -1,0 +1,1 @@
+"""A ray tracer for a ground plane, upright prisms and moving boxes."""

@@ -1,0 +1,1 @@
+"""YAML to validated, frozen settings, and from those to a timeline."""

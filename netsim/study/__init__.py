@@ -1,0 +1,1 @@
+"""Replications, training, statistics and the result store."""

@@ -1,0 +1,1 @@
+"""Roads, buildings, trajectories and their readers. No radio."""

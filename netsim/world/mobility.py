@@ -1,0 +1,55 @@
+"""The contract of a source of moving vehicles, and the registry of them."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from netsim.base.registry import Registry
+from netsim.base.settings import Part
+from netsim.world.tracks import Body, Tracks
+
+VehicleKind = Literal["car", "van", "truck", "bus"]
+BODIES: dict[str, Body] = {
+    "car": Body(5.0, 1.8, 1.5),
+    "van": Body(6.5, 2.16, 2.86),
+    "truck": Body(12.0, 2.5, 3.8),
+    "bus": Body(12.0, 2.5, 3.4),
+}
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The time and the area that matter to a run."""
+
+    duration_ns: int
+    sites_m: np.ndarray  # [RSU, (x, y, radius)]: nothing outside these circles is needed
+    episode: int = 0  # a recording serves training episode n with its n-th stretch
+
+
+class Mobility(Part):
+    """Where vehicles come from."""
+
+    # A recording is the same under every seed, so training needs another one.
+    recorded: ClassVar[bool] = False
+
+    @abstractmethod
+    def tracks(self, seed: int, extent: Extent) -> Tracks:
+        """The trips from time 0 to the extent's duration."""
+
+    def road_box_m(self) -> tuple[float, float, float, float] | None:
+        """(x min, y min, x max, y max) of a straight road along x, for buildings to line."""
+        return None
+
+
+MOBILITIES = Registry(
+    "mobility",
+    Mobility,
+    {
+        "street": "netsim.world.roads:Street",
+        "highway": "netsim.world.roads:Highway",
+        "loop": "netsim.world.scripted:Loop",
+        "listed": "netsim.world.scripted:Listed",
+    },
+)

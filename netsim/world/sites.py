@@ -1,0 +1,53 @@
+"""Where the RSUs stand, and the world that surrounds them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netsim.base.settings import Setting, Settings
+from netsim.world.buildings import Building
+from netsim.world.tracks import Tracks
+
+# Buildings and vehicles this far beyond an RSU's reach still reflect and block.
+SURROUNDINGS_M = 40.0
+
+
+class Site(Settings):
+    """The pose and reach of one RSU."""
+
+    x_m: float = Setting(0, "Position.", ge=-1e8, le=1e8)
+    y_m: float = Setting(-5, "Position.", ge=-1e8, le=1e8)
+    height_m: float = Setting(5, "Height of the antenna.", gt=0, le=1000)
+    azimuth_deg: float = Setting(90, "Facing, anticlockwise from +x.", ge=-360, le=360)
+    downtilt_deg: float = Setting(0, "Facing, below the horizon.", ge=-90, le=90)
+    reach_m: float = Setting(80, "It serves and disturbs vehicles this near.", gt=0, le=5000)
+
+    @property
+    def position_m(self) -> np.ndarray:
+        """(x, y, z) of the antenna."""
+        return np.array([self.x_m, self.y_m, self.height_m])
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Rows are the antenna's forward, left and up directions in the world."""
+        azimuth, tilt = np.radians([self.azimuth_deg, self.downtilt_deg])
+        level = np.array([np.cos(azimuth), np.sin(azimuth), 0])
+        forward = np.cos(tilt) * level - [0, 0, np.sin(tilt)]
+        up = np.sin(tilt) * level + [0, 0, np.cos(tilt)]
+        return np.array([forward, [-level[1], level[0], 0], up])
+
+    @property
+    def circle_m(self) -> tuple[float, float, float]:
+        """(x, y, radius) of everything that can matter to this RSU."""
+        return self.x_m, self.y_m, self.reach_m + SURROUNDINGS_M
+
+
+@dataclass(frozen=True)
+class World:
+    """Everything physical in one replication. No policy can change it."""
+
+    sites: list[Site]
+    buildings: list[Building]
+    tracks: Tracks
+    served: np.ndarray  # [vehicle]: whether it wants a link
+    antenna_heights_m: np.ndarray  # [vehicle]
