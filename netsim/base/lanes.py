@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from netsim.base.jit import inlined
+
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
@@ -95,6 +97,25 @@ def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def bits_less(_: Any, left: Any, right: Any) -> Any:
+    """An integer with bit i set where `left < right` in lane i."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(WIDTH))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(LANES, LANES), build
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest set bit, to walk the result of `bits_less`."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(
+        args[0], ir.IntType(1)(0)
+    )
+
+
+@intrinsic
 def root(_: Any, value: Any) -> Any:
     """The square root of each lane."""
 
@@ -119,6 +140,18 @@ def total(_: Any, value: Any) -> Any:
         return builder.extract_element(folded, ir.IntType(32)(0))
 
     return types.float32(LANES), build
+
+
+@inlined
+def least(left: Any, right: Any) -> Any:
+    """The smaller value in each lane."""
+    return where_less(left, right, left, right)
+
+
+@inlined
+def most(left: Any, right: Any) -> Any:
+    """The larger value in each lane."""
+    return where_less(left, right, right, left)
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:

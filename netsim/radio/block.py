@@ -1,0 +1,189 @@
+"""The channel of every link over a block of time, computed once for all policies."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.base.errors import InputError
+from netsim.base.lanes import WIDTH
+from netsim.base.settings import Setting, Settings
+from netsim.base.units import from_db
+from netsim.radio.channel import Channel, Stretch
+from netsim.radio.codebook import Codebook
+from netsim.radio.paths import MAX_PATHS, PATH, PathSet
+from netsim.radio.power import FIRST_VIEW, IMAG, LAG, LAG_COSINE, LAG_SINE, REAL, SPAN, Air, find_best
+from netsim.world.sites import SURROUNDINGS_M, World
+
+THERMAL_DBM_PER_HZ = -174.0
+
+
+class Radio(Settings):
+    """The carrier and the link budget of the downlink."""
+
+    carrier_ghz: float = Setting(28, "Carrier frequency.", ge=0.5, le=100)
+    bandwidth_mhz: float = Setting(400, "Channel bandwidth.", ge=0.01, le=10_000)
+    tx_power_dbm: float = Setting(15, "Total power into an RSU's antenna.", ge=-60, le=80)
+    noise_figure_db: float = Setting(7, "Of the vehicle's receiver.", ge=0, le=60)
+
+    @property
+    def carrier_hz(self) -> float:
+        return self.carrier_ghz * 1e9
+
+    @property
+    def bandwidth_hz(self) -> float:
+        return self.bandwidth_mhz * 1e6
+
+    @property
+    def noise_dbm(self) -> float:
+        return THERMAL_DBM_PER_HZ + 10 * float(np.log10(self.bandwidth_hz)) + self.noise_figure_db
+
+
+class Traced(NamedTuple):
+    """What one RSU's channel was asked and what it answered."""
+
+    stretch: Stretch
+    found: PathSet
+
+
+class Block:
+    """A *line* joins an RSU and a vehicle; `spans[line, step]` is its channel at one step.
+
+    Lines are sorted by vehicle, then by RSU.
+    """
+
+    def __init__(self, traced: Sequence[Traced], radio: Radio, codebook: Codebook) -> None:
+        self.traced, self._codebook = traced, codebook
+        self.first_step = traced[0].stretch.first_step
+        self.steps = traced[0].stretch.wanted.shape[1]
+        self._rays = np.zeros(
+            (codebook.ray_rows, sum(len(found.paths) for _, found in traced) + WIDTH), np.float32
+        )
+        spans, first = [], 0
+        for stretch, found in traced:
+            spans.append(_spans(stretch, found, first))
+            rays = self._rays[:, first : first + len(found.paths)]
+            starts = spans[-1]["first"].ravel()[found.paths["link"]] - first
+            _fill_rays(rays, stretch, found.paths, starts, radio, codebook)
+            first += len(found.paths)
+        vehicles = [stretch.vehicles[stretch.receivers] for stretch, _ in traced]
+        order = np.argsort(np.concatenate(vehicles), kind="stable")
+        self.vehicles = np.concatenate(vehicles)[order]
+        self.rsus = np.repeat(np.arange(len(traced)), [len(v) for v in vehicles])[order]
+        self.spans = np.concatenate(spans)[order]
+        self._most_paths = int(self.spans["count"].max(initial=0))
+        self._air = self._new_air()
+
+    def _new_air(self) -> Air:
+        table = self._codebook.table
+        return Air.of(self._rays, self._most_paths, table.beams, table.weights)
+
+    @property
+    def air(self) -> Air:
+        """The arrays that kernels need, with any beams that policies have made since."""
+        if self._air.beams is not self._codebook.table.beams:
+            self._air = self._new_air()
+        return self._air
+
+    def lines_of(self, vehicle: int) -> range:
+        """The lines from a vehicle to the RSUs that reach it in this block."""
+        first, end = self.vehicles.searchsorted((vehicle, vehicle + 1)).tolist()
+        return range(first, end)
+
+    def find_best_pairs(self) -> None:
+        """Fill in each span's best pair, which only bounds and metrics need."""
+        ends = self._codebook.rsu, self._codebook.vehicle
+        sizes = np.array([[len(end.beams(0)) for end in ends], [len(end) for end in ends]])
+        find_best(self.air, self.spans.ravel(), sizes, np.empty(sizes[1, 0]))
+
+
+def _spans(stretch: Stretch, found: PathSet, first: int) -> np.ndarray:
+    links = found.paths["link"]
+    starts = np.flatnonzero(np.diff(links, prepend=-1))
+    counts = np.bincount(links, minlength=stretch.wanted.size)
+    if len(starts) != np.count_nonzero(counts) or counts.max(initial=0) > MAX_PATHS:
+        raise InputError(f"a channel must give each link's paths together, {MAX_PATHS} at most")
+    spans = np.zeros(stretch.wanted.size, SPAN)
+    spans["first"][links[starts]], spans["count"] = first + starts, counts
+    spans["sight"], spans["in_reach"] = found.sight.ravel(), stretch.wanted.ravel()
+    return spans.reshape(stretch.wanted.shape)
+
+
+def _fill_rays(
+    rays: np.ndarray,
+    stretch: Stretch,
+    paths: np.ndarray,
+    starts: np.ndarray,
+    radio: Radio,
+    codebook: Codebook,
+) -> None:
+    delays_s = paths["delay_s"]
+    cycles = radio.carrier_hz * delays_s
+    turn_rad = (2 * np.pi * (np.floor(cycles) - cycles)).astype(np.float32)
+    scale = float(from_db(radio.tx_power_dbm - radio.noise_dbm)) ** 0.5
+    cosine, sine, gains = scale * np.cos(turn_rad), scale * np.sin(turn_rad), paths["gain"]
+    rays[REAL] = gains.real * cosine - gains.imag * sine
+    rays[IMAG] = gains.real * sine + gains.imag * cosine
+    rays[LAG] = np.pi * radio.bandwidth_hz * (delays_s - delays_s[starts])
+    np.sin(rays[LAG], out=rays[LAG_SINE])
+    np.cos(rays[LAG], out=rays[LAG_COSINE])
+
+    departures = np.einsum("ij,pj->ip", stretch.site.axes.astype(np.float32), paths["departure"])
+    codebook.rsu.antenna.view(*departures, out=rays[FIRST_VIEW : codebook.vehicle_view])
+    headings_rad = stretch.poses["heading_rad"][stretch.receivers, :-1].astype(np.float32).ravel()
+    cosine, sine = np.cos(headings_rad)[paths["link"]], np.sin(headings_rad)[paths["link"]]
+    x, y, z = paths["arrival"].T
+    arrivals = cosine * x + sine * y, cosine * y - sine * x, np.ascontiguousarray(z)
+    codebook.vehicle.antenna.view(*arrivals, out=rays[codebook.vehicle_view :])
+
+
+class Medium:
+    """Computes the blocks of one world."""
+
+    def __init__(
+        self, world: World, channel: Channel, radio: Radio, codebook: Codebook, seed: int
+    ) -> None:
+        self.world, self.channel, self.radio, self.codebook = world, channel, radio, codebook
+        self._propagations = [
+            channel.open(world, rsu, radio.carrier_hz, seed) for rsu in range(len(world.sites))
+        ]
+
+    def block(self, first_step: int, steps: int) -> Block:
+        """The channel from `first_step` on. Call it in time order."""
+        traced = []
+        for stretch, propagate in zip(
+            self.stretches(first_step, steps), self._propagations, strict=True
+        ):
+            nothing = PathSet(np.empty(0, PATH), np.empty((0, steps), np.int8))
+            traced.append(Traced(stretch, propagate(stretch) if len(stretch.receivers) else nothing))
+        return Block(traced, self.radio, self.codebook)
+
+    def stretches(self, first_step: int, steps: int) -> list[Stretch]:
+        """Each RSU's surroundings from `first_step` on."""
+        world = self.world
+        times_ns = (first_step + np.arange(steps + 1)) * self.channel.step_ns
+        vehicles = world.tracks.during(times_ns[0], times_ns[-1])
+        poses = world.tracks.poses(vehicles, times_ns)
+        boxes_m = [(poses[axis].min(axis=1), poses[axis].max(axis=1)) for axis in ("x_m", "y_m")]
+        stretches = []
+        for site in world.sites:
+            gaps_m = [
+                np.clip(at_m, low_m, high_m) - at_m
+                for at_m, (low_m, high_m) in zip((site.x_m, site.y_m), boxes_m, strict=True)
+            ]
+            near = np.flatnonzero(np.hypot(*gaps_m) <= site.reach_m + SURROUNDINGS_M)
+            around = poses[near]
+            distances_m2 = (around["x_m"] - site.x_m) ** 2 + (around["y_m"] - site.y_m) ** 2
+            around["present"] &= distances_m2 <= (site.reach_m + SURROUNDINGS_M) ** 2
+            wanted = (around["present"] & (distances_m2 <= site.reach_m**2))[:, :-1]
+            receivers = np.flatnonzero(wanted.any(axis=1) & world.served[vehicles[near]])
+            antennas_m = np.empty((len(receivers), steps + 1, 3))
+            antennas_m[..., 0], antennas_m[..., 1] = around["x_m"][receivers], around["y_m"][receivers]
+            antennas_m[..., 2] = world.antenna_heights_m[vehicles[near[receivers]], None]
+            stretches.append(
+                Stretch(
+                    site, first_step, times_ns, vehicles[near], around, receivers, antennas_m,
+                    wanted[receivers],
+                )
+            )  # fmt: skip
+        return stretches

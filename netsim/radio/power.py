@@ -1,0 +1,257 @@
+"""From paths and beams to signal-to-noise ratios.
+
+The wideband power of a pair is the energy of its impulse response. With sinc pulses the sum over
+all taps is Σₗ Σₘ gₗ gₘ* sinc(B (τₗ − τₘ)), where gₗ is path l's gain through both beams.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netsim.base.jit import inlined, kernel
+from netsim.base.lanes import WIDTH, head, load, root, splat, store, total, where_less
+
+# Rows of `Air.rays`; the antennas' views follow. Gains are scaled so that power is SNR.
+REAL, IMAG, LAG, LAG_SINE, LAG_COSINE, FIRST_VIEW = range(6)  # lag = π B (τ − first τ)
+
+# Rows of `Air.scratch`: one pair's path gains, the strongest vehicle response, the couplings, and
+# then two rows for each beam's response.
+_GAINS, _CEILING, _COUPLING = 0, 2, 3
+
+SPAN = np.dtype(
+    [
+        ("first", "i4"),  # its paths are the columns from `first` of `Air.rays`
+        ("count", "i2"),
+        ("sight", "i1"),
+        ("in_reach", "?"),
+        ("best_rsu_beam", "i2"),
+        ("best_vehicle_beam", "i2"),
+        ("best_snr", "f4"),
+        ("narrow_snr", "f4"),  # of the best pair of level 0
+    ]
+)
+
+
+class Air(NamedTuple):
+    """The paths of a block of time and the beams that can look at them."""
+
+    rays: np.ndarray  # float32 [row, path], padded by WIDTH
+    beams: np.ndarray
+    weights: np.ndarray
+    scratch: np.ndarray
+    ready: np.ndarray  # [beam row]: whether its response is in `scratch`
+
+    @classmethod
+    def of(cls, rays: np.ndarray, most_paths: int, beams: np.ndarray, weights: np.ndarray) -> "Air":
+        width = max(-(-most_paths // WIDTH), 1) * WIDTH
+        scratch = np.zeros((_COUPLING + width + 2 * len(beams), width), np.float32)
+        return cls(rays, beams, weights, scratch, np.zeros(len(beams), bool))
+
+
+@inlined
+def _response_row(air: Air, beam_row: int) -> int:
+    return _COUPLING + air.scratch.shape[1] + 2 * beam_row
+
+
+@inlined
+def lobe_error_rad(air: Air, beam: Any, path: int) -> float:
+    error_rad = air.rays[beam.panel_row, path] - beam.azimuth_rad
+    return abs(error_rad - 2 * math.pi * math.floor(error_rad / (2 * math.pi) + 0.5))
+
+
+@inlined
+def _respond(air: Air, beam_row: int, span: Any) -> None:
+    """Store one beam's complex response to each path."""
+    beam, out, rays = air.beams[beam_row], _response_row(air, beam_row), air.rays
+    if beam.columns == 0:
+        for path in range(span.count):
+            error_rad = lobe_error_rad(air, beam, span.first + path)
+            amplitude = beam.side
+            if error_rad <= beam.half_width_rad:
+                amplitude = beam.peak * math.exp(-beam.rolloff * error_rad**2)
+            air.scratch[out, path], air.scratch[out + 1, path] = amplitude, 0.0
+        return
+    for base in range(0, span.count, WIDTH):
+        at, element = span.first + base, beam.rows * beam.columns
+        real, imag = splat(0), splat(0)
+        for _row in range(beam.rows):  # Horner's rule, from the last element back
+            step = beam.panel_row + 4
+            for _ in range(beam.columns):
+                element -= 1
+                weight = air.weights[beam_row, element]
+                by_real, by_imag = load(rays, step, at), load(rays, step + 1, at)
+                real, imag = (
+                    real * by_real + (splat(weight.real) - imag * by_imag),
+                    real * by_imag + (splat(weight.imag) + imag * by_real),
+                )
+                step = beam.panel_row + 2
+        by_real, by_imag = load(rays, beam.panel_row, at), load(rays, beam.panel_row + 1, at)
+        store(air.scratch, out, base, real * by_real - imag * by_imag)
+        store(air.scratch, out + 1, base, real * by_imag + imag * by_real)
+
+
+@inlined
+def _couple(air: Air, span: Any) -> None:
+    """Store sinc(B (τₗ − τₘ)) for every two paths."""
+    rays = air.rays
+    for base in range(0, span.count, WIDTH):
+        at = span.first + base
+        lags, sines, cosines = load(rays, LAG, at), load(rays, LAG_SINE, at), load(rays, LAG_COSINE, at)
+        for path in range(span.count):
+            own = span.first + path
+            gap = lags - splat(rays[LAG, own])
+            sine = sines * splat(rays[LAG_COSINE, own]) - cosines * splat(rays[LAG_SINE, own])
+            series = splat(1) - gap * gap * splat(1 / 6)  # where the difference above cancels
+            sinc = where_less(gap * gap, splat(0.01), series, sine / gap)
+            store(air.scratch, _COUPLING + path, base, sinc)
+
+
+@inlined
+def _weigh(air: Air, span: Any, rsu_beam: int, vehicle_beam: int) -> None:
+    """Store each path's gain through two beams whose responses are ready."""
+    rsu, vehicle = _response_row(air, 2 * rsu_beam), _response_row(air, 2 * vehicle_beam + 1)
+    for base in range(0, span.count, WIDTH):
+        real, imag = load(air.rays, REAL, span.first + base), load(air.rays, IMAG, span.first + base)
+        for row in (rsu, vehicle):
+            by_real, by_imag = load(air.scratch, row, base), load(air.scratch, row + 1, base)
+            real, imag = real * by_real - imag * by_imag, real * by_imag + imag * by_real
+        store(air.scratch, _GAINS, base, head(real, span.count - base))
+        store(air.scratch, _GAINS + 1, base, head(imag, span.count - base))
+
+
+@inlined
+def _energy(air: Air, span: Any) -> float:
+    """The wideband power of the stored gains."""
+    scratch, energy = air.scratch, splat(0)
+    for base in range(0, span.count, WIDTH):
+        real, imag = splat(0), splat(0)
+        for path in range(span.count):
+            coupling = load(scratch, _COUPLING + path, base)
+            real = real + coupling * splat(scratch[_GAINS, path])
+            imag = imag + coupling * splat(scratch[_GAINS + 1, path])
+        energy = energy + real * load(scratch, _GAINS, base) + imag * load(scratch, _GAINS + 1, base)
+    return max(np.float64(total(energy)), 0.0)
+
+
+@kernel
+def pair_snr(air: Air, span: Any, rsu_beam: int, vehicle_beam: int) -> float:
+    """The true SNR of one pair, as a ratio."""
+    for row in (2 * rsu_beam, 2 * vehicle_beam + 1):
+        _respond(air, row, span)
+    _couple(air, span)
+    _weigh(air, span, rsu_beam, vehicle_beam)
+    return _energy(air, span)
+
+
+@kernel
+def sweep_snrs(air: Air, span: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray) -> None:
+    """The true SNR of each pair and, unless `fields` is empty, its complex gain at the carrier."""
+    _couple(air, span)
+    for index in range(len(pairs)):
+        for end in range(2):
+            row = 2 * pairs[index, end] + end
+            if not air.ready[row]:
+                _respond(air, row, span)
+                air.ready[row] = True
+        _weigh(air, span, pairs[index, 0], pairs[index, 1])
+        snrs[index] = _energy(air, span)
+        if len(fields):
+            fields[index] = 0
+            for path in range(span.count):
+                fields[index] += complex(air.scratch[_GAINS, path], air.scratch[_GAINS + 1, path])
+    for index in range(len(pairs)):
+        air.ready[2 * pairs[index, 0]] = air.ready[2 * pairs[index, 1] + 1] = False
+
+
+@kernel
+def beam_gains(air: Air, spans: np.ndarray, beam_rows: np.ndarray, out: np.ndarray) -> None:
+    """`out[column of air.rays, beam]`: complex responses. `spans` is scratch of length one."""
+    span = spans[0]
+    for first in range(0, len(out), WIDTH):
+        span.first, span.count = first, min(WIDTH, len(out) - first)
+        for index in range(len(beam_rows)):
+            _respond(air, beam_rows[index], span)
+            row = _response_row(air, beam_rows[index])
+            for path in range(span.count):
+                out[first + path, index] = complex(air.scratch[row, path], air.scratch[row + 1, path])
+
+
+@kernel
+def strongest_path(air: Air, span: Any) -> int:
+    """The column of a link's strongest path; it must have one."""
+    strongest, most = span.first, -1.0
+    for path in range(span.first, span.first + span.count):
+        power = air.rays[REAL, path] ** 2 + air.rays[IMAG, path] ** 2
+        if power > most:
+            strongest, most = path, power
+    return strongest
+
+
+@inlined
+def _magnitudes(table: np.ndarray, row: int, at: int) -> Any:
+    real, imag = load(table, row, at), load(table, row + 1, at)
+    return root(real * real + imag * imag)
+
+
+@inlined
+def _ceiling(air: Air, span: Any, beam_row: int) -> float:
+    """(Σ |response| × the stored ceiling)²: no sum of those paths can be stronger."""
+    amplitude = splat(0)
+    for base in range(0, span.count, WIDTH):
+        sizes = _magnitudes(air.scratch, _response_row(air, beam_row), base)
+        amplitude = amplitude + head(sizes * load(air.scratch, _CEILING, base), span.count - base)
+    return np.float64(total(amplitude)) ** 2
+
+
+@inlined
+def _store_ceiling(air: Air, span: Any, first_row: int, end_row: int) -> None:
+    """Store each path's amplitude through the best of every other beam row in a range."""
+    for base in range(0, span.count, WIDTH):
+        best = splat(0)
+        for beam_row in range(first_row, end_row, 2):
+            row = _response_row(air, beam_row)
+            real, imag = load(air.scratch, row, base), load(air.scratch, row + 1, base)
+            power = real * real + imag * imag
+            best = where_less(best, power, power, best)
+        amplitudes = root(best) * _magnitudes(air.rays, REAL, span.first + base)
+        store(air.scratch, _CEILING, base, amplitudes)
+
+
+@kernel
+def find_best(air: Air, spans: np.ndarray, sizes: np.ndarray, bounds: np.ndarray) -> None:
+    """Write each span's best pair, exactly, skipping the pairs that cannot beat the leader.
+
+    `sizes[(level 0, all levels), end]` counts the codebooks' beams; `bounds` holds an RSU's worth.
+    """
+    rsu_beams, vehicle_beams = sizes[1, 0], sizes[1, 1]
+    for span in spans:
+        if span.count == 0:
+            continue
+        for row in range(2 * max(rsu_beams, vehicle_beams)):
+            if row >> 1 < sizes[1, row & 1]:
+                _respond(air, row, span)
+        _couple(air, span)
+        _store_ceiling(air, span, 1, 2 * vehicle_beams)
+        likeliest = 0
+        for rsu_beam in range(rsu_beams):
+            bounds[rsu_beam] = _ceiling(air, span, 2 * rsu_beam)
+            if rsu_beam < sizes[0, 0] and bounds[rsu_beam] > bounds[likeliest]:
+                likeliest = rsu_beam
+        best = 0.0
+        for stage in range(2):
+            for turn in range(sizes[stage, 0]):
+                rsu_beam = likeliest if turn == 0 else 0 if turn == likeliest else turn
+                if bounds[rsu_beam] <= best:
+                    continue
+                _store_ceiling(air, span, 2 * rsu_beam, 2 * rsu_beam + 1)
+                tried = sizes[0, 1] if stage and rsu_beam < sizes[0, 0] else 0
+                for vehicle_beam in range(tried, sizes[stage, 1]):
+                    if _ceiling(air, span, 2 * vehicle_beam + 1) > best:
+                        _weigh(air, span, rsu_beam, vehicle_beam)
+                        snr = _energy(air, span)
+                        if snr > best * (1 + 1e-6):  # of equals, the narrower and earlier
+                            best = span.best_snr = snr
+                            span.best_rsu_beam, span.best_vehicle_beam = rsu_beam, vehicle_beam
+            if stage == 0:
+                span.narrow_snr = best

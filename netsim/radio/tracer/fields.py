@@ -1,0 +1,182 @@
+"""The complex gain of a laid route: polarised Fresnel reflection and UTD diffraction.
+
+Diffraction is Kouyoumjian and Pathak's, with each face's term weighted by its Fresnel dyad
+(Luebbers), so that the total field is continuous across shadow and reflection boundaries.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from netsim.base.jit import helper, inlined
+from netsim.radio.tracer.routes import feature_at
+from netsim.radio.tracer.scene import Scene, is_edge, plane, wedge
+from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, plus, read, times
+
+_KNOTS = 512
+
+
+@cache
+def transition_table() -> np.ndarray:
+    """(1 + z)(f + jg) of Fresnel's auxiliary functions, evenly spaced in z / (1 + z).
+
+    The UTD transition function is F(X) = πz(f + jg) with z = √(2X/π).
+    """
+    from scipy.special import wofz
+
+    share = np.arange(_KNOTS) / _KNOTS
+    z = share / (1 - share)
+    auxiliary = (1 + 1j) / 2 * np.conj(wofz((1 + 1j) / 2 * np.sqrt(np.pi) * z))
+    return np.append((1 + z) * auxiliary, [1 / np.pi] * 2)
+
+
+@inlined
+def _ratio(top: complex, bottom: complex) -> complex:
+    scale = 1 / (bottom.real**2 + bottom.imag**2)
+    return top * complex(bottom.real * scale, -bottom.imag * scale)
+
+
+@inlined
+def _fresnel(permittivity: complex, cosine: float) -> tuple[complex, complex]:
+    """(TE, TM) coefficients of a half-space; a perfect conductor gives (−1, +1)."""
+    under = permittivity - (1 - cosine**2)
+    real = math.sqrt((math.sqrt(under.real**2 + under.imag**2) + under.real) / 2)
+    root = complex(real, under.imag / (2 * real))
+    weighted = complex(permittivity.real * cosine, permittivity.imag * cosine)
+    return _ratio(cosine - root, cosine + root), _ratio(weighted - root, weighted + root)
+
+
+@inlined
+def _across(a: Vector, b: Vector) -> Vector:
+    """The unit vector along a × b; for parallel ones, any that is square to them."""
+    both = cross(a, b)
+    if dot(both, both) < 1e-18:
+        both = cross(a, (0.36, 0.48, 0.8))
+    return times(both, 1 / norm(both))
+
+
+@inlined
+def _zenith_axis(direction: Vector) -> Vector:
+    return cross(_across((0.0, 0.0, 1.0), direction), direction)
+
+
+@helper
+def _reflected(
+    field: Vector, heading: Vector, normal: Vector, cosine: float, permittivity: complex
+) -> tuple[Vector, Vector]:
+    """The field and its heading after a mirror, with the coefficients for incidence `cosine`."""
+    te, tm = _fresnel(permittivity, cosine)
+    onward = minus(heading, times(normal, 2 * dot(heading, normal)))
+    side = _across(heading, normal)
+    in_plane = tm * dot(field, cross(side, heading))
+    return plus(times(side, te * dot(field, side)), times(cross(side, onward), in_plane)), onward
+
+
+@inlined
+def _term(angle: float, openness: float, scale: float, table: np.ndarray) -> complex:
+    """cot(angle / 2n) F(kLa): one of UTD's four, with `scale` = 2√(kL/π)."""
+    period = 2 * math.pi * openness
+    off = angle - period * math.floor(angle / period + 0.5)  # from the nearest boundary
+    if abs(off) < 1e-9:
+        off = 1e-9
+    z = scale * abs(math.sin(off / 2))
+    share = z / (1 + z)
+    knot = int(share * _KNOTS)
+    value = table[knot] + (share * _KNOTS - knot) * (table[knot + 1] - table[knot])
+    return value * (math.pi * share / math.tan(off / (2 * openness)))
+
+
+@inlined
+def _from_face(direction: Vector, tangent: Vector, normal: Vector, inner: float) -> float:
+    """The angle round the edge from face 0, with its cut in the middle of the solid."""
+    angle = math.atan2(dot(direction, normal), dot(direction, tangent))
+    return angle + 2 * math.pi if angle < -inner / 2 else angle
+
+
+@helper
+def _diffracted(
+    field: Vector,
+    heading: Vector,
+    onward: Vector,
+    edge: tuple[Vector, Vector, float, Vector, Vector],
+    permittivity: complex,
+    wavenumber: float,
+    reduced_m: float,
+    table: np.ndarray,
+) -> Vector:
+    """The field times UTD's dyad, where `reduced_m` is s s′ / (s + s′)."""
+    _, axis, _, normal_0, normal_n = edge
+    tangent = cross(normal_0, axis)
+    facing = dot(normal_0, normal_n)
+    inner = math.pi / 2 if abs(facing) < 1e-9 else math.pi - math.acos(min(max(facing, -1.0), 1.0))
+    openness = 2 - inner / math.pi
+    source = _from_face(times(heading, -1.0), tangent, normal_0, inner)
+    target = _from_face(onward, tangent, normal_0, inner)
+    sine = norm(cross(axis, heading))
+    scale = 2 * sine * math.sqrt(wavenumber * reduced_m / math.pi)
+
+    # Components along the edge-fixed axes carry over between rays on one Keller cone.
+    weight = _term(math.pi + target - source, openness, scale, table)
+    weight += _term(math.pi - target + source, openness, scale, table)
+    round_axis = times(cross(axis, heading), 1 / sine)
+    hard = weight * dot(field, round_axis)
+    soft = weight * dot(field, cross(round_axis, heading))
+    for normal, sign in ((normal_0, -1.0), (normal_n, 1.0)):
+        # The mean of the two incidences is reciprocal, and exact on the reflection boundary.
+        cosine = (abs(dot(heading, normal)) + abs(dot(onward, normal))) / 2
+        image, image_heading = _reflected(field, heading, normal, cosine, permittivity)
+        weight = _term(math.pi + sign * (target + source), openness, scale, table)
+        round_axis = times(cross(axis, image_heading), 1 / sine)
+        hard += weight * dot(image, round_axis)
+        soft += weight * dot(image, cross(round_axis, image_heading))
+    factor = complex(-1, 1) * (1 / (4 * openness * sine * math.sqrt(math.pi * wavenumber)))
+    round_axis = times(cross(axis, onward), 1 / sine)
+    return plus(times(round_axis, factor * hard), times(cross(round_axis, onward), factor * soft))
+
+
+@helper
+def fill_path(
+    scene: Scene,
+    route: int,
+    bits: int,
+    depth: int,
+    points: np.ndarray,
+    wavelength_m: float,
+    table: np.ndarray,
+    path: np.ndarray,
+) -> float:
+    """Write the route laid in `points` to the PATH record `path`; returns its length in metres."""
+    length_m = 0.0
+    for i in range(depth + 1):
+        length_m += norm(minus(read(points, i + 1), read(points, i)))
+    leg = minus(read(points, 1), read(points, 0))
+    leg_m = path["first_leg_m"] = norm(leg)
+    heading = times(leg, 1 / leg_m)
+    path["departure"][0], path["departure"][1], path["departure"][2] = heading
+    field = times(_zenith_axis(heading), 1 + 0j)
+    travelled_m, spreading, events = 0.0, 1 / length_m, 0
+    for i in range(depth):
+        feature = feature_at(route, i, bits)
+        permittivity = scene.prisms[scene.walls[feature >> 2].prism].permittivity
+        travelled_m += leg_m
+        leg = minus(read(points, i + 2), read(points, i + 1))
+        leg_m = norm(leg)
+        if is_edge(feature):
+            onward = times(leg, 1 / leg_m)
+            reduced_m = travelled_m * (length_m - travelled_m) / length_m
+            edge, wavenumber = wedge(scene.walls, feature), 2 * math.pi / wavelength_m
+            field = _diffracted(
+                field, heading, onward, edge, permittivity, wavenumber, reduced_m, table
+            )
+            spreading /= math.sqrt(reduced_m)
+            heading = onward
+        else:
+            normal, _ = plane(scene.walls, feature)
+            field, heading = _reflected(field, heading, normal, -dot(heading, normal), permittivity)
+        events = 10 * events + 1 + is_edge(feature)
+    back = times(heading, -1.0)
+    path["arrival"][0], path["arrival"][1], path["arrival"][2] = back
+    path["last_leg_m"], path["events"] = leg_m, events
+    path["gain"] = dot(field, _zenith_axis(back)) * (wavelength_m / (4 * math.pi) * spreading)
+    return length_m

@@ -1,0 +1,124 @@
+"""The mirror images of an antenna, each with the beam of space that it can light."""
+
+from typing import Any
+
+import numpy as np
+
+from netsim.base.jit import helper, inlined
+from netsim.base.lanes import least, splat
+from netsim.radio.tracer.routes import mirrored
+from netsim.radio.tracer.scene import FACE, GROUND, ROOF, SLACK_M, Scene, is_present, plane
+from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, times
+
+IMAGE = np.dtype(
+    [
+        ("point", "f8", 3),
+        ("route", "i8"),  # its features, in order from the transmitter's side
+        ("depth", "i4"),
+        ("sides", "i4"),
+        ("planes", "f4", (5, 4)),  # inside the beam, n·p > d for each of the first `sides`
+    ]
+)
+
+
+@inlined
+def point_of(image: Any) -> Vector:
+    return image.point[0], image.point[1], image.point[2]
+
+
+@inlined
+def depth_inside(image: Any, points: Vector) -> Any:
+    """How far each lane's point lies inside the image's beam; negative outside."""
+    depth_m = splat(1)
+    for side in range(image.sides):
+        planes = image.planes
+        normal = splat(planes[side, 0]), splat(planes[side, 1]), splat(planes[side, 2])
+        depth_m = least(depth_m, dot(normal, points) - splat(planes[side, 3]))
+    return depth_m
+
+
+@helper
+def _corners(scene: Scene, feature: int) -> tuple[Vector, Vector, Vector, Vector]:
+    """A rectangle that covers a face, anticlockwise seen from its front."""
+    wall = scene.walls[feature >> 2]
+    top = wall.height
+    if feature & 3 == FACE:
+        x, y = wall.x + wall.length * wall.dx, wall.y + wall.length * wall.dy
+        return (wall.x, wall.y, 0.0), (x, y, 0.0), (x, y, top), (wall.x, wall.y, top)
+    left, low = np.float64(scene.bounds[0, wall.prism]), np.float64(scene.bounds[1, wall.prism])
+    right, high = np.float64(scene.bounds[2, wall.prism]), np.float64(scene.bounds[3, wall.prism])
+    return (left, low, top), (right, low, top), (right, high, top), (left, high, top)
+
+
+@inlined
+def _bound(image: Any, normal: Vector, offset: float) -> None:
+    planes, side = image.planes, image.sides
+    planes[side, 0], planes[side, 1], planes[side, 2] = normal
+    planes[side, 3] = offset - SLACK_M
+    image.sides += 1
+
+
+@inlined
+def _touches(image: Any, corners: tuple[Vector, Vector, Vector, Vector]) -> bool:
+    for side in range(image.sides):
+        normal = image.planes[side, 0], image.planes[side, 1], image.planes[side, 2]
+        deepest = -np.inf
+        for corner in corners:
+            deepest = max(deepest, dot(normal, corner))
+        if deepest < image.planes[side, 3]:
+            return False
+    return True
+
+
+@helper
+def grow_images(
+    scene: Scene,
+    antenna: Vector,
+    seen: np.ndarray,
+    max_depth: int,
+    bits: int,
+    receives: bool,
+    left_out: int,
+    images: np.ndarray,
+) -> int:
+    """Fill `images` by rising depth, the antenna itself first, mirroring nothing in prism `left_out`.
+
+    Returns how many there are, or -1 if they do not fit.
+    """
+    root = images[0]
+    root.point[0], root.point[1], root.point[2] = antenna
+    root.route = root.depth = root.sides = 0
+    count, done = 1, 0
+    while done < count and images[done].depth < max_depth:
+        parent = images[done]
+        source = point_of(parent)
+        done += 1
+        for index in range(len(scene.walls)):
+            prism = scene.walls[index].prism
+            if prism == left_out or not is_present(scene, prism):
+                continue
+            first = ROOF if index == 0 or not (parent.depth or seen[index]) else FACE
+            last = ROOF if index == scene.prisms[prism].first else FACE
+            for feature in range(4 * index + first, 4 * index + last + 1):
+                normal, offset = plane(scene.walls, feature)
+                if dot(normal, source) <= offset:
+                    continue
+                corners = _corners(scene, feature)
+                if feature != GROUND and not _touches(parent, corners):
+                    continue
+                if count == len(images):
+                    return -1
+                image, point = images[count], mirrored(scene.walls, feature, source)
+                count += 1
+                image.point[0], image.point[1], image.point[2] = point
+                image.depth, image.sides = parent.depth + 1, 0
+                if receives:
+                    image.route = parent.route << bits | feature
+                else:
+                    image.route = parent.route | feature << (bits * parent.depth)
+                _bound(image, normal, offset)
+                for side in range(0 if feature == GROUND else 4):
+                    inward = cross(minus(corners[side], point), minus(corners[(side + 1) & 3], point))
+                    inward = times(inward, 1 / norm(inward))
+                    _bound(image, inward, dot(inward, point))
+    return count
