@@ -16,6 +16,8 @@ _HOMES = {
     "Process": "netsim.network.policy",
     "Training": "netsim.network.policy",
     "Report": "netsim.network.messages",
+    "Measurement": "netsim.network.messages",
+    "Vehicle": "netsim.network.onboard",
     "Rsu": "netsim.network.rsu",
     "Scenario": "netsim.scenario.schema",
     "load_scenario": "netsim.scenario.loading",

@@ -31,6 +31,13 @@ def normal(key: int, entity: int, moment: int, index: int) -> float:
 
 
 @kernel
+def fill_uniform(key: int, out: np.ndarray) -> None:
+    """Fill `out[entity]` with uniform draws."""
+    for entity in range(len(out)):
+        out[entity] = uniform(key, entity, 0, 0)
+
+
+@kernel
 def fill_normal(key: int, entities: np.ndarray, moment: int, out: np.ndarray) -> None:
     """Fill `out[entity, index]` with standard normal draws."""
     for row in range(out.shape[0]):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import extending
 from numba.core.caching import UserWideCacheLocator
 from numba.extending import register_jitable
 
@@ -19,7 +20,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "nsz", "arcp", "reassoc"},
+    "no_cfunc_wrapper": True,
 }
+_UNCOUNTED: dict[str, Any] = {**_OPTIONS, "_nrt": False}
 
 
 @cache
@@ -33,7 +36,7 @@ def _digest(module_name: str) -> str:
 
 
 class ContentLocator(UserWideCacheLocator):
-    """Numba watches only a kernel's own file, so it would keep stale code from the files it calls."""
+    """Numba watches only a kernel's own file, so would keep stale code from those it calls."""
 
     def __init__(self, function: Any, file: str) -> None:
         super().__init__(function, file)
@@ -49,7 +52,10 @@ class ContentLocator(UserWideCacheLocator):
 def cached(decorator: Callable[[Any], Any], function: F) -> F:
     """Apply a Numba decorator that has `cache=True`, storing the code in netsim's cache."""
     config: Any = numba.config
-    others, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.ContentLocator"
+    others, config.CACHE_LOCATOR_CLASSES = (
+        config.CACHE_LOCATOR_CLASSES,
+        f"{__name__}.ContentLocator",
+    )
     try:
         return cast(F, decorator(function))
     finally:
@@ -58,20 +64,26 @@ def cached(decorator: Callable[[Any], Any], function: F) -> F:
 
 def kernel(function: F) -> F:
     """Compile an entry point that allocates nothing, and so needs no reference counting."""
-    return cached(numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS), function)
+    return cached(numba.njit(cache=True, **_UNCOUNTED), function)
 
 
 def allocating_kernel(function: F) -> F:
     """Compile an entry point that creates arrays."""
-    return cached(numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS), function)
+    return cached(numba.njit(cache=True, **_OPTIONS), function)
 
 
 def helper(function: F) -> F:
     """Let kernels call `function`, which allocates nothing. From Python it runs uncompiled."""
-    return cast(F, register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(**_UNCOUNTED)(function))
 
 
 def inlined(function: F) -> F:
     """A `helper` for inner loops, where passing arrays would cost more than the work."""
-    options = {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(F, register_jitable(**options)(function))
+    return cast(F, register_jitable(forceinline=True, **_UNCOUNTED)(function))
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's `intrinsic`: `typer` returns a signature and the function that emits its code."""
+    defined = extending.intrinsic(typer)
+    defined.__module__ = typer.__module__  # so that kernels that import it are cached by its file
+    return cast(Callable[..., Any], defined)

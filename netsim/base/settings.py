@@ -1,5 +1,6 @@
 """The base of all settings: validated, frozen and declared once, beside their code."""
 
+import reprlib
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NoReturn
 
@@ -12,7 +13,7 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
-from pydantic_core import InitErrorDetails, PydanticCustomError
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from netsim.base.errors import suggest
 
@@ -29,6 +30,18 @@ def refuse(key: str | tuple[str | int, ...], reason: str) -> NoReturn:
     raise ValidationError.from_exception_data(
         "settings", [InitErrorDetails(type=fault, loc=where, input=None)]
     )
+
+
+def explained(fault: ErrorDetails) -> str:
+    """One validation failure in plain words, with the value that caused it."""
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if fault["type"] in ("refused", "value_error"):
+        return message
+    if fault["type"] == "missing":
+        return "is required"
+    if fault["type"] == "model_type":
+        message = "should be a mapping of settings"
+    return f"{message}, not {reprlib.repr(fault['input'])}"
 
 
 def scenario_folder(info: ValidationInfo) -> Path:

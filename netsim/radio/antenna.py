@@ -62,5 +62,10 @@ class Antenna(Part):
 ANTENNAS = Registry(
     "antenna",
     Antenna,
-    {"planar": "netsim.radio.planar:Planar", "gaussian": "netsim.radio.gaussian:Gaussian"},
+    {
+        "planar": "netsim.radio.planar:Planar",
+        "gaussian": "netsim.radio.gaussian:Gaussian",
+        "weights_file": "netsim.radio.weights_file:WeightsFile",
+        "beam_log": "netsim.radio.logged_channel:LoggedBeams",
+    },
 )

@@ -12,7 +12,17 @@ from netsim.base.units import from_db
 from netsim.radio.channel import Channel, Stretch
 from netsim.radio.codebook import Codebook
 from netsim.radio.paths import MAX_PATHS, PATH, PathSet
-from netsim.radio.power import FIRST_VIEW, IMAG, LAG, LAG_COSINE, LAG_SINE, REAL, SPAN, Air, find_best
+from netsim.radio.power import (
+    FIRST_VIEW,
+    IMAG,
+    LAG,
+    LAG_COSINE,
+    LAG_SINE,
+    REAL,
+    SPAN,
+    Air,
+    find_best,
+)
 from netsim.world.sites import SURROUNDINGS_M, World
 
 THERMAL_DBM_PER_HZ = -174.0
@@ -128,8 +138,8 @@ def _fill_rays(
     np.sin(rays[LAG], out=rays[LAG_SINE])
     np.cos(rays[LAG], out=rays[LAG_COSINE])
 
-    departures = np.einsum("ij,pj->ip", stretch.site.axes.astype(np.float32), paths["departure"])
-    codebook.rsu.antenna.view(*departures, out=rays[FIRST_VIEW : codebook.vehicle_view])
+    x, y, z = np.einsum("ij,pj->ip", stretch.site.axes.astype(np.float32), paths["departure"])
+    codebook.rsu.antenna.view(x, y, z, rays[FIRST_VIEW : codebook.vehicle_view])
     headings_rad = stretch.poses["heading_rad"][stretch.receivers, :-1].astype(np.float32).ravel()
     cosine, sine = np.cos(headings_rad)[paths["link"]], np.sin(headings_rad)[paths["link"]]
     x, y, z = paths["arrival"].T
@@ -155,7 +165,9 @@ class Medium:
             self.stretches(first_step, steps), self._propagations, strict=True
         ):
             nothing = PathSet(np.empty(0, PATH), np.empty((0, steps), np.int8))
-            traced.append(Traced(stretch, propagate(stretch) if len(stretch.receivers) else nothing))
+            traced.append(
+                Traced(stretch, propagate(stretch) if len(stretch.receivers) else nothing)
+            )
         return Block(traced, self.radio, self.codebook)
 
     def stretches(self, first_step: int, steps: int) -> list[Stretch]:
@@ -178,7 +190,10 @@ class Medium:
             wanted = (around["present"] & (distances_m2 <= site.reach_m**2))[:, :-1]
             receivers = np.flatnonzero(wanted.any(axis=1) & world.served[vehicles[near]])
             antennas_m = np.empty((len(receivers), steps + 1, 3))
-            antennas_m[..., 0], antennas_m[..., 1] = around["x_m"][receivers], around["y_m"][receivers]
+            antennas_m[..., 0], antennas_m[..., 1] = (
+                around["x_m"][receivers],
+                around["y_m"][receivers],
+            )
             antennas_m[..., 2] = world.antenna_heights_m[vehicles[near[receivers]], None]
             stretches.append(
                 Stretch(

@@ -76,5 +76,8 @@ CHANNELS = Registry(
     {
         "ray_traced": "netsim.radio.ray_traced:RayTraced",
         "path_loss": "netsim.radio.path_loss:PathLoss",
+        "statistical": "netsim.radio.statistical:Statistical",
+        "path_table": "netsim.radio.path_table:PathTable",
+        "beam_log": "netsim.radio.logged_channel:LoggedChannel",
     },
 )

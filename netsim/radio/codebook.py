@@ -1,7 +1,8 @@
 """What a policy knows of the antennas: their beams, and how to make more."""
 
+from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -105,7 +106,8 @@ class BeamSet:
         directions = unit_vectors(azimuth_rad, zenith_rad).reshape(-1, 3).astype(np.float32)
         rows, count = self._first_view + self.antenna.panels * VIEW_ROWS, len(directions)
         rays = np.zeros((rows, count + WIDTH), np.float32)
-        self.antenna.view(*directions.T, out=rays[self._first_view :, :count])
+        x, y, z = directions.T
+        self.antenna.view(x, y, z, rays[self._first_view :, :count])
         air = Air.of(rays, WIDTH, self._table.beams, self._table.weights)
         out = np.empty((count, len(numbers)), np.complex64)
         beam_gains(air, np.zeros(1, SPAN), 2 * numbers + self._end, out)
@@ -151,13 +153,15 @@ class Codebook:
         return self._pairs(level)
 
     @staticmethod
-    def cross(rsu_beams: np.ndarray | list[int], vehicle_beams: np.ndarray | list[int]) -> np.ndarray:
+    def cross(
+        rsu_beams: np.ndarray | list[int], vehicle_beams: np.ndarray | list[int]
+    ) -> np.ndarray:
         """Every pair of the given beams, in the form of `pairs`."""
         pairs = np.empty((len(rsu_beams), len(vehicle_beams), 2), np.int64)
         pairs[:, :, 0], pairs[:, :, 1] = np.asarray(rsu_beams)[:, None], vehicle_beams
         return pairs.reshape(-1, 2)
 
-    def numbers(self, pairs: "np.ndarray | list") -> np.ndarray:
+    def numbers(self, pairs: np.ndarray | Sequence[Any]) -> np.ndarray:
         """A checked copy of `pairs` as table numbers. Raises ValueError on an unknown beam."""
         if isinstance(pairs, np.ndarray) and pairs.dtype.kind in "iu" and pairs.shape[1:] == (2,):
             numbers = np.array(pairs, np.int64, order="C")

@@ -30,7 +30,9 @@ def quantised_db(grid: Grid, level_db: Any) -> Any:
 class Cqi(Settings):
     """How SNRs are reported, in sweeps and in periodic feedback."""
 
-    period_ms: float | None = Setting(10, "Between reports on the beam in use; null for none.", ge=0.1, le=1e6)
+    period_ms: float | None = Setting(
+        10, "Between reports on the beam in use; null for none.", ge=0.1, le=1e6
+    )
     step_db: float = Setting(1, "Granularity; 0 reports exact values in 32 bits.", ge=0, le=100)
     low_db: float = Setting(-12, "Lower SNRs are reported as this.", ge=-200, le=200)
     high_db: float = Setting(51, "Higher SNRs are reported as this.", ge=-200, le=200)

@@ -26,7 +26,9 @@ _OXYGEN_DB_PER_KM = [0, 1, 2.2, 4, 6.6, 9.7, 12.6, 14.6, 15, 14.6, 14.3, 10.5, 6
 _VACUUM_F_PER_M = 8.8541878128e-12
 
 
-def complex_permittivity(relative: float, conductivity_s_per_m: float, carrier_hz: float) -> complex:
+def complex_permittivity(
+    relative: float, conductivity_s_per_m: float, carrier_hz: float
+) -> complex:
     """ε − jσ/(ωε₀), for time dependence exp(+jωt)."""
     return complex(relative, -conductivity_s_per_m / (2 * np.pi * carrier_hz * _VACUUM_F_PER_M))
 

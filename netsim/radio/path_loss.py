@@ -42,7 +42,9 @@ class PathLoss(Channel):
         def propagate(stretch: Stretch) -> PathSet:
             paths, lengths_m = stretch.direct_paths()
             heights_m = stretch.antennas_m[:, :-1, 2][stretch.wanted]
-            loss_db = _FORMULAS[self.formula](lengths_m, carrier_hz, stretch.site.height_m, heights_m)
+            loss_db = _FORMULAS[self.formula](
+                lengths_m, carrier_hz, stretch.site.height_m, heights_m
+            )
             paths["gain"] = 10 ** (-loss_db / 20)
             return PathSet(paths, np.zeros(stretch.wanted.shape, np.int8))
 

@@ -69,7 +69,11 @@ class Planar(Antenna):
 
     def _on_panel(self, panel: int) -> np.ndarray:
         beam = np.zeros((), BEAM)
-        beam["panel_row"], beam["columns"], beam["rows"] = panel * VIEW_ROWS, self.columns, self.rows
+        beam["panel_row"], beam["columns"], beam["rows"] = (
+            panel * VIEW_ROWS,
+            self.columns,
+            self.rows,
+        )
         beam["azimuth_rad"], beam["zenith_rad"] = np.radians(self.panels_deg[panel]), np.pi / 2
         return beam
 

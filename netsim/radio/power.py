@@ -97,7 +97,11 @@ def _couple(air: Air, span: Any) -> None:
     rays = air.rays
     for base in range(0, span.count, WIDTH):
         at = span.first + base
-        lags, sines, cosines = load(rays, LAG, at), load(rays, LAG_SINE, at), load(rays, LAG_COSINE, at)
+        lags, sines, cosines = (
+            load(rays, LAG, at),
+            load(rays, LAG_SINE, at),
+            load(rays, LAG_COSINE, at),
+        )
         for path in range(span.count):
             own = span.first + path
             gap = lags - splat(rays[LAG, own])
@@ -112,7 +116,10 @@ def _weigh(air: Air, span: Any, rsu_beam: int, vehicle_beam: int) -> None:
     """Store each path's gain through two beams whose responses are ready."""
     rsu, vehicle = _response_row(air, 2 * rsu_beam), _response_row(air, 2 * vehicle_beam + 1)
     for base in range(0, span.count, WIDTH):
-        real, imag = load(air.rays, REAL, span.first + base), load(air.rays, IMAG, span.first + base)
+        real, imag = (
+            load(air.rays, REAL, span.first + base),
+            load(air.rays, IMAG, span.first + base),
+        )
         for row in (rsu, vehicle):
             by_real, by_imag = load(air.scratch, row, base), load(air.scratch, row + 1, base)
             real, imag = real * by_real - imag * by_imag, real * by_imag + imag * by_real
@@ -130,7 +137,9 @@ def _energy(air: Air, span: Any) -> float:
             coupling = load(scratch, _COUPLING + path, base)
             real = real + coupling * splat(scratch[_GAINS, path])
             imag = imag + coupling * splat(scratch[_GAINS + 1, path])
-        energy = energy + real * load(scratch, _GAINS, base) + imag * load(scratch, _GAINS + 1, base)
+        energy = (
+            energy + real * load(scratch, _GAINS, base) + imag * load(scratch, _GAINS + 1, base)
+        )
     return max(np.float64(total(energy)), 0.0)
 
 
@@ -145,7 +154,9 @@ def pair_snr(air: Air, span: Any, rsu_beam: int, vehicle_beam: int) -> float:
 
 
 @kernel
-def sweep_snrs(air: Air, span: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray) -> None:
+def sweep_snrs(
+    air: Air, span: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray
+) -> None:
     """The true SNR of each pair and, unless `fields` is empty, its complex gain at the carrier."""
     _couple(air, span)
     for index in range(len(pairs)):
@@ -174,7 +185,9 @@ def beam_gains(air: Air, spans: np.ndarray, beam_rows: np.ndarray, out: np.ndarr
             _respond(air, beam_rows[index], span)
             row = _response_row(air, beam_rows[index])
             for path in range(span.count):
-                out[first + path, index] = complex(air.scratch[row, path], air.scratch[row + 1, path])
+                out[first + path, index] = complex(
+                    air.scratch[row, path], air.scratch[row + 1, path]
+                )
 
 
 @kernel

@@ -1,7 +1,7 @@
 """From SINR to bits: modulation and coding tables, or Shannon's capacity."""
 
 from abc import abstractmethod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _SHARED = [
     (6, 517, 13.2), (6, 567, 14.1), (6, 616, 15.0), (6, 666, 15.9), (6, 719, 16.9), (6, 772, 18.0),
     (6, 822, 18.8), (6, 873, 19.9),
 ]  # fmt: skip
-_MCS_TABLES = {
+_MCS_TABLES: dict[str, list[Any]] = {
     "64qam": [
         *_SHARED, (2, 157, -0.5), (2, 251, 1.3), (2, 379, 2.9), (2, 526, 4.2), (2, 679, 5.7),
         (4, 340, 6.4), (6, 438, 11.7), (6, 910, 20.8), (6, 948, 22.7),
@@ -100,5 +100,11 @@ class Shannon(Rate):
 
 
 RATES = Registry(
-    "rate", Rate, {"mcs": "netsim.radio.rates:Mcs", "shannon": "netsim.radio.rates:Shannon"}
+    "rate",
+    Rate,
+    {
+        "mcs": "netsim.radio.rates:Mcs",
+        "shannon": "netsim.radio.rates:Shannon",
+        "wigig": "netsim.radio.wigig:WigigRates",
+    },
 )

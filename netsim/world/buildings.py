@@ -1,6 +1,7 @@
 """Buildings as upright prisms, the contract of a source of them, and generated rows."""
 
 from abc import abstractmethod
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ class Rows(Buildings):
             rng = stream(self.layout, "buildings", side)
             cuts_m, plot_m = np.linspace(road[0], road[2], number + 1, retstep=True)
             cuts_m[1:-1] += rng.uniform(-0.2, 0.2, number - 1) * plot_m
-            for start_m, end_m in zip(cuts_m, cuts_m[1:], strict=False):
+            for start_m, end_m in pairwise(cuts_m):
                 gap_m = min(self.gap_m, plot_m / 3) * rng.uniform(0.5, 1.5)
                 front_m = kerb_m + side * (self.setback_m + rng.uniform(0, self.stagger_m))
                 x_m = np.array([start_m, end_m - gap_m])[[0, 1, 1, 0]]
@@ -81,5 +82,10 @@ class Rows(Buildings):
 BUILDINGS = Registry(
     "buildings",
     Buildings,
-    {"rows": "netsim.world.buildings:Rows", "none": "netsim.world.buildings:NoBuildings"},
+    {
+        "rows": "netsim.world.buildings:Rows",
+        "none": "netsim.world.buildings:NoBuildings",
+        "sumo": "netsim.world.sumo_polygons:SumoPolygons",
+        "geojson": "netsim.world.geojson:GeoJson",
+    },
 )

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -31,12 +31,13 @@ class Extent:
 class Mobility(Part):
     """Where vehicles come from."""
 
-    # A recording is the same under every seed, so training needs another one.
-    recorded: ClassVar[bool] = False
-
     @abstractmethod
     def tracks(self, seed: int, extent: Extent) -> Tracks:
         """The trips from time 0 to the extent's duration."""
+
+    def repeats(self, other: "Mobility") -> bool:
+        """Whether this replays the recording that `other` does, so that one cannot train for it."""
+        return False
 
     def road_box_m(self) -> tuple[float, float, float, float] | None:
         """(x min, y min, x max, y max) of a straight road along x, for buildings to line."""
@@ -51,5 +52,9 @@ MOBILITIES = Registry(
         "highway": "netsim.world.roads:Highway",
         "loop": "netsim.world.scripted:Loop",
         "listed": "netsim.world.scripted:Listed",
+        "drops": "netsim.world.drops:Drops",
+        "fcd": "netsim.world.fcd:Fcd",
+        "table": "netsim.world.trajectory_table:TrajectoryTable",
+        "beam_log": "netsim.world.logged_passes:LoggedPasses",
     },
 )

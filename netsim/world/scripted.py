@@ -45,7 +45,9 @@ class Loop(Road):
         speed_mps = self.speed_kmh / KMH_PER_MPS
         lap_ns = round(self.length_m / speed_mps * NS_PER_S)
         rear_m = rng.uniform(0, self.length_m)
-        for number, (kind, share) in enumerate(zip(kinds, rng.dirichlet([1] * len(kinds)), strict=True)):
+        for number, (kind, share) in enumerate(
+            zip(kinds, rng.dirichlet([1] * len(kinds)), strict=True)
+        ):
             body = BODIES[kind]
             done = (rear_m + body.length_m / 2) / self.length_m % 1
             rear_m += body.length_m + LEAST_GAP_M + share * self._spare_m(lane)

@@ -78,7 +78,15 @@ class Tracks:
 
     def poses(self, vehicles: np.ndarray, times_ns: np.ndarray) -> np.ndarray:
         """POSE[vehicle, time] at rising times. An absent vehicle is held at its track's end."""
-        poses = np.empty((len(vehicles), len(times_ns)), POSE)
+        return self._poses(vehicles, np.asarray(times_ns, np.int64)[None])
+
+    def poses_at(self, vehicles: np.ndarray, times_ns: np.ndarray) -> np.ndarray:
+        """The POSE of each vehicle at its own time."""
+        return self._poses(vehicles, np.asarray(times_ns, np.int64)[:, None])[:, 0]
+
+    def _poses(self, vehicles: np.ndarray, times_ns: np.ndarray) -> np.ndarray:
+        poses = np.empty((len(vehicles), times_ns.shape[1]), POSE)
+        vehicles, times_ns = np.array(vehicles, np.int64), np.array(times_ns, order="C")
         _interpolate(self.starts, self.samples, vehicles, times_ns, poses)
         return poses
 
@@ -93,8 +101,8 @@ def _interpolate(
 ) -> None:
     for row in range(len(vehicles)):
         at, last = starts[vehicles[row]], starts[vehicles[row] + 1] - 1
-        for column in range(len(times_ns)):
-            now_ns = times_ns[column]
+        for column in range(times_ns.shape[1]):
+            now_ns = times_ns[min(row, len(times_ns) - 1), column]
             leap = 1
             while at + 1 < last and samples[at + 1].time_ns <= now_ns:
                 fits = at + leap < last and samples[at + leap].time_ns <= now_ns

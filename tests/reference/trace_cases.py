@@ -25,7 +25,9 @@ def trace(scene, max_depth, diffraction):
     """The PATH array of one case, with the receiver's car reflecting and next to no pruning."""
     carrier_hz = scene["frequency_hz"]
     materials = {
-        name: complex_permittivity(m["relative_permittivity"], m["conductivity_s_per_m"], carrier_hz)
+        name: complex_permittivity(
+            m["relative_permittivity"], m["conductivity_s_per_m"], carrier_hz
+        )
         for name, m in scene["materials"].items()
     }
     moving = [b for b in scene["boxes"] if b["kind"] != "building" and b["material"] == "metal"]

@@ -11,13 +11,23 @@ from netsim.radio.tracer.scene import CORNER, EAVE, SLACK_M, Scene, is_present, 
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, plus, times
 
 # Rows of an edge table: three each for the first four, then face n's normal across the edge.
-START, ALONG, TANGENT, NORMAL, LENGTH, OTHER_U, OTHER_V, FEATURE, ROWS = 0, 3, 6, 9, 12, 13, 14, 15, 16
+START, ALONG, TANGENT, NORMAL, LENGTH, OTHER_U, OTHER_V, FEATURE, ROWS = (
+    0,
+    3,
+    6,
+    9,
+    12,
+    13,
+    14,
+    15,
+    16,
+)
 _LEAST_TURN = 1e-3  # flatter corners, and concave ones, do not diffract
 
 
 @helper
 def list_edges(scene: Scene, seen: np.ndarray, left_out: int, table: np.ndarray) -> int:
-    """Fill `table` with the edges of the walls `seen`, but for prism `left_out`; returns how many."""
+    """Fill `table` with the edges of the walls `seen`, bar prism `left_out`; returns how many."""
     count = 0
     for index in range(1, len(scene.walls)):
         wall = scene.walls[index]

@@ -81,7 +81,7 @@ def grow_images(
     left_out: int,
     images: np.ndarray,
 ) -> int:
-    """Fill `images` by rising depth, the antenna itself first, mirroring nothing in prism `left_out`.
+    """Fill `images` by rising depth, the antenna itself first, ignoring prism `left_out`.
 
     Returns how many there are, or -1 if they do not fit.
     """
@@ -118,7 +118,9 @@ def grow_images(
                     image.route = parent.route | feature << (bits * parent.depth)
                 _bound(image, normal, offset)
                 for side in range(0 if feature == GROUND else 4):
-                    inward = cross(minus(corners[side], point), minus(corners[(side + 1) & 3], point))
+                    inward = cross(
+                        minus(corners[side], point), minus(corners[(side + 1) & 3], point)
+                    )
                     inward = times(inward, 1 / norm(inward))
                     _bound(image, inward, dot(inward, point))
     return count

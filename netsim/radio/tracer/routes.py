@@ -38,7 +38,7 @@ def mirrored(walls: np.ndarray, feature: int, point: Vector) -> Vector:
 
 @inlined
 def _bounce(scene: Scene, feature: int, points: np.ndarray, at: int, target: Vector) -> bool:
-    """Replace the image in `points[at]` by where its ray to `target` crosses the face, if it does."""
+    """Replace the image in `points[at]` by where its ray to `target` crosses the face, if so."""
     normal, offset = plane(scene.walls, feature)
     image = read(points, at)
     behind, ahead = offset - dot(normal, image), dot(normal, target) - offset
@@ -95,7 +95,9 @@ def lay_route(
         return -1
     for turn in range(depth - (edge < depth)):  # outwards from the edge, on either side
         i, toward = (edge - 1 - turn, 1) if turn < edge else (turn + 1, -1)
-        if not _bounce(scene, feature_at(route, i, bits), points, i + 1, read(points, i + 1 + toward)):
+        if not _bounce(
+            scene, feature_at(route, i, bits), points, i + 1, read(points, i + 1 + toward)
+        ):
             return -1
     for i in range(depth + 1):
         if obstacle(scene, read(points, i), read(points, i + 1)):

@@ -100,7 +100,9 @@ def _offer(
     for position in range(options.max_depth):
         if scene.walls[feature_at(route, position, options.bits) >> 2].prism == left_out:
             return
-    power = evaluate(scene, options, route, source, target, work.points, work.transition, work.path[0])
+    power = evaluate(
+        scene, options, route, source, target, work.points, work.transition, work.path[0]
+    )
     if power > _bar(options, work.powers):
         rank = options.max_paths
         while rank and work.powers[rank - 1] < power:
@@ -176,7 +178,8 @@ def search(
     `bodies` are the prisms under the targets. Returns False if the workspace is too small.
     """
     depth, bits = options.max_depth, options.bits
-    none, sends, receives = np.int64(-1), np.bool_(False), np.bool_(True)
+    none: Any = np.int64(-1)  # not literals, which would have each helper compiled twice
+    direct, sends, receives = none + 1, none > 0, none < 0
     mark_seen(scene, source, work.horizon, work.seen[0])
     sources = grow_images(scene, source, work.seen[0], depth - 1, bits, sends, none, work.sources)
     from_source = list_edges(scene, work.seen[0], none, work.edges[0])
@@ -196,7 +199,7 @@ def search(
             return False
         for rank in range(len(work.powers)):
             work.powers[rank] = 0.0
-        _offer(scene, options, work, np.int64(0), source, target, left_out)
+        _offer(scene, options, work, direct, source, target, left_out)
         _join_directly(scene, options, work, sources, targets, left_out)
         if options.diffraction:
             counts = from_source, list_edges(scene, seen, left_out, work.edges[1]), anywhere

@@ -89,7 +89,7 @@ class Tracer:
 
         def routes_at(step: int) -> np.ndarray:
             nonlocal work
-            needed = wanted[:, max(step - stride + 1, 0) : step + stride].any(axis=1)
+            needed = wanted[:, max(step - stride + 1, 0) : step + stride].sum(axis=1) > 0
             found = np.empty((len(receivers), options.max_paths + 1), np.int64)
             place_vehicles(scene, poses, step)
             while not search(
@@ -160,7 +160,7 @@ def _follow(
     count: int,
     sight: np.ndarray,
 ) -> int:
-    """Append the paths that `routes` give at each step to `paths[:count]`; returns the new count."""
+    """Append the paths of `routes` at each step to `paths[:count]`; returns the new count."""
     for step in range(start, end):
         place_vehicles(scene, poses, step)
         for row in range(len(routes)):
@@ -175,7 +175,9 @@ def _follow(
                 if route < 0:
                     break
                 path = paths[count]
-                if evaluate(scene, options, route, source, target, work.points, work.transition, path):
+                if evaluate(
+                    scene, options, route, source, target, work.points, work.transition, path
+                ):
                     path.link = row * wanted.shape[1] + step
                     count += 1
                     if count - first > options.max_paths:

@@ -1,0 +1,61 @@
+"""Options and displays that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from netsim.base.errors import InputError
+from netsim.base.progress import Progress
+
+ScenarioArgument = Annotated[
+    str, typer.Argument(metavar="SCENARIO", help="A YAML file, or a name from `netsim list`.")
+]
+PolicyOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--policy", metavar="NAME|FILE.py:Class", help="Use only this policy; may be repeated."
+    ),
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key; may be repeated."),
+]
+
+
+def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The dotted keys of `--set`, and then the options that were given."""
+    from netsim.scenario import yaml_tree
+
+    values = {}
+    for assignment in assignments or []:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {assignment}: expected KEY=VALUE, as in duration_s=5")
+        values[key.strip()] = yaml_tree.parse(text, f"--set {key}")[0]
+    return values | {key: value for key, value in options.items() if value is not None}
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars with the time left on a terminal; elsewhere a line as each task starts."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    name = progress.TextColumn("{task.description}", markup=False)
+    columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(
+        name, *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
+
+        def show(task: str, done: float, total: float) -> None:
+            if task not in tasks:
+                tasks[task] = bars.add_task(task)
+                if not console.is_terminal:
+                    console.print(f"{task}…", markup=False, highlight=False)
+            bars.update(tasks[task], completed=done, total=total)
+
+        yield show

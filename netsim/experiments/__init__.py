@@ -1,0 +1,1 @@
+"""Ready-made experiments: the papers, data sets and the leaderboard."""

@@ -1,0 +1,37 @@
+"""SimPy with integer nanoseconds and a stated order among simultaneous events."""
+
+from collections.abc import Callable, Generator
+from typing import Any
+
+import simpy
+from simpy.events import NORMAL, EventPriority
+
+Process = Generator[simpy.Event, Any, Any]
+
+# At one instant: results are sampled, the channel moves on, vehicles come and go, position reports
+# land; only then do the networks and policies act.
+SAMPLE, CHANNEL, ROAD, POSITIONS = (EventPriority(order) for order in range(-4, 0))
+
+
+class Clock(simpy.Environment):
+    """The one environment of a replication."""
+
+    @property
+    def now_ns(self) -> int:
+        return self._now  # type: ignore[return-value]
+
+    def fire(
+        self, event: simpy.Event, at_ns: int, value: Any = None, order: EventPriority = NORMAL
+    ) -> simpy.Event:
+        """Make `event` happen at `at_ns`."""
+        event._ok, event._value = True, value
+        self.schedule(event, order, at_ns - self._now)
+        return event
+
+    def at(self, time_ns: int, order: EventPriority = NORMAL) -> simpy.Event:
+        """A new event at `time_ns`."""
+        return self.fire(simpy.Event(self), time_ns, None, order)
+
+    def call_at(self, time_ns: int, action: Callable[..., Any], *args: Any) -> None:
+        """Call `action(*args)` at `time_ns`."""
+        self.at(time_ns).callbacks.append(lambda _: action(*args))

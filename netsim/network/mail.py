@@ -1,0 +1,66 @@
+"""A policy's own control messages between the two ends of a link."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+import simpy
+
+from netsim.network.actor import checked_ns
+from netsim.network.clock import Clock
+from netsim.network.ledger import UPLINK
+from netsim.network.state import OTHER
+
+if TYPE_CHECKING:
+    from netsim.network.link import Link
+
+
+class Mailbox:
+    """Messages wait here, in order of arrival, until they are read."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._unread: deque[Any] = deque()
+        self._next: simpy.Event | None = None
+
+    def post(
+        self, link: Link, direction: int, message: Any, bits: int, airtime_us: float | None
+    ) -> simpy.Event:
+        """Pay for a message; the event is its arrival here."""
+        if not bits >= 0:
+            raise ValueError(f"a message cannot have {bits} bits")
+        network, now_ns = link._network, self._clock.now_ns
+        length_ns = network.deployment.protocol.message_ns(bits)
+        if airtime_us is not None:
+            length_ns = checked_ns(airtime_us / 1000)
+        if not link.is_open:
+            return simpy.Event(self._clock)
+        if direction == UPLINK:
+            arrival_ns = link._airtime.report(link, length_ns, now_ns)
+        else:
+            _, sent_ns = link._airtime.book(OTHER, link._agent, length_ns, now_ns, direction, link)
+            arrival_ns = sent_ns + network.report_delay_ns
+        arrival = self._clock.at(arrival_ns)
+        arrival.callbacks.append(lambda _: self._arrive(message))
+        return arrival
+
+    def next(self) -> simpy.Event:
+        """The event of the oldest unread message.
+
+        A message that comes while no process waits on the event stays unread, so the event may
+        lose a race against a tick and be asked for again.
+        """
+        if self._unread:
+            self._next = None
+            return simpy.Event(self._clock).succeed(self._unread.popleft())
+        if self._next is None:
+            self._next = simpy.Event(self._clock)
+        return self._next
+
+    def _arrive(self, message: Any) -> None:
+        if self._next is not None and self._next.callbacks:
+            self._next.succeed(message)
+            self._next = None
+        else:
+            self._unread.append(message)

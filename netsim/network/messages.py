@@ -1,0 +1,76 @@
+"""What policies are told."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from netsim.radio.codebook import Pair
+
+Pairs = np.ndarray | Sequence[Any]
+ReportForm = int | Literal["all", "complex"]
+
+
+@dataclass(slots=True)
+class Report:
+    """A vehicle's answer to a sweep: noisy, quantised, and late by the time it is read."""
+
+    swept: Pairs
+    indices: np.ndarray  # into `swept`: the K strongest, best first, or all of them in order
+    snr_db: np.ndarray  # one for each of `indices`
+    best: Pair
+    best_snr_db: float
+    measured_s: float
+    fields: np.ndarray | None  # complex gain over the noise amplitude, if "complex" was asked
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The pair of each of `snr_db`."""
+        return [pair_at(self.swept, index) for index in self.indices]
+
+
+@dataclass(slots=True)
+class Measurement:
+    """Pilots as the vehicle itself has them: noisy, but neither quantised nor late."""
+
+    swept: Pairs
+    snr_db: np.ndarray  # one for each of `swept`
+    measured_s: float
+
+
+def pair_at(pairs: Pairs, index: int) -> Pair:
+    pair = pairs[index]
+    return Pair(*(pair.tolist() if isinstance(pair, np.ndarray) else pair))
+
+
+# As a vehicle reports itself: the centre of its footprint, and its antenna's height.
+POSITION = np.dtype(
+    [
+        ("vehicle", "i8"),
+        *((name, "f8") for name in ("x_m", "y_m", "heading_rad", "speed_mps")),
+        *((name, "f8") for name in ("length_m", "width_m", "height_m", "antenna_m")),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Positions:
+    """The latest position reports that an RSU has heard, by rising vehicle number."""
+
+    reports: np.ndarray  # POSITION
+    time_s: float  # the instant that they describe
+
+    def at(self, time_s: float) -> "Positions":
+        """Extrapolated along each reported heading and speed."""
+        reports = self.reports.copy()
+        ahead_m = reports["speed_mps"] * (time_s - self.time_s)
+        reports["x_m"] += ahead_m * np.cos(reports["heading_rad"])
+        reports["y_m"] += ahead_m * np.sin(reports["heading_rad"])
+        return replace(self, reports=reports, time_s=time_s)
+
+    def row_of(self, vehicle: int) -> int | None:
+        """Where a vehicle stands in `reports`; None if it has sent nothing."""
+        vehicles = self.reports["vehicle"]
+        row = int(vehicles.searchsorted(vehicle))
+        return row if row < len(vehicles) and vehicles[row] == vehicle else None

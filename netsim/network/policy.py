@@ -1,0 +1,118 @@
+"""The contract of a beam-management policy."""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import create_model
+
+from netsim.base.settings import Settings
+from netsim.network.clock import Process
+from netsim.network.protocol import Protocol
+from netsim.radio.block import Radio
+from netsim.radio.codebook import Codebook
+from netsim.radio.cqi import Cqi
+from netsim.radio.rates import Ladder
+from netsim.world.buildings import Building
+from netsim.world.sites import Site
+
+if TYPE_CHECKING:
+    from netsim.network.link import Link
+    from netsim.network.onboard import Vehicle
+    from netsim.network.rsu import Rsu
+
+Model = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """What an operator knows before any vehicle comes."""
+
+    sites: list[Site]
+    buildings: list[Building]
+    codebook: Codebook
+    radio: Radio
+    protocol: Protocol
+    cqi: Cqi
+    ladder: Ladder
+
+
+@dataclass(frozen=True)
+class Training:
+    """The runs that a policy wants to learn from, on seeds that no evaluation uses."""
+
+    episodes: int = 1
+    duration_s: float | None = None  # of each; by default the scenario's
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # dotted scenario keys
+
+
+class Policy:
+    """Subclass it, declare settings as annotated class attributes, and write `run`.
+
+    One object serves all links of one replication, so it can learn across them. Keep such state
+    in attributes set in `prepare`.
+    """
+
+    # Any of "positions", "steering", "weights", "shared_airtime"; checked before a run.
+    needs: ClassVar[frozenset[str]] = frozenset()
+    # Settings that training does not depend on, so that changing them keeps the trained model.
+    run_time_settings: ClassVar[frozenset[str]] = frozenset()
+
+    if TYPE_CHECKING:
+        deployment: Deployment
+    is_training = False
+
+    def __init__(self, **settings: Any) -> None:
+        vars(self).update(settings_model(type(self)).model_validate(settings))
+
+    def prepare(self) -> None:
+        """Called once `deployment` is set, before `load`. Raise InputError to refuse it."""
+
+    def run(self, link: Link) -> Process:
+        """Manage one link, from its start until the vehicle leaves or is handed over."""
+        yield from ()
+
+    def run_rsu(self, rsu: Rsu) -> Process:
+        """Act for a whole RSU, from the start of the run."""
+        yield from ()
+
+    def run_vehicle(self, vehicle: Vehicle) -> Process:
+        """Act on board, for as long as each link lasts."""
+        yield from ()
+
+    def close(self, link: Link) -> None:
+        """Called when a link ends, just before its `run` is stopped."""
+
+    def training(self) -> Training | None:
+        """What to train on, or None for a policy that needs no model.
+
+        One object, with `is_training` set, lives through all episodes and is then asked to `fit`.
+        """
+        return None
+
+    def fit(self) -> Model:
+        """The model learned in training: named arrays of numbers or text, which are stored."""
+        return {}
+
+    def load(self, model: Model) -> None:
+        """Take up what `fit` returned. The arrays are shared: copy any that will change."""
+
+
+def settings_model(policy: type[Policy]) -> type[Settings]:
+    """The settings of a policy class: its annotated attributes that are public."""
+    return _settings_model(typing.cast(Any, policy))
+
+
+@cache
+def _settings_model(policy: Any) -> type[Settings]:
+    fields: dict[str, Any] = {
+        name: (hint, getattr(policy, name, ...))
+        for name, hint in typing.get_type_hints(policy, include_extras=True).items()
+        if not name.startswith("_") and ClassVar not in (hint, typing.get_origin(hint))
+    }
+    return create_model(policy.__name__, __base__=Settings, __doc__=policy.__doc__, **fields)

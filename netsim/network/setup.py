@@ -1,0 +1,51 @@
+"""Everything that a timeline is built from."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from netsim.network.association import Association
+from netsim.network.policy import Deployment, Policy
+from netsim.network.positions import Positioning
+from netsim.network.schedulers import Scheduler
+from netsim.network.traffic import Traffic
+from netsim.radio.channel import Channel
+from netsim.world.sites import World
+
+BOUNDS = ORACLE, IDEAL_BEAM = "oracle", "ideal_beam"
+Bound = Literal["oracle", "ideal_beam"]
+
+
+class Entrant(NamedTuple):
+    """A prepared policy, and the name of its rows."""
+
+    label: str
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What to keep beyond the totals."""
+
+    sample_ns: int | None = None  # the time series' period
+    events_until_ns: int = 0
+    decisions: bool = False
+    # Without it no best pair is sought: bits and airtime hold, but nothing that needs the best.
+    best_pairs: bool = True
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One replication, before any policy is entered."""
+
+    seed: int
+    duration_ns: int  # whole slots
+    warmup_ns: int
+    world: World
+    deployment: Deployment
+    channel: Channel
+    positioning: Positioning
+    traffic: Traffic
+    scheduler: Scheduler
+    association: Association
+    # None pairs the policies. A number divides the vehicles among them, and turns that division.
+    shared_turn: int | None = None

@@ -1,0 +1,66 @@
+"""Finding and reading scenario files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from netsim.base.errors import InputError, suggest
+from netsim.scenario import yaml_tree
+from netsim.scenario.editing import changed, extended, fault_report, validated, with_policies
+from netsim.scenario.schema import Scenario
+
+
+def bundled() -> dict[str, Path]:
+    """The scenarios that come with netsim, by name."""
+    package = Path(__file__).parent.parent
+    # A wheel carries the checkout's `scenarios/` as `netsim/bundled/`.
+    folder = package / "bundled" if (package / "bundled").is_dir() else package.parent / "scenarios"
+    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
+
+
+def locate(name: str | Path, folder: Path = Path()) -> Path:
+    """The file behind a path or a bundled name. A file of that name wins."""
+    file = folder / Path(name).expanduser()
+    if file.is_file():
+        return file
+    if str(name) in bundled():
+        return bundled()[str(name)]
+    raise InputError(f"no scenario file or bundled scenario '{name}'. {suggest(name, bundled())}")
+
+
+def _read(file: Path, children: tuple[Path, ...] = ()) -> Scenario:
+    if file.resolve() in children:
+        raise InputError(f"{file} extends itself")
+    tree, lines = yaml_tree.read(file)
+    if not isinstance(tree, dict):
+        raise InputError(f"{file}: expected keys and values, such as `duration_s: 10`")
+    if "extends" in tree:
+        try:
+            base = locate(str(tree.pop("extends")), file.parent)
+        except InputError as error:
+            raise InputError(f"{file}, line {lines['extends',]}: extends: {error}") from None
+        try:
+            tree = extended(_read(base, (*children, file.resolve())), tree)
+        except ValidationError as error:
+            where = f"{file}, line {lines['policies',]}: policies"
+            raise InputError(fault_report(error, where, {})) from None
+    return validated(tree, file.parent, str(file), lines)
+
+
+def load_scenario(
+    source: str | Path | Mapping[str, Any] | Scenario,
+    overrides: Mapping[str, Any] | None = None,
+    policies: Sequence[str] = (),
+) -> Scenario:
+    """A validated scenario from a file, a bundled name or a mapping. Raises InputError.
+
+    `policies` replaces its list of policies, and then `overrides` sets dotted keys.
+    """
+    if isinstance(source, Mapping):
+        source = validated(dict(source), Path())
+    scenario = source if isinstance(source, Scenario) else _read(locate(source))
+    if policies:
+        scenario = with_policies(scenario, policies)
+    return changed(scenario, overrides or {})

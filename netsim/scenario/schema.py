@@ -1,0 +1,149 @@
+"""The keys of a scenario file. Each block's own keys are declared beside its code."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from netsim.base.settings import InputFile, Setting, Settings, refuse, scenario_folder
+from netsim.base.units import NS_PER_S
+from netsim.network.association import ASSOCIATIONS, Association
+from netsim.network.positions import Positioning
+from netsim.network.protocol import Protocol
+from netsim.network.schedulers import SCHEDULERS, Scheduler
+from netsim.network.setup import BOUNDS, Bound
+from netsim.network.traffic import TRAFFIC, Traffic
+from netsim.radio.antenna import ANTENNAS, Antenna
+from netsim.radio.block import Radio
+from netsim.radio.channel import CHANNELS, Channel
+from netsim.radio.cqi import Cqi
+from netsim.radio.rates import RATES, Rate
+from netsim.scenario.entries import Entries, Entry
+from netsim.world.buildings import BUILDINGS, Buildings
+from netsim.world.mobility import MOBILITIES, Mobility
+from netsim.world.sites import Site
+
+MAX_DURATION_S = 86_400
+
+
+class Served(Settings):
+    """Which vehicles want a link. The others only block, reflect and report their positions."""
+
+    kinds: list[str] | None = Setting(None, "Vehicle kinds; null for all.", min_length=1)
+    antenna_above_roof_m: float = Setting(
+        0.1, "The antenna sits over the roof's centre.", ge=0, le=10
+    )
+
+
+class TrainingSettings(Settings):
+    """Where learned policies train. Its seeds never meet those of any evaluation."""
+
+    seed: int = Setting(0, "Another number trains another model.", ge=0)
+    episodes: int | None = Setting(None, "Replaces each policy's own count.", ge=1, le=10**6)
+    duration_s: float | None = Setting(
+        None, "Replaces each policy's own episode length.", gt=0, le=MAX_DURATION_S
+    )
+    trace: InputFile | None = Setting(None, "Stands in for `mobility.file` in training.")
+    overrides: dict[str, Any] = Setting({}, "Dotted keys that differ in training.")
+
+    @field_validator("overrides")
+    @classmethod
+    def _anchor_files(cls, overrides: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        def anchored(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: anchored(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [anchored(item) for item in value]
+            file = scenario_folder(info) / str(value)
+            return (
+                str(file.resolve())
+                if isinstance(value, str) and file.suffix and file.is_file()
+                else value
+            )
+
+        return anchored(overrides)
+
+
+class Output(Settings):
+    """What a run records beyond its summary."""
+
+    sample_ms: float | None = Setting(100, "Period of the time series; null for none.", ge=0.1)
+    trace: bool = Setting(False, "Write every event; `--trace` sets it.")
+    decisions: bool = Setting(False, "Write every beam decision beside the truth.")
+
+
+class Scenario(Settings):
+    """One experiment."""
+
+    description: str = Setting("", "A line for people.")
+    duration_s: float = Setting(10, "Simulated time, warm-up included.", gt=0, le=MAX_DURATION_S)
+    warmup_s: float = Setting(0, "Time at the start that no metric counts.", ge=0)
+    seed: int = Setting(1, "Fixes traffic, noise and every other draw.", ge=0)
+    replications: int = Setting(1, "Independent repeats.", ge=1, le=100_000)
+    mode: Literal["paired", "shared"] = Setting(
+        "paired",
+        "Each policy serves all vehicles on its own copy of the airtime, or they divide both.",
+    )
+    mobility: Annotated[Mobility, MOBILITIES] = Setting("street", "Roads and vehicles.")
+    buildings: Annotated[Buildings, BUILDINGS] = Setting("none", "The static map.")
+    rsus: list[Site] = Setting([{}], "The roadside units.", min_length=1, max_length=1000)
+    served: Served = Setting({}, "Who wants a link.")
+    radio: Radio = Setting({}, "Carrier and link budget.")
+    rsu_antenna: Annotated[Antenna, ANTENNAS] = Setting("planar", "Of every RSU.")
+    vehicle_antenna: Annotated[Antenna, ANTENNAS] = Setting("planar", "Of every served vehicle.")
+    channel: Annotated[Channel, CHANNELS] = Setting("ray_traced", "Propagation.")
+    rate: Annotated[Rate, RATES] = Setting("mcs", "From SINR to bits.")
+    cqi: Cqi = Setting({}, "Quantisation and period of reports.")
+    protocol: Protocol = Setting({}, "Slots, and the cost of control.")
+    positions: Positioning = Setting({}, "Position reports.")
+    traffic: Annotated[Traffic, TRAFFIC] = Setting("full_buffer", "What is sent.")
+    scheduler: Annotated[Scheduler, SCHEDULERS] = Setting("round_robin", "Who gets a slot.")
+    association: Annotated[Association, ASSOCIATIONS] = Setting("nearest", "Which RSU serves.")
+    policies: Annotated[dict[str, Entry], Entries()] = Setting(
+        ["exhaustive"], "The competitors: each label with its settings."
+    )
+    bounds: list[Bound] = Setting(list(BOUNDS), "The bounds computed beside them.")
+    training: TrainingSettings = Setting({}, "Where learned policies train.")
+    output: Output = Setting({}, "What is recorded.")
+
+    def whole_slots_ns(self, time_s: float) -> int:
+        """A time rounded down to whole slots."""
+        return round(time_s * NS_PER_S) // self.protocol.slot_ns * self.protocol.slot_ns
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Scenario":
+        if self.channel.step_ns % self.protocol.slot_ns or not self.channel.step_ns:
+            refuse(
+                "channel.step_ms", f"must be a whole number of {self.protocol.slot_us:g} µs slots"
+            )
+        if self.whole_slots_ns(self.duration_s) <= self.whole_slots_ns(self.warmup_s):
+            key = "warmup_s" if self.warmup_s else "duration_s"
+            refuse(key, "leaves no slot to measure")
+        if not self.policies and not self.bounds:
+            refuse("policies", "name at least one policy or bound")
+        if len(set(self.bounds)) < len(self.bounds):
+            refuse("bounds", "names a bound twice")
+        for key in ("rsu_antenna", "vehicle_antenna", "association"):
+            part = getattr(self, key)
+            if lacking := part.needs - self.channel.provides - {"best_pairs"}:
+                refuse(
+                    key,
+                    f"'{part.kind}' needs {min(lacking)}, which '{self.channel.kind}' lacks",
+                )
+        for label, entry in self.policies.items():
+            if lacking := entry.policy_class.needs - self.features:
+                refuse(("policies", label), f"needs {_NEEDS.get(min(lacking), repr(min(lacking)))}")
+        return self
+
+    @property
+    def features(self) -> frozenset[str]:
+        """What this scenario offers to a policy's `needs`."""
+        shared = {"shared_airtime"} if self.protocol.airtime == "per_rsu" else set()
+        return self.rsu_antenna.provides | self.channel.provides | {"positions", *shared}
+
+
+_NEEDS = {
+    "shared_airtime": "`protocol.airtime: per_rsu`",
+    "weights": "an RSU antenna with element weights, such as `planar`",
+    "steering": "an RSU antenna that can be steered, such as `planar`",
+    "directions": "a channel whose paths have directions",
+}

@@ -1,0 +1,57 @@
+"""Hashes of everything that a result depends on: settings, input files and code."""
+
+import hashlib
+import inspect
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from netsim.base.files import file_digest
+from netsim.base.registry import python_file
+from netsim.network.policy import Policy
+
+_PACKAGE = Path(__file__).parent.parent
+_SIMULATOR = "base", "world", "radio", "network", "scenario/stage.py", "study/training.py"
+_IMPORT = re.compile(r"^\s*from netsim\.((?:learning|policies)\.[\w.]+) import", re.MULTILINE)
+
+
+@cache
+def simulator_digest() -> str:
+    """A hash of the code that turns a scenario into a timeline and runs it."""
+    homes = [_PACKAGE / name for name in _SIMULATOR]
+    files = [file for home in homes for file in (sorted(home.rglob("*.py")) or [home])]
+    return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+
+
+def policy_digest(policy: type[Policy]) -> str:
+    """A hash of the files that define a policy class, and of netsim's learners that they import."""
+    files = [Path(inspect.getfile(c)) for c in policy.__mro__ if c not in Policy.__mro__]
+    files = [file for file in dict.fromkeys(files) if file.is_file()]
+    for file in files:
+        for name in _IMPORT.findall(file.read_text(encoding="utf-8", errors="replace")):
+            imported = _PACKAGE.joinpath(*name.split(".")).with_suffix(".py")
+            if imported.is_file() and imported not in files:
+                files.append(imported)
+    return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+
+
+def _by_content(value: Any) -> Any:
+    """Plain values, with each file standing as its content's hash wherever it lies."""
+    if isinstance(value, dict):
+        return {key: _by_content(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_by_content(item) for item in value]
+    if isinstance(value, Path):
+        return file_digest(value)
+    if isinstance(value, str) and (file := python_file(value)) and file.is_file():
+        return [file_digest(file), value.rpartition(":")[2]]
+    # 5 and 5.0 are one setting.
+    return float(value) if type(value) is int and abs(value) < 2**53 else value
+
+
+def digest(*facts: Any) -> str:
+    """A hash of settings as `model_dump()` gives them."""
+    text = json.dumps(_by_content(facts), sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_models(tmp_path_factory):
+    """Tests train their own models, and leave the user's alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NETSIM_MODELS", str(tmp_path_factory.mktemp("models")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the outside data in ../shared")
+    return folder
