@@ -23,7 +23,6 @@ def element_3gpp(forward: np.ndarray, left: np.ndarray, up: np.ndarray) -> np.nd
 class Planar(Antenna):
     """Upright panels of elements at half-wavelength spacing. A beam uses one panel."""
 
-    needs: ClassVar[frozenset[str]] = frozenset({"directions"})
     provides: ClassVar[frozenset[str]] = frozenset({"weights", "steering"})
 
     columns: int = Setting(4, "Elements across a panel.", ge=1, le=256)
@@ -41,6 +40,11 @@ class Planar(Antenna):
         if self.elements * self.panels > MAX_ELEMENTS:
             refuse("columns", f"columns × rows × panels must be at most {MAX_ELEMENTS}")
         return self
+
+    @property
+    def needs(self) -> frozenset[str]:  # type: ignore[override]
+        alike_all_round = self.elements == 1 and self.element == "isotropic"
+        return frozenset() if alike_all_round else frozenset({"directions"})
 
     @property
     def panels(self) -> int:
