@@ -1,0 +1,24 @@
+description: Four NR RSUs along a four-lane avenue serve about 50 cars, with handover and interference.
+duration_s: 4
+warmup_s: 0.5  # all cars join at once at the start
+replications: 4
+
+mobility: {kind: street, length_m: 420, lanes_per_direction: 2, mean_gap_m: 23, mix: {car: 80, truck: 12, bus: 8}}
+buildings: {kind: rows, frontage_m: 30, materials: [concrete, brick, glass]}
+rsus:  # 100 m apart on alternate sides, each facing across the road
+  - {x_m: -150, y_m: -8.5, height_m: 6, azimuth_deg: 90, reach_m: 110}
+  - {x_m: -50, y_m: 8.5, height_m: 6, azimuth_deg: -90, reach_m: 110}
+  - {x_m: 50, y_m: -8.5, height_m: 6, azimuth_deg: 90, reach_m: 110}
+  - {x_m: 150, y_m: 8.5, height_m: 6, azimuth_deg: -90, reach_m: 110}
+served: {kinds: [car]}
+
+radio: {carrier_ghz: 28, bandwidth_mhz: 400, tx_power_dbm: 15}
+rsu_antenna: {columns: 16, rows: 2, element: 3gpp}
+vehicle_antenna: {columns: 4, rows: 2}
+protocol: {tdd: DDDSU, interference: true}
+association: {kind: a3, offset_db: 2, hysteresis_db: 1, time_to_trigger_ms: 160, interruption_ms: 50}
+positions: {error_m: 1, delay_ms: 20}
+
+policies:
+  exhaustive: {period_ms: 320}
+  exhaustive_broadcast: {period_ms: 80}
