@@ -1,0 +1,72 @@
+"""Learns online which pairs to probe at each place."""
+
+import heapq
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import ClassVar
+
+from netsim.base.settings import Setting
+from netsim.network.clock import Process
+from netsim.network.link import Link
+from netsim.network.messages import Report
+from netsim.policies.fingerprint import Cell, cell_of
+from netsim.policies.tracking import Tracking, with_current
+from netsim.radio.codebook import Pair
+
+
+@dataclass(slots=True)
+class _Arm:
+    """One pair at one place. It starts as if it had once given half the best power."""
+
+    plays: int = 1
+    mean: float = 0.5
+
+
+class Bandit(Tracking):
+    """Probes the pairs with the highest upper confidence bound here, learned from all vehicles.
+
+    A pair's reward is its power as a share of the best in the same probe. There are too many pairs
+    to try them all everywhere, so a place's arms are those that vehicles arrived with or searches
+    found there, and their neighbours. A vehicle that reports no position is tracked.
+    """
+
+    needs: ClassVar[frozenset[str]] = frozenset({"positions"})
+
+    cell_m: float = Setting(5, "Side of the squares that each have a bandit.", ge=0.1)
+    probes: int = Setting(8, "Arms played in each probe.", ge=1, le=256)
+    exploration: float = Setting(0.3, "Weight of the confidence term; UCB1 has 1.41.", ge=0)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._arms: dict[Cell, dict[Pair, _Arm]] = defaultdict(lambda: defaultdict(_Arm))
+        self._rounds: dict[Cell, int] = defaultdict(int)
+
+    def probe(self, link: Link) -> Process:
+        cell = cell_of(link, self.cell_m)
+        if cell is None:
+            return None
+        arms = self._arms[cell]
+        if link.pair is not None:
+            for pair in self.neighbours(link.pair).tolist():
+                arms.setdefault(Pair(*pair), _Arm())
+        if not arms:
+            return None
+        self._rounds[cell] += 1
+        doubt = self.exploration * math.sqrt(math.log(1 + self._rounds[cell]))
+        pairs = heapq.nlargest(
+            self.probes, arms, key=lambda pair: arms[pair].mean + doubt / arms[pair].plays ** 0.5
+        )
+        link.predict(sorted(pairs, key=lambda pair: -arms[pair].mean))
+        pairs = with_current(link, pairs)
+        report = yield link.sweep(pairs, report="all")
+        self._learn(arms, pairs, report)
+        return self.adopt(link, report)
+
+    def _learn(self, arms: dict[Pair, _Arm], pairs: list[Pair], report: Report) -> None:
+        if report.best_snr_db < self.deployment.ladder.outage_db:
+            return  # noise ranks nothing
+        for pair, level_db in zip(pairs, report.snr_db.tolist(), strict=True):
+            arm = arms[pair]
+            arm.plays += 1
+            arm.mean += (10 ** ((level_db - report.best_snr_db) / 10) - arm.mean) / arm.plays
