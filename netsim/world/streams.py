@@ -1,0 +1,39 @@
+"""Opening data files, gzipped or not, and naming the file when one is damaged."""
+
+import csv
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from netsim.base.errors import InputError
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def opened(path: Path) -> IO[bytes]:
+    """The file's bytes, unpacked if its name ends in `.gz`."""
+    return cast(IO[bytes], gzip.open(path)) if is_gzipped(path) else path.open("rb")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns what libraries raise on a damaged file into an InputError."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as that") from error
+    except (EOFError, zlib.error) as error:
+        raise InputError(f"{path} is cut short or damaged: {error}") from error
+    except (OSError, ValueError, RecursionError, NotImplementedError, csv.Error) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+def version(path: Path) -> tuple[int, int]:
+    """Changes when the file does, so that what was read from it can be kept until then."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
