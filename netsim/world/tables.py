@@ -233,7 +233,7 @@ class Table:
                 use_threads=False, block_size=_BLOCK_BYTES, skip_rows=self._skip, column_names=names
             ),
             pyarrow.csv.ParseOptions(
-                "\x1f" if spaced else self._separator,
+                delimiter="\x1f" if spaced else self._separator,
                 newlines_in_values=True,
                 invalid_row_handler=on_ragged,
             ),
