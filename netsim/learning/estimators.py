@@ -1,0 +1,128 @@
+"""Any scikit-learn regressor or classifier by name, stored as arrays and never pickled."""
+
+import json
+import warnings
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from netsim.base.errors import InputError, suggest
+from netsim.learning.trees import PackedTrees, is_packable, pack
+
+_FOREST = {"n_estimators": 30, "min_samples_leaf": 5, "max_features": 1.0}
+SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
+    "forest": ("RandomForestRegressor", _FOREST),
+    "extra_trees": ("ExtraTreesRegressor", _FOREST),
+    "classifier": ("RandomForestClassifier", _FOREST),
+    "boosting": ("GradientBoostingRegressor", {}),
+    "linear": ("LinearRegression", {}),
+    "svr": ("SVR", {}),
+}
+MOST_LEAF_BYTES = 80e6
+
+
+@cache
+def _classes() -> dict[str, Any]:
+    from sklearn.utils import all_estimators
+
+    return dict(all_estimators(["regressor", "classifier"]))
+
+
+def make(name: str, parameters: Mapping[str, Any]) -> Any:
+    """An unfitted estimator, from a short name or that of a class in scikit-learn."""
+    from sklearn import ensemble
+
+    name, defaults = SHORT_NAMES.get(name, (name, {}))
+    bare = name.rpartition(".")[2] if name.startswith("sklearn.") else name
+    # Listing all classes imports all of scikit-learn, which the usual ones can be spared.
+    kind = getattr(ensemble, bare) if defaults else _classes().get(bare)
+    if kind is None:
+        hint = suggest(bare, [*SHORT_NAMES, *_classes()])
+        raise InputError(f"scikit-learn has no regressor or classifier '{name}'. {hint}")
+    try:
+        estimator = kind(**defaults)
+    except TypeError:
+        raise InputError(f"{bare} is built from other estimators; name a plain one") from None
+    known = estimator.get_params(deep=False)
+    if unknown := set(parameters) - set(known):
+        raise InputError(f"{bare} has no '{min(unknown)}'. {suggest(min(unknown), known)}")
+    seeded = {"random_state": 0} if "random_state" in known else {}
+    return estimator.set_params(**{**seeded, **parameters})
+
+
+def _fitted(estimator: Any, samples: np.ndarray, targets: np.ndarray) -> Any:
+    """Classifiers learn each row's highest column; all but trees get standardised features."""
+    from sklearn.base import is_classifier
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.multioutput import MultiOutputRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.utils import get_tags
+
+    name, is_tree = type(estimator).__name__, "min_samples_leaf" in estimator.get_params()
+    if is_classifier(estimator):
+        targets = targets.argmax(axis=1)
+    elif targets.shape[1] == 1:
+        targets = targets[:, 0]
+    elif not get_tags(estimator).target_tags.multi_output:
+        estimator = MultiOutputRegressor(estimator)
+    if not is_tree:
+        estimator = make_pipeline(StandardScaler(), estimator)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            return estimator.fit(samples, targets)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{name} cannot be fitted: {error}") from error
+
+
+def train(
+    name: str, parameters: Mapping[str, Any], samples: np.ndarray, targets: np.ndarray
+) -> dict[str, np.ndarray]:
+    """A model of `targets[sample, output]`: packed trees, or else its settings and its data."""
+    estimator, samples = make(name, parameters), samples.astype(np.float32)
+    shape = {"shape": np.array([samples.shape[1], targets.shape[1]])}
+    if not is_packable(estimator):
+        settings = np.array(json.dumps([name, dict(parameters)]))
+        return shape | {"estimator": settings, "samples": samples, "targets": targets}
+    most_leaves = int(MOST_LEAF_BYTES / (4 * targets.shape[1] + 32))
+    most_leaves //= getattr(estimator, "n_estimators", 1) or 1
+    if estimator.max_leaf_nodes is None and len(samples) > most_leaves * estimator.min_samples_leaf:
+        estimator.max_leaf_nodes = max(most_leaves, 2)
+    fitted = _fitted(estimator, samples, targets)
+    outputs = getattr(fitted, "classes_", np.arange(targets.shape[1]))
+    return shape | pack(fitted) | {"outputs": outputs}
+
+
+def predictor(model: Mapping[str, np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    """The function from `[sample, feature]` to `[sample, output]` of what `train` returned.
+
+    A classifier gives each output's probability of being the highest.
+    """
+    features, width = model["shape"].tolist()
+    if "estimator" in model:
+        estimator = make(*json.loads(str(model["estimator"])))
+        fitted = _fitted(estimator, model["samples"], model["targets"])
+        outputs = getattr(fitted, "classes_", np.arange(width))
+
+        def predict(samples: np.ndarray) -> np.ndarray:
+            samples = samples.astype(np.float32)
+            if hasattr(fitted, "predict_proba"):
+                return fitted.predict_proba(samples)
+            found = fitted.predict(samples).reshape(len(samples), -1)
+            return found == outputs if hasattr(fitted, "classes_") else found
+
+    else:
+        predict, outputs = PackedTrees(model, features).predict, model["outputs"]  # type: ignore[assignment]
+    if len(outputs) == width:
+        return predict
+
+    def with_unseen_classes(samples: np.ndarray) -> np.ndarray:
+        scores = np.zeros((len(samples), width), np.float32)
+        scores[:, outputs] = predict(samples)
+        return scores
+
+    return with_unseen_classes
