@@ -1,6 +1,6 @@
 """Changing a scenario: by dotted keys, by laying another over it, or by choosing policies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,49 @@ def merged(base: Any, over: Any) -> Any:
         return over
     if "kind" in base and over.get("kind", base["kind"]) != base["kind"]:
         return over
+    if isinstance(tune := base.get("tune"), dict):  # a setting that is given is no longer tuned
+        base = base | {"tune": {name: tune[name] for name in tune if name not in over}}
     return base | {key: merged(base.get(key), value) for key, value in over.items()}
+
+
+def value_at(node: Any, dotted: str) -> Any:
+    """The value at a dotted key. Raises KeyError if there is none."""
+    children = dict(enumerate(node)) if isinstance(node, list) else node
+    for name in sorted(children, key=lambda k: -len(str(k))) if isinstance(children, dict) else ():
+        if f"{dotted}.".startswith(f"{name}."):
+            rest = dotted[len(str(name)) + 1 :]
+            return value_at(children[name], rest) if rest else children[name]
+    raise KeyError(dotted)
+
+
+def _holds(tree: Any, dotted: str) -> bool:
+    try:
+        value_at(tree, dotted)
+    except KeyError:
+        return False
+    return True
+
+
+def _unswept(tree: dict[str, Any], is_fixed: Callable[[str], bool]) -> dict[str, Any]:
+    """`tree` with the keys that `is_fixed` picks taken out of its sweep."""
+
+    def kept(block: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in block.items() if not is_fixed(key)}
+
+    if isinstance(sweep := tree["sweep"], dict):
+        return tree | {"sweep": kept(sweep)}
+    if not isinstance(sweep, list) or not all(isinstance(point, dict) for point in sweep):
+        return tree
+    points = {repr(point): point for point in map(kept, sweep)}
+    return tree | {"sweep": list(points.values()) if any(points.values()) else {}}
+
+
+def _among(tree: dict[str, Any], labels: Collection[str]) -> dict[str, Any]:
+    """`tree` without its baseline and swept keys where they are of policies not in `labels`."""
+    if tree["baseline"] not in [*labels, *BOUNDS]:
+        tree = tree | {"baseline": None}
+    homes = tuple(f"policies.{label}." for label in labels)
+    return _unswept(tree, lambda key: key.startswith("policies.") and not f"{key}.".startswith(homes))
 
 
 def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +96,8 @@ def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:
     if isinstance(policies := by_label(over.get("policies")), dict):
         over = over | {"policies": {label: entry or {} for label, entry in policies.items()}}
         tree["policies"] = {label: tree["policies"].get(label, {}) for label in policies}
+        tree = _among(tree, policies)
+    tree = _unswept(tree, lambda key: "sweep" in over or _holds(over, key))
     return merged(tree, over)
 
 
@@ -74,6 +118,10 @@ def _assign(node: Any, dotted: str, value: Any, whole: str) -> Any:
     name = max((k for k in node if f"{dotted}.".startswith(f"{k}.")), key=len, default=name)
     if not (rest := dotted[len(name) + 1 :]):
         return merged(node, {name: value})
+    if name == "sweep" and isinstance(node.get(name), dict):
+        return node | {name: node[name] | {rest: value}}
+    if name == "tune" and "kind" in node:
+        return node | {name: (node.get(name) or {}) | {rest: value}}
     if name not in node:
         raise InputError(f"{whole}: unknown key '{name}'. {suggest(name, node)}")
     if name == "overrides":
@@ -81,16 +129,23 @@ def _assign(node: Any, dotted: str, value: Any, whole: str) -> Any:
     return node | {name: _assign(node[name], rest, value, whole)}
 
 
+def edited(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A scenario's plain values with dotted keys set, in order. A key set is no longer swept."""
+    for dotted, value in values.items():
+        if dotted == "policies" and isinstance(value, dict):
+            tree = _among(tree, value)
+        if dotted in ("policies", "sweep"):
+            tree = tree | {dotted: value}
+        else:
+            tree = _assign(_unswept(tree, dotted.__eq__), dotted, value, dotted)
+    return tree
+
+
 def changed(scenario: Scenario, values: Mapping[str, Any], folder: Path = Path()) -> Scenario:
     """A scenario with dotted keys set, in order. Paths in `values` are relative to `folder`."""
     if not values:
         return scenario
-    tree = scenario.model_dump(mode="json")
-    for dotted, value in values.items():
-        tree = (
-            tree | {dotted: value} if dotted == "policies" else _assign(tree, dotted, value, dotted)
-        )
-    return validated(tree, folder)
+    return validated(edited(scenario.model_dump(mode="json"), values), folder)
 
 
 def with_policies(scenario: Scenario, names: Sequence[str]) -> Scenario:

@@ -1,6 +1,8 @@
 """A scenario's policies: each label with its class and its validated settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from netsim.base.settings import InputFile, Settings, explained, refuse, scenari
 from netsim.network.policy import Policy, settings_model
 from netsim.network.setup import BOUNDS
 from netsim.policies import POLICIES
+
+MAX_CANDIDATES = 1000
 
 
 def label_of(kind: str) -> str:
@@ -44,6 +48,7 @@ class Entry:
     kind: str
     settings: Settings
     model: Path | None = None  # a file from `netsim train`, used instead of training
+    tune: dict[str, list[Any]] = field(default_factory=dict)  # settings and the values to try
 
     @property
     def policy_class(self) -> type[Policy]:
@@ -55,7 +60,38 @@ class Entry:
 
     def dump(self, mode: str) -> dict[str, Any]:
         model = {"model": str(self.model) if mode == "json" else self.model} if self.model else {}
-        return {"kind": self.kind, **model, **self.settings.model_dump(mode=mode)}
+        tune = {"tune": self.tune} if self.tune else {}
+        return {"kind": self.kind, **model, **self.settings.model_dump(mode=mode), **tune}
+
+
+def grid(values: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    """Every combination of the values; the last key changes fastest."""
+    return [dict(zip(values, row, strict=True)) for row in product(*values.values())]
+
+
+def _tune_grid(
+    given: Any, model: type[Settings], settings: dict[str, Any], info: ValidationInfo
+) -> dict[str, list[Any]]:
+    """The `tune` block, with each of its combinations checked."""
+    if not isinstance(given, dict):
+        refuse("tune", "expected settings and their values, as in `{period_ms: [40, 80]}`")
+    for name, values in given.items():
+        if not isinstance(values, list) or not values:
+            refuse(("tune", name), "expected a list of values to try")
+    if (count := prod(map(len, given.values()))) > MAX_CANDIDATES:
+        refuse("tune", f"has {count} combinations; the limit is {MAX_CANDIDATES}")
+    checked: dict[str, list[Any]] = {name: [] for name in given}
+    for candidate in grid(given):
+        try:
+            found = model.model_validate(settings | candidate, context=info.context)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            inside = not fault["loc"] or fault["loc"][0] in given
+            refuse(("tune", *fault["loc"][:1]) if inside else fault["loc"], explained(fault))
+        for name, value in found.model_dump(mode="json", include=set(given)).items():
+            if value not in checked[name]:
+                checked[name].append(value)
+    return checked
 
 
 def _entry(label: str, given: Any, info: ValidationInfo) -> Entry:
@@ -75,7 +111,10 @@ def _entry(label: str, given: Any, info: ValidationInfo) -> Entry:
     file = settings.pop("model", None)
     if file is not None:
         file = TypeAdapter(InputFile).validate_python(file, context=info.context)
-    return Entry(kind, model.model_validate(settings, context=info.context), file)
+    tune = settings.pop("tune", None)
+    tune = _tune_grid(tune, model, settings, info) if tune else {}
+    settings = {name: values[0] for name, values in tune.items()} | settings
+    return Entry(kind, model.model_validate(settings, context=info.context), file, tune)
 
 
 class Entries:

@@ -10,6 +10,7 @@ from netsim.base.errors import InputError, suggest
 from netsim.scenario import yaml_tree
 from netsim.scenario.editing import changed, extended, fault_report, validated, with_policies
 from netsim.scenario.schema import Scenario
+from netsim.scenario.sweeps import sweep_points
 
 
 def bundled() -> dict[str, Path]:
@@ -46,7 +47,10 @@ def _read(file: Path, children: tuple[Path, ...] = ()) -> Scenario:
         except ValidationError as error:
             where = f"{file}, line {lines['policies',]}: policies"
             raise InputError(fault_report(error, where, {})) from None
-    return validated(tree, file.parent, str(file), lines)
+    scenario = validated(tree, file.parent, str(file), lines)
+    if "sweep" in tree and not children:
+        sweep_points(scenario, str(file), lines)
+    return scenario
 
 
 def load_scenario(
@@ -63,4 +67,6 @@ def load_scenario(
     scenario = source if isinstance(source, Scenario) else _read(locate(source))
     if policies:
         scenario = with_policies(scenario, policies)
-    return changed(scenario, overrides or {})
+    scenario = changed(scenario, overrides or {})
+    sweep_points(scenario)
+    return scenario

@@ -1,9 +1,12 @@
 """The keys of a scenario file. Each block's own keys are declared beside its code."""
 
+import os
 from typing import Annotated, Any, Literal
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
+from netsim.base.errors import suggest
+from netsim.base.registry import anchored
 from netsim.base.settings import InputFile, Setting, Settings, refuse, scenario_folder
 from netsim.base.units import NS_PER_S
 from netsim.network.association import ASSOCIATIONS, Association
@@ -18,6 +21,7 @@ from netsim.radio.channel import CHANNELS, Channel
 from netsim.radio.cqi import Cqi
 from netsim.radio.rates import RATES, Rate
 from netsim.scenario.entries import Entries, Entry
+from netsim.scenario.metric import METRICS, Metric
 from netsim.world.buildings import BUILDINGS, Buildings
 from netsim.world.mobility import MOBILITIES, Mobility
 from netsim.world.sites import Site
@@ -34,6 +38,30 @@ class Served(Settings):
     )
 
 
+def _with_files_anchored(value: Any, info: ValidationInfo) -> Any:
+    """Values that are set later, with the names of files among them made absolute now."""
+    if isinstance(value, dict):
+        return {key: _with_files_anchored(item, info) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_files_anchored(item, info) for item in value]
+    if not isinstance(value, str):
+        return value
+    file = scenario_folder(info) / os.path.expanduser(value)
+    is_file = file.suffix and os.path.isfile(file)
+    return str(file.resolve()) if is_file else anchored(value, scenario_folder(info))
+
+
+class Tuning(Settings):
+    """The runs that choose among a policy's `tune` values. Their seeds are their own."""
+
+    replications: int = Setting(3, "Runs of each candidate.", ge=1, le=10_000)
+    duration_s: float | None = Setting(
+        None, "Of each run; null for the scenario's.", gt=0, le=MAX_DURATION_S
+    )
+    metric: str = Setting("throughput_mbps", "The column of the summary that decides.")
+    goal: Literal["max", "min"] = Setting("max", "Whether the highest or the lowest wins.")
+
+
 class TrainingSettings(Settings):
     """Where learned policies train. Its seeds never meet those of any evaluation."""
 
@@ -44,23 +72,9 @@ class TrainingSettings(Settings):
     )
     trace: InputFile | None = Setting(None, "Stands in for `mobility.file` in training.")
     overrides: dict[str, Any] = Setting({}, "Dotted keys that differ in training.")
+    tuning: Tuning = Setting({}, "How a policy's `tune` grid is judged.")
 
-    @field_validator("overrides")
-    @classmethod
-    def _anchor_files(cls, overrides: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        def anchored(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: anchored(item) for key, item in value.items()}
-            if isinstance(value, list):
-                return [anchored(item) for item in value]
-            file = scenario_folder(info) / str(value)
-            return (
-                str(file.resolve())
-                if isinstance(value, str) and file.suffix and file.is_file()
-                else value
-            )
-
-        return anchored(overrides)
+    _anchor_files = field_validator("overrides")(_with_files_anchored)
 
 
 class Output(Settings):
@@ -104,6 +118,31 @@ class Scenario(Settings):
     bounds: list[Bound] = Setting(list(BOUNDS), "The bounds computed beside them.")
     training: TrainingSettings = Setting({}, "Where learned policies train.")
     output: Output = Setting({}, "What is recorded.")
+    metrics: list[Annotated[Metric, METRICS]] = Setting([], "More columns for the summary.")
+    baseline: str | None = Setting(
+        None, "The label that others are compared with; null for the first policy."
+    )
+    sweep: dict[str, list[Any]] | list[dict[str, Any]] = Setting(
+        {}, "Dotted keys, each with its values, for a grid; or a list of points that set keys."
+    )
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _sweep_shape(cls, given: Any, info: ValidationInfo) -> Any:
+        if isinstance(given, dict):
+            for key, values in given.items():
+                if not isinstance(values, list) or not values:
+                    refuse((key,), "expected a list of values, as in `radio.tx_power_dbm: [5, 15]`")
+        elif given is not None and not (
+            isinstance(given, list) and all(isinstance(point, dict) for point in given)
+        ):
+            raise ValueError("expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`")
+        return _with_files_anchored(given or {}, info)
+
+    @property
+    def labels(self) -> list[str]:
+        """The policies and then the bounds."""
+        return [*self.policies, *self.bounds]
 
     def whole_slots_ns(self, time_s: float) -> int:
         """A time rounded down to whole slots."""
@@ -122,6 +161,9 @@ class Scenario(Settings):
             refuse("policies", "name at least one policy or bound")
         if len(set(self.bounds)) < len(self.bounds):
             refuse("bounds", "names a bound twice")
+        if self.baseline is not None and self.baseline not in self.labels:
+            hint = suggest(self.baseline, self.labels)
+            refuse("baseline", f"no policy or bound is labelled '{self.baseline}'. {hint}")
         for key in ("rsu_antenna", "vehicle_antenna", "association"):
             part = getattr(self, key)
             if lacking := part.needs - self.channel.provides - {"best_pairs"}:

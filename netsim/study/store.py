@@ -1,0 +1,135 @@
+"""Finished runs, kept until their study ends.
+
+SQLite makes each run's storing atomic, and its lock, which keeps two commands from sharing a
+folder, ends with the process however that ends.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from netsim.base.errors import InputError
+from netsim.study.folders import claim_folder, default_folders
+from netsim.study.results import UNFINISHED
+
+_PIECE_ROWS = 1 << 16
+_LAYOUT = """
+CREATE TABLE IF NOT EXISTS study (identity TEXT);
+CREATE TABLE IF NOT EXISTS pieces (
+    name TEXT, point INTEGER, replication INTEGER, first_row INTEGER, content BLOB,
+    PRIMARY KEY (name, point, replication, first_row)
+);
+"""
+
+# A hash of each thing that results depend on, under the words that name it in a refusal.
+Identity = Mapping[str, str]
+
+
+class Run(NamedTuple):
+    point: int
+    replication: int
+
+
+class Store:
+    """The tables of each finished run: in `folder`, or in memory if that is None."""
+
+    def __init__(self, folder: Path | None, identity: Identity) -> None:
+        """Raises InputError if the folder is in use, or holds runs of another study."""
+        self.folder = folder
+        self._db = sqlite3.connect(folder / UNFINISHED if folder else ":memory:", timeout=0)
+        try:
+            self._db.executescript(f"PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; {_LAYOUT}")
+            with self._db:
+                self._take_over(identity)
+        except (InputError, sqlite3.Error) as error:
+            self.close()
+            reason = getattr(error, "sqlite_errorcode", None)
+            if reason == sqlite3.SQLITE_BUSY:
+                raise InputError(f"another netsim is writing to {folder}") from None
+            if reason in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                raise InputError(f"{folder}/{UNFINISHED} is damaged; choose another --out") from None
+            raise
+
+    def _take_over(self, identity: Identity) -> None:
+        stored = self._db.execute("SELECT identity FROM study").fetchone()
+        earlier = json.loads(stored[0]) if stored else {}
+        changes = [what for what in identity if earlier.get(what) != identity[what]]
+        if changes and self.finished():
+            raise InputError(
+                f"{self.folder} holds an unfinished study, and {changes[0]} has changed since; "
+                "undo that to resume it, or choose another --out"
+            )
+        self._db.execute("DELETE FROM study")
+        self._db.execute("INSERT INTO study VALUES (?)", [json.dumps(identity)])
+
+    def finished(self) -> set[Run]:
+        found = self._db.execute("SELECT point, replication FROM pieces WHERE name = 'runs'")
+        return {Run(*row) for row in found}
+
+    def add(self, run: Run, tables: Mapping[str, pa.Table]) -> None:
+        """Keep all of a run's tables, or none."""
+        with self._db:
+            for name, table in tables.items():
+                for first in range(0, len(table) or 1, _PIECE_ROWS):
+                    row = name, *run, first, _packed(table.slice(first, _PIECE_ROWS))
+                    self._db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", row)
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT DISTINCT name FROM pieces ORDER BY 1")]
+
+    def pieces(self, name: str) -> Iterator[tuple[Run, pa.RecordBatchStreamReader]]:
+        """One table's pieces, in an order that does not depend on when each run finished."""
+        query = "SELECT point, replication, content FROM pieces WHERE name = ? ORDER BY 1, 2, "
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        for point, replication, content in self._db.execute(f"{query} first_row", [name]):
+            yield Run(point, replication), pa.ipc.open_stream(content, options=options)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def discard(self) -> None:
+        """Remove the store, which marks the folder as finished."""
+        self.close()
+        if self.folder:
+            (self.folder / UNFINISHED).unlink()
+
+
+def _packed(table: pa.Table) -> memoryview:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return memoryview(sink.getvalue())
+
+
+def _resumable(name: str, identity: Identity) -> Store | None:
+    """The store of an unfinished study with this identity among the default folders."""
+    first = next(default_folders(name))
+    for file in sorted(first.parent.glob(f"{first.name}*/{UNFINISHED}")):
+        with suppress(InputError):
+            return Store(file.parent, identity)
+    return None
+
+
+@contextmanager
+def open_store(out: Path | None, identity: Identity, name: str | None = None) -> Iterator[Store]:
+    """The store in `out`; else, given a `name`, one under results/; else one in memory."""
+    try:
+        if out is None and name is None:
+            store = Store(None, identity)
+        elif out is not None and (out / UNFINISHED).is_file():
+            store = Store(out, identity)
+        else:
+            earlier = _resumable(name, identity) if out is None and name else None
+            store = earlier or Store(claim_folder(out, name or ""), identity)
+        with closing(store):
+            for draft in store.folder.glob(".*.draft") if store.folder else ():
+                draft.unlink()
+            yield store
+    except sqlite3.OperationalError as error:
+        raise OSError(f"cannot store results: {error}; the same command resumes") from error
