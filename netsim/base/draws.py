@@ -26,8 +26,10 @@ def uniform(key: int, entity: int, moment: int, index: int) -> float:
 @kernel
 def normal(key: int, entity: int, moment: int, index: int) -> float:
     """A standard normal draw, by Box and Muller."""
-    radius = math.sqrt(-2 * math.log(uniform(key, entity, moment, 2 * index)))
-    return radius * math.cos(2 * math.pi * uniform(key, entity, moment, 2 * index + 1))
+    bits = _mix(_mix(_mix(np.uint64(key), entity), moment), index)
+    radius = math.sqrt(-2 * math.log((float(bits >> np.uint64(24)) + 0.5) * 2.0**-40))
+    turn = np.float32(bits & np.uint64(2**24 - 1)) * np.float32(2 * math.pi / 2**24)
+    return radius * math.cos(turn)
 
 
 @kernel

@@ -1,10 +1,11 @@
 """SimPy with integer nanoseconds and a stated order among simultaneous events."""
 
 from collections.abc import Callable, Generator
+from operator import attrgetter
 from typing import Any
 
 import simpy
-from simpy.events import NORMAL, EventPriority
+from simpy.events import NORMAL, Event, EventPriority
 
 Process = Generator[simpy.Event, Any, Any]
 
@@ -16,9 +17,7 @@ SAMPLE, CHANNEL, ROAD, POSITIONS = (EventPriority(order) for order in range(-4, 
 class Clock(simpy.Environment):
     """The one environment of a replication."""
 
-    @property
-    def now_ns(self) -> int:
-        return self._now  # type: ignore[return-value]
+    now_ns: Any = property(attrgetter("_now"))
 
     def fire(
         self, event: simpy.Event, at_ns: int, value: Any = None, order: EventPriority = NORMAL
@@ -30,7 +29,7 @@ class Clock(simpy.Environment):
 
     def at(self, time_ns: int, order: EventPriority = NORMAL) -> simpy.Event:
         """A new event at `time_ns`."""
-        return self.fire(simpy.Event(self), time_ns, None, order)
+        return self.fire(Event(self), time_ns, None, order)
 
     def call_at(self, time_ns: int, action: Callable[..., Any], *args: Any) -> None:
         """Call `action(*args)` at `time_ns`."""

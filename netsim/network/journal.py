@@ -127,7 +127,8 @@ class Journal:
             )
 
     def decision(self, link: Link, numbers: tuple[int, int]) -> None:
-        self.event(link._visit, "use")
+        if self.events_until_ns:
+            self.event(link._visit, "use")
         if not self._recording.decisions:
             return
         network, feed = self._network, link._agent.feed

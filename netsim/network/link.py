@@ -14,7 +14,7 @@ from netsim.network.actor import Actor, checked_ns
 from netsim.network.ledger import DOWNLINK
 from netsim.network.mail import Mailbox
 from netsim.network.messages import Pairs, Report, ReportForm
-from netsim.network.slots import close_interval
+from netsim.network.slots import close_interval, order
 from netsim.network.state import NO_BEAM, OTHER
 from netsim.network.sweeps import Sweep
 from netsim.radio.codebook import Pair
@@ -74,7 +74,7 @@ class Link(Actor):
         rsu_beam, vehicle_beam = pair
         numbers = self.codebook.rsu.number(rsu_beam), self.codebook.vehicle.number(vehicle_beam)
         if snr_db is None:
-            snr_db = self._just_reported_db(Pair(rsu_beam, vehicle_beam))
+            snr_db = self._just_reported_db((rsu_beam, vehicle_beam))
         elif not math.isfinite(snr_db):
             raise ValueError(f"snr_db must be finite, not {snr_db}")
         self._begin_alignment()
@@ -208,7 +208,7 @@ class Link(Actor):
     def _take_report(self, answer: simpy.Event) -> None:
         self._report, self._report_ns = answer.value, self._clock.now_ns
 
-    def _just_reported_db(self, pair: Pair) -> float | None:
+    def _just_reported_db(self, pair: Any) -> float | None:
         report = self._report
         if report is None or self._report_ns != self._clock.now_ns:
             return None
@@ -218,22 +218,17 @@ class Link(Actor):
             level_db = float(report.snr_db[pairs.index(pair)])
         else:
             return None
-        # Pilots are free of interference, and data is not.
-        return level_db - 10 * math.log10(1 + self._state["interference"])
+        if self._network.interferes:  # pilots are free of it, and data is not
+            level_db -= 10 * math.log10(1 + self._state["interference"])
+        return level_db
 
     def _apply(self, numbers: tuple[int, int], snr_db: float | None) -> None:
         self._switching -= 1
         if not self.is_open:
             return
         self._network.settle()
-        state = self._state
-        if (state["next_rsu_beam"], state["next_vehicle_beam"]) != numbers:
-            state["next_rsu_beam"], state["next_vehicle_beam"] = numbers
-            state["beam_version"] += 1
-            state["low_reports"] = 0
-        if snr_db is not None:
-            state["next_cqi_db"] = snr_db
-        state["next_ns"] = self._clock.now_ns
+        level_db = math.nan if snr_db is None else float(snr_db)
+        order(self._network.books.links, self._seat, *numbers, level_db, self._clock.now_ns)
 
     def _set_cqi_period(self, period_ns: int | None) -> None:
         if self._cqi_period_ns is not None:

@@ -248,3 +248,18 @@ def close_interval(rules: np.ndarray, links: np.ndarray, tallies: np.ndarray, se
             link.interval_slots * rules[0].slot_ns
         )
     link.interval_slots = link.interval_stable_ns = 0
+
+
+@kernel
+def order(
+    links: np.ndarray, seat: int, rsu_beam: int, vehicle_beam: int, cqi_db: float, now_ns: int
+) -> None:
+    """Give a link a pair and, unless it is NaN, the level for its rate. Settle up to now first."""
+    link = links[seat]
+    if link.next_rsu_beam != rsu_beam or link.next_vehicle_beam != vehicle_beam:
+        link.next_rsu_beam, link.next_vehicle_beam = rsu_beam, vehicle_beam
+        link.beam_version += 1
+        link.low_reports = 0
+    if not math.isnan(cqi_db):
+        link.next_cqi_db = cqi_db
+    link.next_ns = now_ns

@@ -14,7 +14,7 @@ from netsim.network.ledger import DOWNLINK
 from netsim.network.measuring import measure_sweep
 from netsim.network.messages import Measurement, Pairs, Report, ReportForm, pair_at
 from netsim.network.state import PILOT
-from netsim.radio.codebook import Codebook
+from netsim.radio.codebook import INTEGERS, Codebook
 from netsim.radio.power import SPAN, strongest_path
 
 if TYPE_CHECKING:
@@ -32,9 +32,7 @@ class Sweep:
     def __init__(
         self, codebook: Codebook, links: list[Link], pairs: Pairs, form: ReportForm
     ) -> None:
-        if form not in ("all", "complex") and not (
-            isinstance(form, int | np.integer) and form >= 0
-        ):
+        if form not in ("all", "complex") and not (isinstance(form, INTEGERS) and form >= 0):
             raise ValueError(f"report must be a count, 'all' or 'complex', not {form!r}")
         self.codebook, self.links, self.form = codebook, links, form
         self.numbers = codebook.numbers(pairs)

@@ -14,6 +14,8 @@ from netsim.radio.beams import RSU, VEHICLE, VIEW_ROWS, BeamTable
 from netsim.radio.paths import unit_vectors
 from netsim.radio.power import FIRST_VIEW, SPAN, Air, beam_gains
 
+INTEGERS = int, np.integer
+
 
 class Beam:
     """A beam off the codebook, made by `BeamSet.steer` or `BeamSet.beam`."""
@@ -91,7 +93,7 @@ class BeamSet:
             if beam.end != self._end or beam._table is not self._table:
                 raise ValueError(f"this beam was not made for the {name}'s antenna")
             return beam.number
-        if not (isinstance(beam, int | np.integer) and 0 <= beam < len(self.level)):
+        if not (isinstance(beam, INTEGERS) and 0 <= beam < len(self.level)):
             raise ValueError(f"there is no {name} beam {beam}; they are 0 to {len(self) - 1}")
         return int(beam)
 

@@ -93,7 +93,7 @@ def _respond(air: Air, beam_row: int, span: Any) -> None:
 
 @inlined
 def _couple(air: Air, span: Any) -> None:
-    """Store sinc(B (τₗ − τₘ)) for every two paths."""
+    """Store sinc(B (τₗ − τₘ)). It is symmetric, so blocks off the diagonal stand once, doubled."""
     rays = air.rays
     for base in range(0, span.count, WIDTH):
         at = span.first + base
@@ -102,13 +102,13 @@ def _couple(air: Air, span: Any) -> None:
             load(rays, LAG_SINE, at),
             load(rays, LAG_COSINE, at),
         )
-        for path in range(span.count):
+        for path in range(base, span.count):
             own = span.first + path
             gap = lags - splat(rays[LAG, own])
             sine = sines * splat(rays[LAG_COSINE, own]) - cosines * splat(rays[LAG_SINE, own])
             series = splat(1) - gap * gap * splat(1 / 6)  # where the difference above cancels
             sinc = where_less(gap * gap, splat(0.01), series, sine / gap)
-            store(air.scratch, _COUPLING + path, base, sinc)
+            store(air.scratch, _COUPLING + path, base, sinc if path < base + WIDTH else sinc + sinc)
 
 
 @inlined
@@ -133,7 +133,7 @@ def _energy(air: Air, span: Any) -> float:
     scratch, energy = air.scratch, splat(0)
     for base in range(0, span.count, WIDTH):
         real, imag = splat(0), splat(0)
-        for path in range(span.count):
+        for path in range(base, span.count):
             coupling = load(scratch, _COUPLING + path, base)
             real = real + coupling * splat(scratch[_GAINS, path])
             imag = imag + coupling * splat(scratch[_GAINS + 1, path])

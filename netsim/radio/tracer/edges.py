@@ -5,23 +5,14 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import helper, inlined
-from netsim.base.lanes import least, load, most, root, splat, where_less
-from netsim.radio.tracer.images import depth_inside, point_of
+from netsim.base.lanes import bits_less, least, load, most, root, splat, where_less
+from netsim.radio.tracer.images import depth_inside, may_enter, point_of, reflectance
 from netsim.radio.tracer.scene import CORNER, EAVE, SLACK_M, Scene, is_present, wedge
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, plus, times
 
-# Rows of an edge table: three each for the first four, then face n's normal across the edge.
-START, ALONG, TANGENT, NORMAL, LENGTH, OTHER_U, OTHER_V, FEATURE, ROWS = (
-    0,
-    3,
-    6,
-    9,
-    12,
-    13,
-    14,
-    15,
-    16,
-)
+# Rows of an edge table: five vectors, then face n's normal across the edge, and two numbers.
+START, END, ALONG, TANGENT, NORMAL = range(0, 15, 3)
+OTHER_U, OTHER_V, LENGTH, FEATURE, ROWS = range(15, 20)
 _LEAST_TURN = 1e-3  # flatter corners, and concave ones, do not diffract
 
 
@@ -41,6 +32,7 @@ def list_edges(scene: Scene, seen: np.ndarray, left_out: int, table: np.ndarray)
             tangent = cross(normal, along)
             for axis in range(3):
                 table[START + axis, count], table[ALONG + axis, count] = start[axis], along[axis]
+                table[END + axis, count] = start[axis] + length * along[axis]
                 table[TANGENT + axis, count] = tangent[axis]
                 table[NORMAL + axis, count] = normal[axis]
             table[OTHER_U, count] = dot(other_normal, tangent)
@@ -68,10 +60,22 @@ def _round_edge(table: np.ndarray, base: int, image: Any) -> tuple[Any, Any, Any
 
 
 @inlined
+def edges_in_beams(table: np.ndarray, base: int, source: Any, target: Any) -> int:
+    """A bit for each edge from `base` on that both images may light."""
+    starts, ends = load_vectors(table, START, base), load_vectors(table, END, base)
+    return may_enter(source, starts, ends) & may_enter(target, starts, ends)
+
+
+@inlined
+def _chord(squared: Any) -> Any:
+    return root(most(squared, splat(1e-6)))
+
+
+@inlined
 def edge_promise(table: np.ndarray, base: int, source: Any, target: Any) -> Any:
     """For the edges from `base` on, a generous estimate of power × 2πk (4π/λ)²; 0 if no path.
 
-    Each of UTD's terms is at most one over the angle to its boundary, and reflections lose nothing.
+    Each of UTD's terms is at most one over the angle to its boundary.
     """
     source_along, source_off, su, sv = _round_edge(table, base, source)
     target_along, target_off, tu, tv = _round_edge(table, base, target)
@@ -83,11 +87,18 @@ def edge_promise(table: np.ndarray, base: int, source: Any, target: Any) -> Any:
     room = least(most(sv, source_out), most(tv, target_out))  # both outside the solid
     room = least(room, least(along, load(table, LENGTH, base) - along)) + splat(SLACK_M)
     room = least(room, least(depth_inside(source, point), depth_inside(target, point)))
+    if not bits_less(splat(0), room):
+        return splat(0)
 
     # Squared chords from the outgoing ray to the shadow boundary and to each reflection boundary.
     shadow = splat(2) + splat(2) * (su * tu + sv * tv)
     mirror_0 = shadow - splat(4) * sv * tv
     mirror_n = shadow - splat(4) * source_out * target_out
-    nearest = most(least(shadow, least(mirror_0, mirror_n)), splat(1e-6))
-    spread = nearest * source_off * target_off * root(off * off + rise * rise)
-    return where_less(splat(0), room, splat(4) / spread, splat(0))
+    shadow, mirror_0, mirror_n = _chord(shadow), _chord(mirror_0), _chord(mirror_n)
+    terms, product = (
+        shadow * (mirror_0 + mirror_n) + mirror_0 * mirror_n,
+        shadow * mirror_0 * mirror_n,
+    )
+    spread = product * product * source_off * target_off * root(off * off + rise * rise)
+    kept = reflectance(source, point) * reflectance(target, point)
+    return where_less(splat(0), room, terms * terms * kept / spread, splat(0))

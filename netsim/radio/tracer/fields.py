@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from netsim.base.jit import helper, inlined
+from netsim.base.jit import inlined
 from netsim.radio.tracer.routes import feature_at
 from netsim.radio.tracer.scene import Scene, is_edge, plane, wedge
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, plus, read, times
@@ -61,7 +61,7 @@ def _zenith_axis(direction: Vector) -> Vector:
     return cross(_across((0.0, 0.0, 1.0), direction), direction)
 
 
-@helper
+@inlined
 def _reflected(
     field: Vector, heading: Vector, normal: Vector, cosine: float, permittivity: complex
 ) -> tuple[Vector, Vector]:
@@ -74,17 +74,32 @@ def _reflected(
 
 
 @inlined
+def _sine(x: float) -> float:
+    """sin x from 0 to π, within 4e-6. The library's takes several times as long."""
+    x = min(x, math.pi - x)
+    y = x * x
+    return x * (1 - y / 6 * (1 - y / 20 * (1 - y / 42 * (1 - y / 72))))
+
+
+@inlined
+def _cotangent(x: float) -> float:
+    """cot x from −π/2 to π/2, within 3e-5: a Padé approximant."""
+    y = x * x
+    return (945 - y * (420 - 15 * y)) / (x * (945 - y * (105 - y)))
+
+
+@inlined
 def _term(angle: float, openness: float, scale: float, table: np.ndarray) -> complex:
     """cot(angle / 2n) F(kLa): one of UTD's four, with `scale` = 2√(kL/π)."""
     period = 2 * math.pi * openness
     off = angle - period * math.floor(angle / period + 0.5)  # from the nearest boundary
     if abs(off) < 1e-9:
         off = 1e-9
-    z = scale * abs(math.sin(off / 2))
+    z = scale * abs(_sine(abs(off) / 2))
     share = z / (1 + z)
     knot = int(share * _KNOTS)
     value = table[knot] + (share * _KNOTS - knot) * (table[knot + 1] - table[knot])
-    return value * (math.pi * share / math.tan(off / (2 * openness)))
+    return value * (math.pi * share * _cotangent(off / (2 * openness)))
 
 
 @inlined
@@ -94,7 +109,7 @@ def _from_face(direction: Vector, tangent: Vector, normal: Vector, inner: float)
     return angle + 2 * math.pi if angle < -inner / 2 else angle
 
 
-@helper
+@inlined
 def _diffracted(
     field: Vector,
     heading: Vector,
@@ -135,7 +150,7 @@ def _diffracted(
     return plus(times(round_axis, factor * hard), times(cross(round_axis, onward), factor * soft))
 
 
-@helper
+@inlined
 def fill_path(
     scene: Scene,
     route: int,

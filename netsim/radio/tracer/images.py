@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import helper, inlined
-from netsim.base.lanes import least, splat
+from netsim.base.lanes import bits_less, least, most, root, splat
 from netsim.radio.tracer.routes import mirrored
 from netsim.radio.tracer.scene import FACE, GROUND, ROOF, SLACK_M, Scene, is_present, plane
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, times
@@ -14,6 +14,7 @@ IMAGE = np.dtype(
     [
         ("point", "f8", 3),
         ("route", "i8"),  # its features, in order from the transmitter's side
+        ("contrast", "f8"),  # |ε − 1| of the face that made it
         ("depth", "i4"),
         ("sides", "i4"),
         ("planes", "f4", (5, 4)),  # inside the beam, n·p > d for each of the first `sides`
@@ -27,14 +28,41 @@ def point_of(image: Any) -> Vector:
 
 
 @inlined
+def _beyond(image: Any, side: int, points: Vector) -> Any:
+    planes = image.planes
+    normal = splat(planes[side, 0]), splat(planes[side, 1]), splat(planes[side, 2])
+    return dot(normal, points) - splat(planes[side, 3])
+
+
+@inlined
+def may_enter(image: Any, starts: Vector, ends: Vector) -> int:
+    """A bit for each lane whose segment is not wholly outside one side of the image's beam."""
+    depth_m = splat(1)
+    for side in range(image.sides):
+        depth_m = least(depth_m, most(_beyond(image, side, starts), _beyond(image, side, ends)))
+    return bits_less(splat(0), depth_m)
+
+
+@inlined
 def depth_inside(image: Any, points: Vector) -> Any:
     """How far each lane's point lies inside the image's beam; negative outside."""
     depth_m = splat(1)
     for side in range(image.sides):
-        planes = image.planes
-        normal = splat(planes[side, 0]), splat(planes[side, 1]), splat(planes[side, 2])
-        depth_m = least(depth_m, dot(normal, points) - splat(planes[side, 3]))
+        depth_m = least(depth_m, _beyond(image, side, points))
     return depth_m
+
+
+@inlined
+def reflectance(image: Any, points: Vector) -> Any:
+    """The most power that the image's last face can reflect towards each lane's point: TE's."""
+    if image.depth == 0:
+        return splat(1)
+    x, y, z = point_of(image)
+    ray, planes = minus(points, (splat(x), splat(y), splat(z))), image.planes
+    upright = dot(ray, (splat(planes[0, 0]), splat(planes[0, 1]), splat(planes[0, 2])))
+    refracted = root(splat(image.contrast) * dot(ray, ray) + upright * upright)
+    amplitude = (refracted - upright) / (refracted + upright)
+    return amplitude * amplitude
 
 
 @helper
@@ -85,9 +113,9 @@ def grow_images(
 
     Returns how many there are, or -1 if they do not fit.
     """
-    root = images[0]
-    root.point[0], root.point[1], root.point[2] = antenna
-    root.route = root.depth = root.sides = 0
+    own = images[0]
+    own.point[0], own.point[1], own.point[2] = antenna
+    own.route = own.depth = own.sides = 0
     count, done = 1, 0
     while done < count and images[done].depth < max_depth:
         parent = images[done]
@@ -112,6 +140,7 @@ def grow_images(
                 count += 1
                 image.point[0], image.point[1], image.point[2] = point
                 image.depth, image.sides = parent.depth + 1, 0
+                image.contrast = abs(scene.prisms[prism].permittivity - 1)
                 if receives:
                     image.route = parent.route << bits | feature
                 else:

@@ -1,6 +1,6 @@
 """Whether a straight line is free."""
 
-from netsim.base.jit import helper
+from netsim.base.jit import inlined
 from netsim.base.lanes import WIDTH, bits_less, least, load, lowest_bit, most, splat
 from netsim.radio.tracer.scene import Scene, meets_footprint
 from netsim.radio.tracer.vectors import Vector, minus, norm
@@ -9,7 +9,7 @@ _CLEARANCE_M = 1e-6  # a leg starts this far off the surface that it leaves
 _TINY = 1e-12
 
 
-@helper
+@inlined
 def obstacle(scene: Scene, start: Vector, end: Vector) -> int:
     """The first prism, in the scene's order, that cuts the segment; 0 if none does."""
     run = minus(end, start)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from netsim.base.jit import helper, inlined
+from netsim.base.jit import inlined
 from netsim.radio.tracer.occlusion import obstacle
 from netsim.radio.tracer.scene import (
     GROUND,
@@ -67,7 +67,7 @@ def _bend(walls: np.ndarray, feature: int, points: np.ndarray, at: int) -> bool:
     return 0 <= along <= length and min(source_off, target_off) > 1e-4
 
 
-@helper
+@inlined
 def lay_route(
     scene: Scene, route: int, bits: int, source: Vector, target: Vector, points: np.ndarray
 ) -> int:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netsim.base.jit import helper, inlined, kernel
+from netsim.base.jit import inlined, kernel
 from netsim.base.lanes import WIDTH
 from netsim.radio.tracer.vectors import Vector
 from netsim.world.buildings import Building
@@ -156,7 +156,7 @@ def wedge(walls: np.ndarray, feature: int) -> tuple[Vector, Vector, float, Vecto
     return top, (0.0, 0.0, -1.0), wall.height, normal, (other.dy, -other.dx, 0.0)
 
 
-@helper
+@inlined
 def meets_footprint(
     walls: np.ndarray, prism: Any, x: float, y: float, dx: float, dy: float, span: float
 ) -> bool:

@@ -10,7 +10,13 @@ from netsim.base.lanes import WIDTH, bits_less, head, lowest_bit, splat
 from netsim.base.units import LIGHT_MPS
 from netsim.radio.paths import PATH
 from netsim.radio.tracer import edges
-from netsim.radio.tracer.edges import FEATURE, edge_promise, list_edges, load_vectors
+from netsim.radio.tracer.edges import (
+    FEATURE,
+    edge_promise,
+    edges_in_beams,
+    list_edges,
+    load_vectors,
+)
 from netsim.radio.tracer.fields import fill_path, transition_table
 from netsim.radio.tracer.horizon import BINS, mark_seen
 from netsim.radio.tracer.images import IMAGE, depth_inside, grow_images, point_of
@@ -153,6 +159,8 @@ def _join_at_edges(
             which = 0 if image.depth == 0 else 1 if other.depth == 0 else 2
             table, shift = work.edges[which], options.bits * image.depth
             for base in range(0, counts[which], WIDTH):
+                if not edges_in_beams(table, base, image, other):
+                    continue
                 promise = head(edge_promise(table, base, image, other), counts[which] - base)
                 hits = bits_less(splat(_bar(options, work.powers) * per_power), promise)
                 while hits:
