@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
+import simpy
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
@@ -53,13 +54,20 @@ class Descent:
         return [(rsu, vehicle) for rsu in rsu_beams for vehicle in vehicle_beams]
 
 
+def cqi_drop(link: Link, level_db: float, drop_db: float) -> simpy.Event:
+    """The next CQI that lies `drop_db` below a level that pilots have just shown."""
+    # Under interference the CQI lies below the pilots' level, and that is no drop.
+    usual_db = level_db if link.cqi_db is None else min(level_db, link.cqi_db)
+    return link.next_cqi(below_db=usual_db - drop_db)
+
+
 class Hierarchical(Policy):
-    """Searches from wide beams to narrow ones, each period and on a beam failure."""
+    """Searches from wide beams to narrow ones: each period, and when the CQI drops."""
 
     period_ms: float = Setting(100, "Between the searches of one link.", ge=0.01)
     wide_level: int | None = Setting(None, "The level to start from; null for the widest.", ge=1)
     branches: int = Setting(1, "The best pairs of a stage that the next one refines.", ge=1, le=64)
-    search_gap_ms: float = Setting(40, "A beam failure waits this long after a search.", ge=0)
+    drop_db: float = Setting(3, "A CQI this far below the last search brings one at once.", gt=0)
 
     def prepare(self) -> None:
         if self.deployment.codebook.levels == 1:
@@ -70,6 +78,4 @@ class Hierarchical(Policy):
         while True:
             report = yield from self._descent.search(link, link.pair)
             link.use(report.best)
-            due = link.tick(ms=self.period_ms)
-            yield due | link.wait(ms=self.search_gap_ms)
-            yield due | link.beam_failure()
+            yield link.tick(ms=self.period_ms) | cqi_drop(link, report.best_snr_db, self.drop_db)

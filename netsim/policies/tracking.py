@@ -10,7 +10,7 @@ from netsim.network.clock import Process
 from netsim.network.link import Link
 from netsim.network.messages import Report
 from netsim.network.policy import Policy
-from netsim.policies.hierarchical import Descent
+from netsim.policies.hierarchical import Descent, cqi_drop
 from netsim.radio.codebook import Pair
 
 
@@ -49,9 +49,7 @@ class Tracking(Policy):
                 searched_s = link.now_s
                 level_db = peak_db = yield from self.search(link)
             peak_db = max(peak_db, level_db)
-            # Under interference the CQI lies below the pilots' level, and that is no drop.
-            usual_db = level_db if link.cqi_db is None else min(level_db, link.cqi_db)
-            yield link.tick(ms=self.period_ms) | link.next_cqi(below_db=usual_db - self.drop_db)
+            yield link.tick(ms=self.period_ms) | cqi_drop(link, level_db, self.drop_db)
 
     def probe(self, link: Link) -> Process:
         """Choose a beam and return its level in dB, or None to have the link tracked."""
