@@ -1,5 +1,5 @@
 description: The beamwidth paper's highway with nothing random, for which exact answers are known.
-duration_s: 80  # 2 km at 90 km/h; at 60 km/h it takes 120
+duration_s: 120  # 2 km at 60 km/h; faster vehicles leave earlier
 
 mobility:
   kind: listed

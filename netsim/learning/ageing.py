@@ -1,0 +1,198 @@
+"""The default learner of beamwidth and interval: how a beam ages, and what a new search wins.
+
+Vehicles drive on whatever is decided, so actions of unequal length compare by their rate per unit
+of time, less the rate that the road would give anyway. Rates are in bit/s/Hz while scheduled.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.base.jit import helper, kernel
+from netsim.learning.additive import Additive, Axis
+
+LEVEL, RANGE, BEARING, TURN, AGE, BLIND_AGE, CQI, DROP, NEXT_LEVEL = range(9)
+_BEAM_FEATURES, _SEARCH_FEATURES = CQI, NEXT_LEVEL + 1
+_POINTS = 4  # over the time between two intervals of the action set
+_SAMPLE_POINTS = 8
+
+
+class Alignment(NamedTuple):
+    """A search, and the vehicle's course at that time: NaN for one that reports no position."""
+
+    level: float
+    along_m: float  # past the point of its straight course that is nearest to the RSU
+    across_m: float  # that point's distance; positive with the RSU on the left
+    speed_mps: float
+    heading_rad: float  # from the RSU's facing
+
+
+@helper
+def _describe(
+    widths_rad: np.ndarray, level: int, course: np.ndarray, age_s: float, row: np.ndarray
+) -> None:
+    """The features of a beam `age_s` after its search, with the vehicle on a straight course."""
+    start_m, across_m = course[0], course[1]
+    along_m = start_m + course[2] * age_s
+    turn_rad = math.atan2(abs(across_m * (along_m - start_m)), across_m**2 + along_m * start_m)
+    row[LEVEL], row[TURN] = level, turn_rad / widths_rad[level]
+    row[RANGE] = 0.5 * math.log(along_m**2 + across_m**2 + 1)
+    row[BEARING] = abs(math.sin(course[3] + math.atan2(-across_m, along_m)))
+    row[AGE] = math.sqrt(age_s)
+    row[BLIND_AGE] = row[AGE] if math.isnan(along_m) else math.nan
+
+
+@kernel
+def _describe_all(
+    widths_rad: np.ndarray, alignments: np.ndarray, ages_s: np.ndarray, rows: np.ndarray
+) -> None:
+    """`rows[n, point]`: the features of `alignments[n]` at `ages_s[n, point]`."""
+    for number in range(len(rows)):
+        level, course = int(alignments[number, 0]), alignments[number, 1:]
+        for point in range(rows.shape[1]):
+            _describe(widths_rad, level, course, ages_s[number, point], rows[number, point])
+
+
+@kernel
+def _losses(
+    rates: np.ndarray, intervals_s: np.ndarray, costs_s: np.ndarray, others: float, out: np.ndarray
+) -> None:
+    """`out[level, interval]`: the mean rate lost to the search's airtime and to ageing.
+
+    `rates[level]` is the fresh rate and then that at each point; the last row is a beam kept fresh.
+    """
+    road = len(rates) - 1
+    for level in range(len(out)):
+        lost, start_s = costs_s[level] * (max(rates[level, 0], 0.0) + others), 0.0
+        for number in range(len(intervals_s)):
+            for point in range(1 + number * _POINTS, 1 + (number + 1) * _POINTS):
+                aged = rates[level, 0] - rates[level, point] + rates[road, point] - rates[road, 0]
+                lost += max(aged, 0.0) * (intervals_s[number] - start_s) / _POINTS
+            start_s = intervals_s[number]
+            out[level, number] = lost / start_s
+
+
+class Ageing:
+    """Levels are numbered within `widths_rad`, and intervals within `intervals_s`."""
+
+    def __init__(
+        self,
+        widths_rad: np.ndarray,
+        intervals_s: np.ndarray,
+        reach_m: float,
+        cqi_span_db: tuple[float, float],
+    ) -> None:
+        self._widths_rad, self._intervals_s = widths_rad, intervals_s
+        levels, oldest = len(widths_rad), math.sqrt(intervals_s[-1])
+        each, level = (
+            Axis(LEVEL, 0, max(levels - 1, 1), max(n, 2)) for n in (levels, min(levels, 3))
+        )
+        distance, fine_distance = (Axis(RANGE, 0, math.log(reach_m + 2), n) for n in (6, 21))
+        turn, fine_turn, bearing = Axis(TURN, 0, 2, 5), Axis(TURN, 0, 3, 25), Axis(BEARING, 0, 1, 5)
+        age, blind_age = Axis(AGE, 0, oldest, 4), Axis(BLIND_AGE, 0, oldest, 6)
+        self.rate = Additive(
+            [
+                [], [each], [fine_distance], [fine_turn], [level, distance, turn],
+                [level, bearing, turn], [level, age], [level, blind_age],
+            ],
+            RIDGE,
+        )  # fmt: skip
+        to, cqi = level._replace(feature=NEXT_LEVEL), Axis(CQI, *cqi_span_db, 6)
+        drop = Axis(DROP, -5, 20, 6)
+        self.gain = Additive(
+            [
+                [each._replace(feature=NEXT_LEVEL)], [drop], [cqi], [cqi, drop], [to, level, cqi],
+                [to, cqi, drop], [to, distance], [to, bearing], [cqi, turn], [cqi, age],
+            ],
+            RIDGE2,
+        )  # fmt: skip
+        self._spent = np.zeros((2, levels))  # the airtime of each level's searches, and their count
+        self._carried = np.zeros(2)  # rate × time, and time
+        self.costs_s, self.mean_rate = np.full(levels, np.inf), 0.0
+        self.stretches: list[tuple[float, ...]] = []
+        self.searches: list[tuple[float, ...]] = []
+
+        starts_s, shares = np.append(0, intervals_s[:-1]), (np.arange(_POINTS) + 0.5) / _POINTS
+        ages_s = np.append(0, starts_s[:, None] + (intervals_s - starts_s)[:, None] * shares)
+        self._ages_s = np.tile(ages_s, (levels + 1, 1))
+        self._options = np.zeros((levels + 1, len(Alignment._fields)))
+        self._options[:levels, 0] = np.arange(levels)
+        self._rows = np.empty((*self._ages_s.shape, _BEAM_FEATURES))
+
+    def values(self, course: tuple[float, ...], load: int) -> tuple[np.ndarray, np.ndarray]:
+        """For a search now: each level's fresh rate, and the loss from it `[level, interval]`.
+
+        The loss counts the airtime that the search takes from the other `load - 1` vehicles.
+        """
+        rows = self._rows
+        self._options[:, 1:] = course
+        _describe_all(self._widths_rad, self._options, self._ages_s, rows)
+        rows[-1, :, TURN:] = rows[-1, 0, TURN:]
+        rates = self.rate(rows.reshape(-1, _BEAM_FEATURES)).reshape(self._ages_s.shape)
+        losses = np.empty((len(self._widths_rad), len(self._intervals_s)))
+        _losses(rates, self._intervals_s, self.costs_s, (load - 1) * self.mean_rate, losses)
+        return rates[:-1, 0], losses
+
+    def gains(self, held: Alignment, age_s: float, cqi_db: float, drop_db: float) -> np.ndarray:
+        """The rate that a search at each level would add now to that of the beam in use."""
+        asked = [(*held, age_s, cqi_db, drop_db, level) for level in range(len(self._widths_rad))]
+        return self.gain(self._search_rows(np.array(asked))[:, 0])
+
+    def note_cost(self, level: int, airtime_s: float) -> None:
+        """A search and its beam change took this airtime."""
+        self._spent[0, level] += airtime_s
+        self._spent[1, level] += 1
+
+    def note_rate(self, held: Alignment, from_s: float, until_s: float, rate: float) -> None:
+        """Between these ages a beam's acknowledged bits came at this rate."""
+        self.stretches.append((*held, from_s, until_s, rate))
+
+    def note_gain(
+        self, before: tuple[Alignment, float, float, float], level: int, gain: float
+    ) -> None:
+        """A search at `level`, in the state that `gains` takes, added this rate."""
+        self.searches.append((*before[0], *before[1:], level, gain))
+
+    def refit(self) -> None:
+        """Learn from all that was noted since the last call."""
+        if self.stretches:
+            noted = np.array(self.stretches)
+            from_s, until_s, rates = noted[:, -3:].T
+            lengths_s, shares = until_s - from_s, (np.arange(_SAMPLE_POINTS) + 0.5) / _SAMPLE_POINTS
+            rows = np.empty((len(noted), _SAMPLE_POINTS, _BEAM_FEATURES))
+            _describe_all(
+                self._widths_rad, noted, from_s[:, None] + lengths_s[:, None] * shares, rows
+            )
+            self.rate.learn(rows, rates, lengths_s)
+            self._carried += rates @ lengths_s, lengths_s.sum()
+            self.mean_rate = float(self._carried[0] / self._carried[1])
+            np.divide(*self._spent, out=self.costs_s, where=self._spent[1] > 0)
+        if self.searches:
+            noted = np.array(self.searches)
+            self.gain.learn(self._search_rows(noted), noted[:, -1], np.ones(len(noted)))
+        self.stretches, self.searches = [], []
+
+    def _search_rows(self, noted: np.ndarray) -> np.ndarray:
+        rows, age = np.empty((len(noted), 1, _SEARCH_FEATURES)), len(Alignment._fields)
+        _describe_all(self._widths_rad, noted, noted[:, age : age + 1].copy(), rows)
+        rows[:, 0, CQI:] = noted[:, age + 1 : age + 4]
+        return rows
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that deciding needs."""
+        return {
+            "rate": self.rate.weights,
+            "gain": self.gain.weights,
+            "costs_s": self.costs_s,
+            "mean_rate": np.array(self.mean_rate),
+        }
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take up what `arrays` returned."""
+        self.rate.weights[:], self.gain.weights[:] = arrays["rate"], arrays["gain"]
+        self.costs_s[:], self.mean_rate = arrays["costs_s"], float(arrays["mean_rate"])
+
+
+RIDGE, RIDGE2 = 0.3, 5.0
