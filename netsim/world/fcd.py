@@ -1,0 +1,138 @@
+"""SUMO's floating car data, as XML, CSV or Parquet."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import field_validator, model_validator
+
+from netsim.base.errors import InputError, suggest
+from netsim.base.settings import InputFile, Setting, refuse
+from netsim.world import vehicle_types
+from netsim.world.clocks import seconds
+from netsim.world.projection import Projection
+from netsim.world.recorded import Block, Recorded
+from netsim.world.streams import version
+from netsim.world.vehicle_types import VehicleType
+from netsim.world.xml_elements import Elements, elements
+
+if TYPE_CHECKING:
+    from netsim.world.tables import Rows
+
+_REQUIRED, _OPTIONAL = ("time", "id", "x", "y"), ("angle", "speed", "type")
+
+
+class Fcd(Recorded):
+    """SUMO's `--fcd-output`: XML, CSV or Parquet, gzipped or not."""
+
+    vtypes: list[InputFile] = Setting([], "SUMO files with the vTypes, for kinds and sizes.")
+    net: InputFile | None = Setting(None, "The SUMO network, for its projection and offset.")
+
+    @field_validator("vtypes", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | Path) else given
+
+    @model_validator(mode="after")
+    def _one_frame(self) -> "Fcd":
+        if self.net and self.crs:
+            refuse("crs", "the network states the projection; give `net` or `crs`, not both")
+        return self
+
+    @property
+    def ahead(self) -> float:
+        return 0.5
+
+    @property
+    def in_time_order(self) -> bool:
+        return not {".csv", ".tsv", ".parquet", ".pq"} & set(map(str.lower, self.file.suffixes))
+
+    def versions(self) -> tuple[object, ...]:
+        return tuple(version(file) for file in (self.file, *self.vtypes, self.net) if file)
+
+    def projection(self) -> Projection | None:
+        return _projection_of(self.net, version(self.net)) if self.net else super().projection()
+
+    def placed(self, block: Block) -> Block:
+        if self.is_lonlat:
+            return super().placed(block)
+        return block._replace(x=block.x.round(2), y=block.y.round(2))
+
+    def blocks(self) -> Iterator[Block]:
+        types = vehicle_types.read_vtypes(self.vtypes)
+        for rows, column in self._rows():
+            block = self._block(rows, column, types)
+            wanted = ~np.isin(block.kinds, vehicle_types.NOT_VEHICLES)
+            if wanted.any():
+                yield block if wanted.all() else Block(*(values[wanted] for values in block))
+
+    def _rows(self) -> Iterator[tuple["Rows | Elements", Callable[[str], str | None]]]:
+        if self.in_time_order:
+            yield from (
+                (rows, str) for rows in elements(self.file, {"vehicle"}, ("timestep", "time"))
+            )
+            return
+        from netsim.world.tables import Table
+
+        forms = {name: (f"vehicle_{name}", name) for name in _REQUIRED + _OPTIONAL}
+        forms["time"] = "timestep_time", "time"
+        table = Table(self.file, [form for both in forms.values() for form in both])
+        columns = {name: table.require(*forms[name]) for name in _REQUIRED}
+        columns |= {name: found for name in _OPTIONAL if (found := table.find(*forms[name]))}
+        for rows in table.batches(columns.values()):
+            # Rows for empty steps, and for persons, have a time and nothing else.
+            filled = rows.filled(columns["id"])
+            if not filled.all():
+                filled |= rows.filled(columns["x"])
+            if filled.any():
+                yield rows.take(filled), columns.get
+
+    def _block(
+        self, rows: "Rows | Elements", column: Callable[[str], Any], types: dict[str, VehicleType]
+    ) -> Block:
+        def optional(name: str) -> np.ndarray:
+            if not column(name):
+                return np.full(len(rows), np.nan)
+            # SUMO writes two decimals as text and all of them as Parquet; one run is one result.
+            return rows.numbers(column(name), blank=True).round(2)
+
+        speeds_mps = optional("speed")
+        if (wrong := (speeds_mps < 0) | (speeds_mps > 1000)).any():
+            rows.refuse(int(np.argmax(wrong)), "speed must be from 0 to 1000 m/s")
+        labels = rows.texts(column("type"), blank=True) if column("type") else [""] * len(rows)
+        numbers: dict[str, int] = {}
+        codes = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+        found = []
+        for code, label in enumerate(numbers):
+            # SUMO names a type that was changed for one vehicle `type@vehicle`.
+            known = types.get(label) or types.get(label.partition("@")[0])
+            if known is None and self.vtypes:
+                hint = suggest(label, filter(None, types))
+                rows.refuse(int(np.argmax(codes == code)), f"no vType '{label}' in vtypes. {hint}")
+            found.append(known or vehicle_types.by_name(label) or vehicle_types.CAR)
+        return Block(
+            rows.texts(column("id")),
+            seconds(rows, column("time")),
+            rows.numbers(column("x")),
+            rows.numbers(column("y")),
+            np.radians((90 - optional("angle")) % 360),
+            speeds_mps,
+            np.array([kind for kind, _ in found], object)[codes],
+            np.array([body for _, body in found])[codes],
+        )
+
+
+@lru_cache(maxsize=4)
+def _projection_of(net: Path, _: object) -> Projection | None:
+    for part in elements(net, {"location"}):
+        crs, offset = part.texts("projParameter")[0], part.texts("netOffset")[0]
+        try:
+            x_m, y_m = map(float, offset.split(",")[:2])
+        except ValueError:
+            part.refuse(0, f"netOffset should be x,y, not '{offset[:40]}'")
+        if crs in ("!", "-", "."):
+            part.refuse(0, "this network has no geographic projection; leave `net` out")
+        return Projection(crs, (x_m, y_m))
+    raise InputError(f"{net} has no <location>; is it a SUMO network?")

@@ -1,0 +1,106 @@
+"""From a recording's loose fixes to unbroken trips."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from netsim.base.errors import InputError
+from netsim.base.units import NS_PER_S
+from netsim.world.tracks import Body, Track, make_samples
+
+# One vehicle at one time. Heading, anticlockwise from +x, and speed are NaN if not recorded.
+FIX = np.dtype(
+    [
+        ("time_ns", "i8"),
+        ("x_m", "f8"),
+        ("y_m", "f8"),
+        ("heading_rad", "f4"),
+        ("speed_mps", "f4"),
+        ("body_m", "f4", 3),
+        ("vehicle", "i4"),
+        ("kind", "i4"),
+    ]
+)
+FASTEST_MPS = 100.0
+_JUMP_M = 10.0  # SUMO changes lane within one step, however short
+_STANDING_MPS = 0.5
+
+
+def unbroken(fixes: np.ndarray, names: list[str], gap_ns: int) -> Iterator[np.ndarray]:
+    """Each vehicle's fixes in time order, split at long gaps and at teleports."""
+    order = np.lexsort((fixes["time_ns"], fixes["vehicle"]))
+    for rows in np.split(order, np.flatnonzero(np.diff(fixes["vehicle"][order])) + 1):
+        own = fixes[rows]
+        spans_ns = np.diff(own["time_ns"])
+        moves_m = np.hypot(np.diff(own["x_m"]), np.diff(own["y_m"]))
+        if (clashes := (spans_ns == 0) & (moves_m > 0)).any():
+            first = own[np.argmax(clashes)]
+            raise InputError(
+                f"vehicle '{names[first['vehicle']]}' is in two places at "
+                f"{first['time_ns'] / NS_PER_S:.3f} s"
+            )
+        speeds_mps = np.maximum(own["speed_mps"][:-1], own["speed_mps"][1:])
+        could_mps = np.where(np.isnan(speeds_mps), FASTEST_MPS, 1.5 * speeds_mps + 5)
+        broken = (spans_ns > gap_ns) | (moves_m > could_mps * spans_ns / NS_PER_S + _JUMP_M)
+        fresh = np.append(True, spans_ns > 0)[: len(own)]
+        cuts = np.flatnonzero(np.append(False, broken)[: len(own)][fresh])
+        yield from (trip for trip in np.split(own[fresh], cuts) if len(trip) > 1)
+
+
+def track_of(trip: np.ndarray, name: str, kind: str, ahead: float) -> Track:
+    """A trip whose positions lie `ahead` of the centre, in vehicle lengths."""
+    times_s = (trip["time_ns"] - trip["time_ns"][0]) / NS_PER_S
+    points = trip["x_m"] + 1j * trip["y_m"]
+    headings_rad, speeds_mps = trip["heading_rad"].astype(float), trip["speed_mps"].astype(float)
+    if np.isnan(headings_rad + speeds_mps).any():
+        # Over half a second each way, so that centimetres of noise do not turn the vehicle.
+        rows = np.arange(len(trip))
+        before = np.minimum(np.searchsorted(times_s, times_s - 0.5), np.maximum(rows - 1, 0))
+        after = np.searchsorted(times_s, times_s + 0.5, "right") - 1
+        after = np.maximum(after, np.minimum(rows + 1, rows[-1]))
+        velocities = (points[after] - points[before]) / (times_s[after] - times_s[before])
+        speeds_mps = np.where(np.isnan(speeds_mps), np.abs(velocities), speeds_mps)
+        moving = np.isnan(headings_rad) & (np.abs(velocities) > _STANDING_MPS)
+        headings_rad[moving] = np.angle(velocities[moving])
+    known = ~np.isnan(headings_rad)
+    if known.any():
+        headings_rad = np.interp(times_s, times_s[known], np.unwrap(headings_rad[known]))
+    else:
+        headings_rad[:] = 0
+    body = Body(*np.round(trip["body_m"][0].astype(float), 3).tolist())
+    points -= ahead * body.length_m * np.exp(1j * headings_rad)
+    samples = make_samples(trip["time_ns"], points.real, points.imag, headings_rad, speeds_mps)
+    return Track(name, kind, body, samples)
+
+
+def coasted(track: Track, end_ns: int) -> Track:
+    """A track that goes on at its last speed and heading until `end_ns`."""
+    last_ns, x_m, y_m, heading_rad, speed_mps = track.samples[-1]
+    run_m = speed_mps * (end_ns - last_ns) / NS_PER_S
+    x_m, y_m = x_m + run_m * np.cos(heading_rad), y_m + run_m * np.sin(heading_rad)
+    end = make_samples(np.array([end_ns]), x_m, y_m, heading_rad, speed_mps)
+    return track._replace(samples=np.append(track.samples, end))
+
+
+def near(track: Track, circles_m: np.ndarray) -> Track:
+    """A track from when it first comes within any (x, y, radius) until it last leaves."""
+    points = track.samples["x_m"] + 1j * track.samples["y_m"]
+    middles, halves_m = (points[:-1] + points[1:]) / 2, np.abs(np.diff(points)) / 2
+    legs = np.flatnonzero(within(middles.real, middles.imag, circles_m, halves_m))
+    return track._replace(
+        samples=track.samples[slice(*legs[[0, -1]] + [0, 2]) if len(legs) else []]
+    )
+
+
+def within(
+    x_m: np.ndarray, y_m: np.ndarray, circles_m: np.ndarray, margin_m: np.ndarray | float
+) -> np.ndarray:
+    """Whether each point lies within `margin_m` of any (x, y, radius)."""
+    inside = np.zeros(len(x_m), bool)
+    centres_m, reach_m = circles_m[:, :2], circles_m[:, 2:] + np.max(margin_m)
+    touched = (centres_m + reach_m >= [x_m.min(), y_m.min()]) & (
+        centres_m - reach_m <= [x_m.max(), y_m.max()]
+    )
+    for x0_m, y0_m, radius_m in circles_m[touched.all(axis=1)]:
+        inside |= (x_m - x0_m) ** 2 + (y_m - y0_m) ** 2 <= (radius_m + margin_m) ** 2
+    return inside
