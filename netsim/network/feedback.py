@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Feedback:
-    """The links of one policy on one ledger that report together, at multiples of one period."""
+    """The links of one policy on one ledger that report together, at one period."""
 
     def __init__(self, airtime: Airtime, agent: Agent, period_ns: int) -> None:
         self._airtime, self._agent, self._period_ns = airtime, agent, period_ns
@@ -43,9 +43,11 @@ class Feedback:
     def _rounds(self) -> Process:
         network, clock, book = self._network, self._network.clock, self._airtime.book
         report_ns = network.deployment.protocol.message_ns(network.value_bits)
+        # Mid-step: at a step's start, the held channel would keep a report true for too long.
+        phase_ns = network.step_ns // network.slot_ns // 2 * network.slot_ns
         free_ns = clock.now_ns
         while self._links:
-            yield clock.at(-(-free_ns // self._period_ns) * self._period_ns)
+            yield clock.at(free_ns + (phase_ns - free_ns) % self._period_ns)
             free_ns = clock.now_ns + 1
             count = count_beamed(network.books.links, self._seats)
             if not count:

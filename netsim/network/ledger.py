@@ -69,7 +69,7 @@ def spend_slot(
     Returns the first free instant and the control time.
     """
     free_ns, control_ns, done = start_ns, 0, 0
-    record.data_ns = closes_ns - start_ns
+    record.data_ns = record.downlink_ns = closes_ns - start_ns
     for at in range(record.bookings):
         booking = taken[at]
         if booking.start_ns >= end_ns:

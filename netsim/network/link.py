@@ -79,6 +79,7 @@ class Link(Actor):
             raise ValueError(f"snr_db must be finite, not {snr_db}")
         self._begin_alignment()
         self._aligning = False
+        self._agent.decisions += 1
         self._network.journal.decision(self, numbers)
         at_ns = self._clock.now_ns
         if numbers != self._numbers:
@@ -219,6 +220,7 @@ class Link(Actor):
         else:
             return None
         if self._network.interferes:  # pilots are free of it, and data is not
+            self._network.settle()
             level_db -= 10 * math.log10(1 + self._state["interference"])
         return level_db
 

@@ -37,6 +37,7 @@ class Agent:
         self.network, self.owner, (self.label, self.policy) = network, owner, entrant
         self.feed: PositionFeed | None = None
         self.sweeps = self.sweep_pilots = self.sweep_wait_ns = 0
+        self.measured_pilots = self.decisions = 0
         self.rsus = [Rsu(self, number) for number in range(len(network.deployment.sites))]
 
     def start(self) -> None:
@@ -211,4 +212,5 @@ class Network:
             visit.restart_tally()
         for agent in self.agents:
             agent.sweeps = agent.sweep_pilots = agent.sweep_wait_ns = 0
+            agent.measured_pilots = agent.decisions = 0
         self.journal.restart()

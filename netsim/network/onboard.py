@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,6 +52,10 @@ class Vehicle(Actor):
         if self._pilots is None:
             self._pilots = simpy.Event(self._clock)
         return self._pilots
+
+    def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
+        """As `Link.next_cqi`: the vehicle measured that report itself."""
+        return self._link.next_cqi(below_db)
 
     def send(self, message: Any, *, bits: int = 0, airtime_us: float | None = None) -> simpy.Event:
         """Send anything to `Link.receive`, paying for `bits` or a stated airtime.

@@ -111,7 +111,7 @@ def _interference(
             snr = pair_snr(
                 air, spans[line, step], books.links[other.chosen].rsu_beam, link.vehicle_beam
             )
-            power += snr * other.data_ns / books.rules[0].slot_ns
+            power += snr * other.data_ns / other.downlink_ns
     return power
 
 

@@ -45,7 +45,7 @@ TALLY = _record(
     f8="capacity best_capacity gap_db stability",
 )
 
-LEDGER = _record(i8="bookings first_member end_member data_ns chosen", b1="open")
+LEDGER = _record(i8="bookings first_member end_member downlink_ns data_ns chosen", b1="open")
 BOOKING = _record(i8="start_ns end_ns", i4="use owner")
 PACKET = _record(i8="time_ns bits")
 

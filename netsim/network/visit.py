@@ -145,7 +145,7 @@ class Visit:
         self.rsu = state["rsu"] = rsu
         for field in ("rsu_beam", "vehicle_beam", "next_rsu_beam", "next_vehicle_beam", "step"):
             state[field] = NO_BEAM
-        for field in ("margin_db", "interference", "low_reports", "has_worked", "failed_blocked"):
+        for field in ("margin_db", "interference", "low_reports", "has_worked"):
             state[field] = 0
         state["next_ns"], state["cqi_db"], state["next_cqi_db"] = NEVER_NS, -math.inf, -math.inf
         self.find_lines()

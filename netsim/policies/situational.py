@@ -7,7 +7,6 @@ import numpy as np
 import simpy
 from pydantic import Field
 
-from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_MS
 from netsim.learning import estimators

@@ -87,7 +87,9 @@ def _among(tree: dict[str, Any], labels: Collection[str]) -> dict[str, Any]:
     if tree["baseline"] not in [*labels, *BOUNDS]:
         tree = tree | {"baseline": None}
     homes = tuple(f"policies.{label}." for label in labels)
-    return _unswept(tree, lambda key: key.startswith("policies.") and not f"{key}.".startswith(homes))
+    return _unswept(
+        tree, lambda key: key.startswith("policies.") and not f"{key}.".startswith(homes)
+    )
 
 
 def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:

@@ -136,7 +136,9 @@ class Scenario(Settings):
         elif given is not None and not (
             isinstance(given, list) and all(isinstance(point, dict) for point in given)
         ):
-            raise ValueError("expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`")
+            raise ValueError(
+                "expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`"
+            )
         return _with_files_anchored(given or {}, info)
 
     @property

@@ -55,6 +55,7 @@ def policy_metrics(agent: Agent) -> dict[str, float]:
     spent_ns = network.books.spent_ns
     shares_pct = 100 * ratio(spent_ns[agent.owner], spent_ns.sum())
     predictions, first_right, any_right = network.journal.predictions[agent.owner]
+    pairs = len(network.deployment.codebook.pairs())
     row = {
         "throughput_mbps": overall["throughput_mbps"],
         "throughput_p5_mbps": (
@@ -69,6 +70,7 @@ def policy_metrics(agent: Agent) -> dict[str, float]:
         "fairness": ratio((weights @ rates_mbps) ** 2, weights.sum() * (weights @ rates_mbps**2)),
         "sweeps_per_s": ratio(agent.sweeps, served_s),
         "sweep_pilots_per_s": ratio(agent.sweep_pilots, served_s),
+        "pilot_reduction_pct": 100 * (1 - ratio(agent.measured_pilots, agent.decisions * pairs)),
         "sweep_wait_ms": ratio(agent.sweep_wait_ns / NS_PER_MS, agent.sweeps),
         "beam_failures_per_s": ratio(total["failures"], served_s),
         "blockage_recovery_ms": ratio(

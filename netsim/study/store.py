@@ -52,7 +52,9 @@ class Store:
             if reason == sqlite3.SQLITE_BUSY:
                 raise InputError(f"another netsim is writing to {folder}") from None
             if reason in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                raise InputError(f"{folder}/{UNFINISHED} is damaged; choose another --out") from None
+                raise InputError(
+                    f"{folder}/{UNFINISHED} is damaged; choose another --out"
+                ) from None
             raise
 
     def _take_over(self, identity: Identity) -> None:

@@ -22,6 +22,7 @@ from netsim.radio.tracer.scene import (
 from netsim.radio.tracer.vectors import Vector, dot, minus, plus, read, times, write
 
 MAX_DEPTH = 4
+MISSED, HIDDEN = -1, -2
 _OFF_PLANE_M = 1e-7
 
 
@@ -73,13 +74,13 @@ def lay_route(
 ) -> int:
     """Write the route's vertices, ends included, to `points`.
 
-    Returns the number of interactions, or -1 if it misses a feature or something is in the way.
+    Returns the number of interactions, MISSED if it misses a feature, or HIDDEN if it is blocked.
     """
     depth, edge = 0, -1
     while depth * bits < 63 and route >> (depth * bits):
         feature = feature_at(route, depth, bits)
         if not is_present(scene, scene.walls[feature >> 2].prism):
-            return -1
+            return MISSED
         if is_edge(feature):
             edge = depth
         depth += 1
@@ -92,14 +93,14 @@ def lay_route(
     for i in range(depth - 1, edge, -1):
         write(points, i + 1, mirrored(scene.walls, feature_at(route, i, bits), read(points, i + 2)))
     if edge < depth and not _bend(scene.walls, feature_at(route, edge, bits), points, edge + 1):
-        return -1
+        return MISSED
     for turn in range(depth - (edge < depth)):  # outwards from the edge, on either side
         i, toward = (edge - 1 - turn, 1) if turn < edge else (turn + 1, -1)
         if not _bounce(
             scene, feature_at(route, i, bits), points, i + 1, read(points, i + 1 + toward)
         ):
-            return -1
+            return MISSED
     for i in range(depth + 1):
         if obstacle(scene, read(points, i), read(points, i + 1)):
-            return -1
+            return HIDDEN
     return depth

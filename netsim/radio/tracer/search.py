@@ -20,9 +20,11 @@ from netsim.radio.tracer.edges import (
 from netsim.radio.tracer.fields import fill_path, transition_table
 from netsim.radio.tracer.horizon import BINS, mark_seen
 from netsim.radio.tracer.images import IMAGE, depth_inside, grow_images, point_of
-from netsim.radio.tracer.routes import MAX_DEPTH, feature_at, lay_route
+from netsim.radio.tracer.routes import HIDDEN, MAX_DEPTH, feature_at, lay_route
 from netsim.radio.tracer.scene import Scene
 from netsim.radio.tracer.vectors import Vector, read
+
+MOST_HIDDEN = 32
 
 
 class Options(NamedTuple):
@@ -47,6 +49,7 @@ class Workspace(NamedTuple):
     path: np.ndarray
     routes: np.ndarray  # the strongest found so far, in falling power
     powers: np.ndarray
+    hidden: np.ndarray
 
     @classmethod
     def sized(cls, scene: Scene, options: Options, images: int) -> "Workspace":
@@ -63,6 +66,7 @@ class Workspace(NamedTuple):
             np.empty(1, PATH),
             np.empty(options.max_paths + 1, np.int64),
             np.empty(options.max_paths + 1),
+            np.empty(MOST_HIDDEN, np.int64),
         )
 
 
@@ -77,10 +81,10 @@ def evaluate(
     transition: np.ndarray,
     path: Any,
 ) -> float:
-    """Write a route's path to the PATH record `path`; returns its power, or 0 if there is none."""
+    """Write a route's path to the PATH record `path`; returns its power, MISSED or HIDDEN."""
     depth = lay_route(scene, route, options.bits, source, target, points)
     if depth < 0:
-        return 0.0
+        return depth
     wavelength_m, bits = options.wavelength_m, options.bits
     length_m = fill_path(scene, route, bits, depth, points, wavelength_m, transition, path)
     path.delay_s = length_m / LIGHT_MPS
@@ -102,10 +106,11 @@ def _offer(
     source: Vector,
     target: Vector,
     left_out: int,
-) -> None:
+) -> bool:
+    """Keep a route if it is among the strongest. Returns whether it is merely hidden."""
     for position in range(options.max_depth):
         if scene.walls[feature_at(route, position, options.bits) >> 2].prism == left_out:
-            return
+            return False
     power = evaluate(
         scene, options, route, source, target, work.points, work.transition, work.path[0]
     )
@@ -115,14 +120,16 @@ def _offer(
             work.routes[rank], work.powers[rank] = work.routes[rank - 1], work.powers[rank - 1]
             rank -= 1
         work.routes[rank], work.powers[rank] = route, power
+    return power == HIDDEN
 
 
 @helper
 def _join_directly(
     scene: Scene, options: Options, work: Workspace, sources: int, targets: int, left_out: int
-) -> None:
+) -> int:
+    """Offer the routes of reflections alone; returns how many went to `work.hidden`."""
     source, target = point_of(work.sources[0]), point_of(work.targets[0])
-    last = 1
+    last, hidden = 1, 0
     while last < targets and work.targets[last].depth == 1:
         work.lanes[0, last], work.lanes[1, last], work.lanes[2, last] = point_of(work.targets[last])
         last += 1
@@ -135,7 +142,11 @@ def _join_directly(
                 other = work.targets[base + lowest_bit(hits)]
                 hits &= hits - 1
                 route = image.route | other.route << (options.bits * image.depth)
-                _offer(scene, options, work, route, source, target, left_out)
+                blocked = _offer(scene, options, work, route, source, target, left_out)
+                if blocked and hidden < MOST_HIDDEN:
+                    work.hidden[hidden] = route
+                    hidden += 1
+    return hidden
 
 
 @helper
@@ -183,6 +194,7 @@ def search(
 ) -> bool:
     """Write the strongest routes to each `needed` target to `found[target]`, then -1.
 
+    Blocked reflections are listed too, as a gap may open for them before the next search.
     `bodies` are the prisms under the targets. Returns False if the workspace is too small.
     """
     depth, bits = options.max_depth, options.bits
@@ -208,7 +220,7 @@ def search(
         for rank in range(len(work.powers)):
             work.powers[rank] = 0.0
         _offer(scene, options, work, direct, source, target, left_out)
-        _join_directly(scene, options, work, sources, targets, left_out)
+        hidden = _join_directly(scene, options, work, sources, targets, left_out)
         if options.diffraction:
             counts = from_source, list_edges(scene, seen, left_out, work.edges[1]), anywhere
             _join_at_edges(scene, options, work, sources, targets, counts, left_out)
@@ -216,5 +228,7 @@ def search(
         while kept < options.max_paths and work.powers[kept] > work.powers[0] * options.floor:
             found[row, kept] = work.routes[kept]
             kept += 1
-        found[row, kept] = -1
+        for index in range(hidden):
+            found[row, kept + index] = work.hidden[index]
+        found[row, kept + hidden] = -1
     return True

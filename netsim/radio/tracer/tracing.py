@@ -11,7 +11,7 @@ from netsim.base.units import LIGHT_MPS, from_db
 from netsim.radio.paths import PATH, PathSet, Sight
 from netsim.radio.tracer.occlusion import obstacle
 from netsim.radio.tracer.scene import Scene, place_vehicles, static_scene, with_vehicles
-from netsim.radio.tracer.search import Options, Workspace, evaluate, search
+from netsim.radio.tracer.search import MOST_HIDDEN, Options, Workspace, evaluate, search
 from netsim.radio.tracer.vectors import Vector, read
 from netsim.world.buildings import Building
 
@@ -90,7 +90,7 @@ class Tracer:
         def routes_at(step: int) -> np.ndarray:
             nonlocal work
             needed = wanted[:, max(step - stride + 1, 0) : step + stride].sum(axis=1) > 0
-            found = np.empty((len(receivers), options.max_paths + 1), np.int64)
+            found = np.empty((len(receivers), options.max_paths + MOST_HIDDEN + 1), np.int64)
             place_vehicles(scene, poses, step)
             while not search(
                 scene, options, work, self._source, targets_m[step], bodies, needed, found
@@ -103,7 +103,7 @@ class Tracer:
 
         paths = np.empty((np.count_nonzero(wanted) + 2) * options.max_paths + 1, PATH)
         sight = np.zeros(wanted.shape, np.int8)
-        routes = np.empty((len(receivers), 2 * options.max_paths + 2), np.int64)
+        routes = np.empty((len(receivers), 2 * (options.max_paths + MOST_HIDDEN + 1)), np.int64)
         count, later = 0, None
         for start in range(0, steps, stride):
             end = min(start + stride, steps)
@@ -175,8 +175,11 @@ def _follow(
                 if route < 0:
                     break
                 path = paths[count]
-                if evaluate(
-                    scene, options, route, source, target, work.points, work.transition, path
+                if (
+                    evaluate(
+                        scene, options, route, source, target, work.points, work.transition, path
+                    )
+                    > 0
                 ):
                     path.link = row * wanted.shape[1] + step
                     count += 1

@@ -1,0 +1,42 @@
+"""Small timelines for tests of the network."""
+
+from netsim import load_scenario
+from netsim.network.setup import Recording
+from netsim.network.timeline import Timeline
+from netsim.scenario.stage import Stage, run_seed
+from netsim.study.replication import tables_of
+
+# One parked car in free space, 20 m in front of the RSU, with exact and lossless reports.
+PARKED = {
+    "duration_s": 0.2,
+    "mobility": {"kind": "listed", "speed_kmh": 0, "vehicles": [{"x_m": 4, "y_m": 15}]},
+    "channel": "path_loss",
+    "protocol": {"pilot_us": 10, "pilot_bandwidth_mhz": None, "report_loss_pct": 0},
+}
+STREET = {
+    "duration_s": 1,
+    "mobility": {"kind": "street", "length_m": 120},
+    "buildings": "rows",
+    "rsus": [{"reach_m": 40}],
+    "rsu_antenna": {"columns": 8, "element": "3gpp"},
+    "policies": {"exhaustive": {"period_ms": 50}, "exhaustive_broadcast": {"period_ms": 30}},
+}
+
+
+def build(base, overrides=None, policies=None, replication=0, **recording):
+    """A timeline not yet run. `policies` are objects; by default the scenario's run."""
+    stage = Stage(load_scenario(base, overrides))
+    scenario = stage.scenario
+    entrants = [stage.entrant(label) for label in scenario.policies]
+    if policies is not None:
+        entrants = [stage.enter(type(policy).__name__, policy) for policy in policies]
+    setup = stage.setup(run_seed(scenario, replication), replication=replication)
+    return Timeline(setup, entrants, scenario.bounds, Recording(**recording))
+
+
+def simulate(*args, **kwargs):
+    """The tables of a timeline made by `build`, with `runs` indexed by policy."""
+    timeline = build(*args, **kwargs)
+    timeline.run()
+    tables = tables_of(timeline)
+    return tables | {"runs": tables["runs"].set_index("policy")}
