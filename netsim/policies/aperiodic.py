@@ -10,7 +10,9 @@ from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.link import Link
 from netsim.network.policy import Policy
+from netsim.radio.codebook import Codebook
 
+_SHORTEST_NS = 20_000_000
 _MULTIPLES = 1, 2, 4, 8, 16, 32, 64
 
 
@@ -65,13 +67,14 @@ class Aperiodic(Policy):
                 raise InputError(f"the RSU's beams have half widths of {known} degrees")
             self.levels = np.unique(misses_deg.argmin(axis=1)).tolist()
         self.widths_deg = known_deg[np.minimum(self.levels, len(known_deg) - 1)]
-        narrowest = self.levels[0]
-        beams = codebook.rsu.antenna.search_pilots(min(narrowest, len(known_deg) - 1))
-        pilots = (beams or len(codebook.rsu.beams(narrowest))) * len(
-            codebook.vehicle.beams(narrowest)
-        )
-        shortest_ms = max(
-            20, math.ceil(8 * max(pilots * protocol.pilot_us, protocol.slot_us) / 1e4) * 10
-        )
-        intervals_ms = self.intervals_ms or np.multiply(shortest_ms, _MULTIPLES)
+        self.searches_ns = [_pilots(codebook, level) * protocol.pilot_ns for level in self.levels]
+        slots = math.ceil(max(_SHORTEST_NS, 8 * max(self.searches_ns)) / protocol.slot_ns)
+        intervals_ms = self.intervals_ms or np.multiply(slots * protocol.slot_us / 1000, _MULTIPLES)
         self.intervals_s = np.unique(intervals_ms) / 1000
+
+
+def _pilots(codebook: Codebook, level: int) -> int:
+    """How many pilots `Link.search` sends."""
+    rsu = codebook.rsu
+    beams = rsu.antenna.search_pilots(min(level, rsu.levels - 1)) or len(rsu.beams(level))
+    return beams * len(codebook.vehicle.beams(level))
