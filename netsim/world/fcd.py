@@ -63,10 +63,7 @@ class Fcd(Recorded):
     def blocks(self) -> Iterator[Block]:
         types = vehicle_types.read_vtypes(self.vtypes)
         for rows, column in self._rows():
-            block = self._block(rows, column, types)
-            wanted = ~np.isin(block.kinds, vehicle_types.NOT_VEHICLES)
-            if wanted.any():
-                yield block if wanted.all() else Block(*(values[wanted] for values in block))
+            yield self._block(rows, column, types)
 
     def _rows(self) -> Iterator[tuple["Rows | Elements", Callable[[str], str | None]]]:
         if self.in_time_order:
@@ -98,20 +95,18 @@ class Fcd(Recorded):
             # SUMO writes two decimals as text and all of them as Parquet; one run is one result.
             return rows.numbers(column(name), blank=True).round(2)
 
-        speeds_mps = optional("speed")
-        if (wrong := (speeds_mps < 0) | (speeds_mps > 1000)).any():
-            rows.refuse(int(np.argmax(wrong)), "speed must be from 0 to 1000 m/s")
-        labels = rows.texts(column("type"), blank=True) if column("type") else [""] * len(rows)
-        numbers: dict[str, int] = {}
-        codes = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
-        found = []
-        for code, label in enumerate(numbers):
+        def type_of(label: str, row: int) -> VehicleType:
             # SUMO names a type that was changed for one vehicle `type@vehicle`.
             known = types.get(label) or types.get(label.partition("@")[0])
             if known is None and self.vtypes:
                 hint = suggest(label, filter(None, types))
-                rows.refuse(int(np.argmax(codes == code)), f"no vType '{label}' in vtypes. {hint}")
-            found.append(known or vehicle_types.by_name(label) or vehicle_types.CAR)
+                rows.refuse(row, f"no vType '{label}' in mobility.vtypes. {hint}")
+            return known or vehicle_types.by_name(label) or vehicle_types.CAR
+
+        speeds_mps = optional("speed")
+        if (wrong := (speeds_mps < 0) | (speeds_mps > 1000)).any():
+            rows.refuse(int(np.argmax(wrong)), "speed must be from 0 to 1000 m/s")
+        labels = rows.texts(column("type"), blank=True) if column("type") else [""] * len(rows)
         return Block(
             rows.texts(column("id")),
             seconds(rows, column("time")),
@@ -119,8 +114,7 @@ class Fcd(Recorded):
             rows.numbers(column("y")),
             np.radians((90 - optional("angle")) % 360),
             speeds_mps,
-            np.array([kind for kind, _ in found], object)[codes],
-            np.array([body for _, body in found])[codes],
+            *vehicle_types.resolved(labels, type_of),
         )
 
 

@@ -20,7 +20,7 @@ MAX_CORNERS = 2_000_000
 MAX_BUILDINGS = 200_000
 MAX_HEIGHT_M = 1000
 _NUMBER = re.compile(r"(\d+(?:[.,]\d+)?) *(m|meters?|metres?|ft|feet|')?(?: *(\d+)\")?")
-_FOOT_M = 0.3048
+FOOT_M = 0.3048
 
 
 class Footprint(NamedTuple):
@@ -73,7 +73,7 @@ class Mapped(Buildings):
 
 def _metres(number: str, unit: str | None, inches: str | None) -> float:
     value = float(number.replace(",", "."))
-    return (value + float(inches or 0) / 12) * _FOOT_M if unit in ("ft", "feet", "'") else value
+    return (value + float(inches or 0) / 12) * FOOT_M if unit in ("ft", "feet", "'") else value
 
 
 def _ring_m(ring: np.ndarray, lonlat: bool, frame: Projection | None) -> np.ndarray | None:

@@ -16,6 +16,7 @@ from netsim.world.mobility import Extent, Mobility
 from netsim.world.projection import Projection
 from netsim.world.streams import version
 from netsim.world.tracks import Track, Tracks
+from netsim.world.vehicle_types import NOT_VEHICLES
 
 MAX_FIXES = 2_000_000  # kept in memory: those near the RSUs, within the run
 MAX_TIME_S = 4e9
@@ -66,7 +67,7 @@ class Recorded(Mobility):
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
-        """The file's vehicles, none of the blocks empty."""
+        """The file's rows. Persons among them are left out afterwards."""
 
     @property
     @abstractmethod
@@ -101,6 +102,10 @@ class Recorded(Mobility):
     def is_lonlat(self) -> bool:
         if self.coordinates:
             return self.coordinates == "lonlat"
+        return _seems_lonlat(self, self.versions())
+
+    def seems_lonlat(self) -> bool:
+        """On the globe, all within a degree, and finer than the millimetre if they were metres."""
         points = np.column_stack([self.opening.x, self.opening.y])
         on_globe = (np.abs(points) <= [180, 90]).all() and 0 < np.ptp(points, axis=0).max() < 1
         return bool(on_globe and np.abs(points - points.round(3)).max() > 1e-7)
@@ -142,9 +147,21 @@ class Recorded(Mobility):
 
 @lru_cache(maxsize=4)
 def _opening(source: Recorded, versions: object) -> Block:
-    for block in source.blocks():
+    for block in _vehicles(source):
         return block
     raise InputError(f"{source.file} holds no vehicle")
+
+
+@lru_cache(maxsize=4)
+def _seems_lonlat(source: Recorded, versions: object) -> bool:
+    return source.seems_lonlat()
+
+
+def _vehicles(source: Recorded) -> Iterator[Block]:
+    for block in source.blocks():
+        wanted = np.logical_and.reduce([block.kinds != kind for kind in NOT_VEHICLES])
+        if wanted.any():
+            yield block if wanted.all() else Block(*(values[wanted] for values in block))
 
 
 def _stretch(tracks: list[Track], zero_ns: int, duration_ns: int) -> Iterator[Track]:
@@ -243,7 +260,7 @@ def _recording(
 ) -> _Recording:
     _opening(source, versions)
     sieve = _Sieve(source, np.array(circles), wanted_ns)
-    for block in source.blocks():
+    for block in _vehicles(source):
         sieve.add(source.placed(block))
         if sieve.ordered and sieve.last_ns > sieve.until_ns:
             break

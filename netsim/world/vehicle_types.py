@@ -1,6 +1,6 @@
 """The kind and size of a recorded vehicle, from SUMO's vTypes and vehicle classes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +60,16 @@ def by_name(name: str) -> VehicleType | None:
     """The type that a word such as `Truck`, `coach` or `van` stands for."""
     name = name.lower()
     return CLASSES.get(name) or (VehicleType(name, BODIES[name]) if name in BODIES else None)
+
+
+def resolved(
+    labels: Iterable[str], type_of: Callable[[str, int], VehicleType]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kind and body of each row. `type_of` is asked once a label, with its first row."""
+    numbers: dict[str, int] = {}
+    codes = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+    kinds, bodies = zip(*map(type_of, numbers, np.unique(codes, return_index=True)[1]), strict=True)
+    return np.array(kinds, object)[codes], np.array(bodies)[codes]
 
 
 def read_vtypes(files: Iterable[Path]) -> dict[str, VehicleType]:
