@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from timelines import PARKED, build, simulate
+
+from netsim.network.policy import Policy
+
+RSUS_M = np.array([[0, -5, 5], [40, -5, 5]])
+CARS_M = np.array([[12, 10, 1.6], [46, 10, 1.6]])  # each nearest to the RSU of its own number
+PAIRS = [(3, 1), (5, 4)]
+TWO_CELLS = PARKED | {
+    "mobility": {
+        "kind": "listed",
+        "speed_kmh": 0,
+        "vehicles": [{"x_m": x_m, "y_m": y_m} for x_m, y_m, _ in CARS_M.tolist()],
+    },
+    "rsus": [{"x_m": 0}, {"x_m": 40}],
+    "radio": {"tx_power_dbm": 30},
+    "rate": "shannon",
+    "cqi": {"period_ms": None},
+    "protocol": {"control_mbps": None, "switch_delay_ms": 0, "pilot_bandwidth_mhz": None},
+    "bounds": [],
+}
+
+
+class Hold(Policy):
+    rsus: tuple[int, ...] = (0, 1)
+
+    def run(self, link):
+        if link.rsu.number in self.rsus:
+            link.use(PAIRS[link.rsu.number])
+        yield link.wait(ms=190)
+        self.cqi_db = getattr(self, "cqi_db", {}) | {link.rsu.number: link.cqi_db}
+
+
+def snr(rsu, car):
+    """Friis's formula, through the beam that `rsu` sends on and the one that `car` listens on."""
+    codebook = build(TWO_CELLS).setup.deployment.codebook
+    x, y, z = CARS_M[car] - RSUS_M[rsu]
+    distance_m = np.linalg.norm([x, y, z])
+    azimuth, zenith = np.arctan2(y, x), np.arccos(z / distance_m)
+    gain_db = codebook.rsu.gains_db(azimuth - np.pi / 2, zenith)[0, PAIRS[rsu][0]]
+    gain_db += codebook.vehicle.gains_db(azimuth + np.pi, np.pi - zenith)[0, PAIRS[car][1]]
+    loss_db = 20 * np.log10(4 * np.pi * distance_m * 28e9 / 299_792_458)
+    return 10 ** ((30 + gain_db - loss_db + 174 - 10 * np.log10(400e6) - 7) / 10)
+
+
+def rates_mbps(overrides=None, **settings):
+    tables = simulate(TWO_CELLS, overrides, [Hold(**settings)])
+    return tables["vehicles"]["throughput_mbps"].tolist()
+
+
+def shannon_mbps(car, activity):
+    return 400 * np.log2(1 + snr(car, car) / (1 + activity * snr(1 - car, car)))
+
+
+@pytest.mark.parametrize(("tdd", "share"), [(None, 1), ("DDDSU", 52 / 70), ("DS", 24 / 28)])
+def test_sinr_follows_the_beams_that_both_rsus_send(tdd, share):
+    expected = [share * shannon_mbps(car, 1) for car in (0, 1)]
+    assert rates_mbps({"protocol.tdd": tdd}) == pytest.approx(expected, rel=2e-3)
+    assert shannon_mbps(0, 1) < 0.8 * shannon_mbps(0, 0)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "settings"),
+    [({"protocol.interference": False}, {}), ({"rsus.1.reach_m": 20}, {}), ({}, {"rsus": (0,)})],
+    ids=["switched off", "out of reach", "silent"],
+)
+def test_an_rsu_that_does_not_count_does_not_disturb(overrides, settings):
+    assert rates_mbps(overrides, **settings)[0] == pytest.approx(shannon_mbps(0, 0), rel=2e-3)
+
+
+def test_the_cqi_reports_the_sinr():
+    simulate(TWO_CELLS, {"cqi": {"period_ms": 10, "step_db": 0, "low_db": -60}}, [policy := Hold()])
+    assert policy.cqi_db[0] == pytest.approx(10 * np.log10(snr(0, 0) / (1 + snr(1, 0))), abs=0.1)

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from timelines import PARKED, simulate
+
+from netsim.network.policy import Policy
+
+EXACT = {"cqi.step_db": 0, "cqi.low_db": -100}
+# A 12 m truck passes at 20 m/s between the RSU and a parked car, whose only path it cuts.
+BLOCKED = PARKED | {
+    "duration_s": 2,
+    "mobility": {
+        "kind": "listed",
+        "speed_kmh": 0,
+        "vehicles": [{"y_m": 15}, {"x_m": -20, "y_m": 11, "kind": "truck", "speed_kmh": 72}],
+    },
+    "served": {"kinds": ["car"]},
+    "channel": {"kind": "ray_traced", "max_depth": 0},
+}
+
+
+class Ranked(Policy):
+    """Uses the pair of one rank, and predicts those of some others."""
+
+    used: int = 0
+    predicted: tuple[int, ...] = (0,)
+
+    def run(self, link):
+        report = yield link.sweep(link.codebook.pairs(), report=64)
+        self.snr_db = report.snr_db
+        link.use(report.pairs[self.used])
+        link.predict([report.pairs[rank] for rank in self.predicted])
+
+
+@pytest.mark.parametrize(
+    ("ranks", "top1_pct", "topk_pct"), [((0, 5), 100, 100), ((5, 6, 0), 0, 100), ((5, 6), 0, 0)]
+)
+def test_top_k_asks_whether_the_best_pair_is_among_those_predicted(ranks, top1_pct, topk_pct):
+    run = simulate(PARKED, EXACT, [Ranked(predicted=ranks)])["runs"].loc["Ranked"]
+    assert (run["top1_pct"], run["topk_pct"]) == (top1_pct, topk_pct)
+
+
+def test_the_rsrp_gap_is_the_best_level_less_that_in_use():
+    run = simulate(PARKED, EXACT | {"warmup_s": 0.01}, [policy := Ranked(used=7)])["runs"]
+    gap_db = policy.snr_db[0] - policy.snr_db[7]
+    assert gap_db > 3 and run.loc["Ranked", "rsrp_gap_db"] == pytest.approx(gap_db, abs=0.01)
+
+
+class Few(Policy):
+    def run(self, link):
+        while True:
+            link.use((yield link.sweep(link.codebook.pairs()[:16])).best)
+            yield link.tick(ms=20)
+
+
+def test_pilot_reduction_is_the_share_of_pairs_not_measured():
+    assert simulate(PARKED, {}, [Few()])["runs"].loc["Few", "pilot_reduction_pct"] == 75
+    full = simulate(PARKED, {"policies": ["exhaustive", "exhaustive_broadcast"]})["runs"]
+    assert full["pilot_reduction_pct"].tolist()[:2] == [0, 0]
+
+
+def test_recovery_from_a_blockage_takes_its_length_and_the_wait_for_a_sweep():
+    runs = simulate(BLOCKED, {"policies.exhaustive.period_ms": 500, "radio.tx_power_dbm": 5})[
+        "runs"
+    ]
+    # The shadow lasts from 0.7 to 1.3 s. The sweep at 1 s finds nothing, and the next is at 1.5 s.
+    assert runs.loc["oracle", "blockage_recovery_ms"] == pytest.approx(600, abs=5.1)
+    assert runs.loc["exhaustive", "blockage_recovery_ms"] == pytest.approx(802, abs=5.1)
+    assert np.allclose(runs["beam_failures_per_s"], 1 / 2)
+
+
+def test_recovery_by_handover_includes_the_interruption():
+    a3 = {"kind": "a3", "error_db": 0, "filter_coefficient": 0, "time_to_trigger_ms": 80}
+    overrides = {
+        "duration_s": 1.2,
+        "rsus": [{}, {"y_m": 60, "azimuth_deg": -90}],
+        "association": a3 | {"period_ms": 5, "interruption_ms": 50},
+    }
+    run = simulate(BLOCKED, overrides)["runs"].loc["oracle"]
+    assert run["handovers"] == 1 and run["blockage_recovery_ms"] == pytest.approx(131, abs=0.2)
