@@ -33,9 +33,10 @@ class Bandit(Tracking):
 
     needs: ClassVar[frozenset[str]] = frozenset({"positions"})
 
-    cell_m: float = Setting(5, "Side of the squares that each have a bandit.", ge=0.1)
+    period_ms, loss_db = 70, 6
+    cell_m: float = Setting(10, "Side of the squares that each have a bandit.", ge=0.1)
     probes: int = Setting(8, "Arms played in each probe.", ge=1, le=256)
-    exploration: float = Setting(0.3, "Weight of the confidence term; UCB1 has 1.41.", ge=0)
+    exploration: float = Setting(0.1, "Weight of the confidence term; UCB1 has 1.41.", ge=0)
 
     def prepare(self) -> None:
         super().prepare()

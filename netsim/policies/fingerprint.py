@@ -41,8 +41,9 @@ class Fingerprint(Tracking):
         {"probes", *settings_model(Tracking).model_fields}
     )
 
+    period_ms, loss_db = 60, 10
     cell_m: float = Setting(2, "Side of the squares that share a ranking.", ge=0.1)
-    probes: int = Setting(8, "Ranked pairs in each probe.", ge=1, le=_DEPTH)
+    probes: int = Setting(4, "Ranked pairs in each probe.", ge=1, le=_DEPTH)
 
     def prepare(self) -> None:
         super().prepare()
@@ -64,7 +65,7 @@ class Fingerprint(Tracking):
         # The channel is needed only at the instants of the survey.
         slot_ms = self.deployment.protocol.slot_ns / 1e6
         step_ms = math.ceil(_SURVEY_MS / slot_ms) * slot_ms
-        return Training(4, 60, {"channel.step_ms": step_ms})
+        return Training(4, 30, {"channel.step_ms": step_ms})
 
     def run_rsu(self, rsu: Rsu) -> Process:
         while self.is_training:

@@ -64,10 +64,10 @@ def cqi_drop(link: Link, level_db: float, drop_db: float) -> simpy.Event:
 class Hierarchical(Policy):
     """Searches from wide beams to narrow ones: each period, and when the CQI drops."""
 
-    period_ms: float = Setting(100, "Between the searches of one link.", ge=0.01)
+    period_ms: float = Setting(200, "Between the searches of one link.", ge=0.01)
     wide_level: int | None = Setting(None, "The level to start from; null for the widest.", ge=1)
     branches: int = Setting(1, "The best pairs of a stage that the next one refines.", ge=1, le=64)
-    drop_db: float = Setting(3, "A CQI this far below the last search brings one at once.", gt=0)
+    drop_db: float = Setting(2, "A CQI this far below the last search brings one at once.", gt=0)
 
     def prepare(self) -> None:
         if self.deployment.codebook.levels == 1:

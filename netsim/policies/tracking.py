@@ -20,11 +20,11 @@ class Tracking(Policy):
     A subclass that knows better where to look overrides `probe`, and keeps the rest.
     """
 
-    period_ms: float = Setting(100, "Between the probes of one link.", ge=0.01)
-    drop_db: float = Setting(3, "A CQI this far below the last probe brings one at once.", gt=0)
-    rsu_neighbours: int = Setting(5, "RSU beams tried beside the one in use.", ge=0, le=1024)
+    period_ms: float = Setting(150, "Between the probes of one link.", ge=0.01)
+    drop_db: float = Setting(2, "A CQI this far below the last probe brings one at once.", gt=0)
+    rsu_neighbours: int = Setting(3, "RSU beams tried beside the one in use.", ge=0, le=1024)
     vehicle_neighbours: int = Setting(3, "Vehicle beams tried likewise.", ge=0, le=1024)
-    loss_db: float = Setting(10, "A probe this far below the peak brings a search.", gt=0)
+    loss_db: float = Setting(4, "A probe this far below the peak brings a search.", gt=0)
     search_gap_ms: float = Setting(100, "The least time between two searches.", ge=0)
     refresh_ms: float = Setting(1000, "A tracked link searches this often, lost or not.", gt=0)
     wide_level: int | None = Setting(

@@ -1,0 +1,171 @@
+"""Checks that the author of a policy can run on it, as netsim's tests do on the built-in ones."""
+
+import ast
+import inspect
+import linecache
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsim.base.errors import InputError, PolicyError, suggest
+from netsim.base.registry import anchored
+from netsim.learning.model_file import TrainedModel
+from netsim.network.actor import Actor
+from netsim.network.guard import own_files
+from netsim.network.link import Link
+from netsim.network.onboard import Vehicle
+from netsim.network.policy import Policy, settings_model
+from netsim.network.rsu import Rsu
+from netsim.radio.codebook import Beam, BeamSet, Codebook
+from netsim.scenario.entries import label_of
+from netsim.scenario.loading import load_scenario
+from netsim.scenario.schema import Scenario
+from netsim.scenario.stage import Stage
+from netsim.study.replication import Tables, build_timeline, tables_of
+from netsim.study.training import named_model, plan, train
+
+# Short but eventful: vehicles arrive, leave, are blocked and change RSU, and some send no position.
+PROVING_GROUND: dict[str, Any] = {
+    "duration_s": 2,
+    "mobility": {"length_m": 140, "speed_kmh": 90, "mean_gap_m": 25},
+    "buildings": "rows",
+    "rsus": [{"x_m": -20, "reach_m": 30}, {"x_m": 20, "y_m": 5, "azimuth_deg": -90, "reach_m": 30}],
+    "radio": {"tx_power_dbm": 10},
+    "rsu_antenna": {"columns": 8, "rows": 2, "element": "3gpp"},
+    "channel": {"step_ms": 20},
+    "protocol": {"report_loss_pct": 10},
+    "positions": {"connected_pct": 70},
+    "training": {"episodes": 2, "duration_s": 2},
+}
+
+
+def check_policy(
+    policy: str | type[Policy],
+    scenario: str | Path | Mapping[str, Any] | Scenario | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> pd.Series:
+    """Raise PolicyError unless a policy keeps the contract and repeats with the seed.
+
+    `policy` is a class, or any name that a scenario accepts. It is trained twice if it learns, and
+    run three times, in `scenario` or else in PROVING_GROUND. Nothing is cached or written.
+    Returns the metrics of its run.
+    """
+    kind = _kind(policy)
+    label = label_of(kind)
+    twin, entry = f"{label} (twin)", {"kind": kind, **(settings or {})}
+    values = {"mode": "paired", "bounds": [], "output.decisions": True, **(overrides or {})}
+    base = PROVING_GROUND if scenario is None else scenario
+    alone, both = (
+        load_scenario(base, {**values, "policies": dict.fromkeys(labels, entry)})
+        for labels in ([label], [twin, label])
+    )
+    _check_declarations(label, alone.policies[label].policy_class)
+    _check_privacy(label, alone.policies[label].policy_class)
+
+    model = _repeatable_model(label, alone)
+    first = _run(alone, model)
+    metrics = first["runs"].set_index("policy").loc[label]
+    if not metrics["served_s"]:
+        raise InputError("the scenario serves no vehicle, so it can check nothing")
+    if not metrics["throughput_mbps"] > 0:
+        raise PolicyError(f"policy '{label}' delivered no data; does it ever call link.use?")
+    second = _run(both, model)
+    for name in (label, twin):
+        _check_same(label, _rows(first, label), _rows(second, name))
+    return metrics
+
+
+def _kind(policy: str | type[Policy]) -> str:
+    if isinstance(policy, str):
+        return anchored(policy, Path())
+    if not isinstance(policy, type) or policy.__qualname__ != policy.__name__:
+        raise InputError(f"expected a name, or a class at the top of its module, not {policy!r}")
+    return f"{policy.__module__}:{policy.__name__}"
+
+
+def _check_declarations(label: str, policy: type[Policy]) -> None:
+    if policy.run is Policy.run and policy.run_rsu is Policy.run_rsu:
+        raise PolicyError(f"policy '{label}' has neither `run` nor `run_rsu`")
+    known = settings_model(policy).model_fields
+    for name in sorted(set(policy.run_time_settings) - set(known)):
+        raise PolicyError(
+            f"policy '{label}' lists '{name}' in run_time_settings, but has no such setting. "
+            + suggest(name, known)
+        )
+
+
+def _underscored(source: str) -> list[tuple[ast.Attribute, bool]]:
+    """Each use of a private attribute, and whether it is on `self`."""
+    return [
+        (node, isinstance(node.value, ast.Name) and node.value.id == "self")
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Attribute) and node.attr[0] == "_" and node.attr[-1] != "_"
+    ]
+
+
+@cache
+def _hidden_names() -> set[str]:
+    classes = Actor, Link, Rsu, Vehicle, Codebook, BeamSet, Beam
+    return {n.attr for c in classes for n, own in _underscored(inspect.getsource(c)) if own}
+
+
+def _check_privacy(label: str, policy: type[Policy]) -> None:
+    """The simulator's private attributes lead to the true channel."""
+    for file in own_files(policy):
+        linecache.checkcache(file)
+        uses = _underscored("".join(linecache.getlines(file)))
+        forbidden = _hidden_names() - {node.attr for node, own in uses if own}
+        for node, _ in uses:
+            if node.attr in forbidden:
+                raise PolicyError(
+                    f"policy '{label}' uses the simulator's private `{node.attr}` at {file}, "
+                    f"line {node.lineno}; a policy may know only what messages bring it"
+                )
+
+
+def _repeatable_model(label: str, scenario: Scenario) -> TrainedModel | None:
+    stage = Stage(scenario)
+    course = plan(stage, label)
+    if course is None:
+        return named_model(stage, label)
+    first, second = train(course), train(course)
+    for name in sorted({*first.arrays, *second.arrays}):
+        try:
+            np.testing.assert_array_equal(first.arrays.get(name), second.arrays.get(name))
+        except AssertionError:
+            raise PolicyError(
+                f"policy '{label}' fitted two different '{name}' from one seed; "
+                "give its learner a fixed seed, such as random_state=0"
+            ) from None
+    for array in first.arrays.values():
+        array.flags.writeable = False  # as when read from a file
+    return first
+
+
+def _run(scenario: Scenario, model: TrainedModel | None) -> Tables:
+    timeline = build_timeline(Stage(scenario), 0, dict.fromkeys(scenario.policies, model))
+    timeline.run()
+    return tables_of(timeline)
+
+
+def _rows(tables: Tables, label: str) -> Tables:
+    return {
+        name: table[table["policy"] == label].drop(columns="policy").reset_index(drop=True)
+        for name, table in tables.items()
+    }
+
+
+def _check_same(label: str, first: Tables, second: Tables) -> None:
+    for name in sorted({*first, *second}):
+        if name not in first or name not in second or not first[name].equals(second[name]):
+            raise PolicyError(
+                f"policy '{label}' gave different {name} with the same seed. Draw random numbers "
+                "from link.rng, keep state on self (set in prepare) and not on the class or "
+                "module, and do not iterate over a set of links"
+            )
