@@ -1,32 +1,133 @@
 """What users call."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress, silent
+from netsim.learning.model_file import read_model, write_model
+from netsim.network.policy import Policy
 from netsim.scenario.loading import load_scenario
 from netsim.scenario.schema import Scenario
+from netsim.study.gathering import failure_report, gather
+from netsim.study.local import LocalCrew
 from netsim.study.results import Results
-from netsim.study.runner import run_study
+from netsim.study.runner import Study
+from netsim.study.store import open_store
+from netsim.study.tasks import Crew
 
 Source = str | Path | Mapping[str, Any] | Scenario
+
+
+def _crew(study: Study, jobs: int | None, cluster: str | None) -> Crew:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}")
+    if cluster is None:
+        return LocalCrew(1 if study.needs_this_process else jobs)
+    if jobs is not None:
+        raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
+    if study.needs_this_process:
+        raise InputError("for a cluster, put your class in a file and name it as file.py:Class")
+    if not find_spec("distributed"):
+        raise InputError("a cluster needs Dask: install netsim with its extra `cluster`")
+    from netsim.study.cluster import ClusterCrew
+
+    return ClusterCrew(cluster)
 
 
 def run(
     scenario: Source,
     out: str | Path | None = None,
     *,
-    policies: Sequence[str] = (),
+    policies: Sequence[str | type[Policy]] = (),
     overrides: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    name: str | None = None,
+    report: bool = True,
     progress: Progress = silent,
 ) -> Results:
-    """Run a scenario, and store its results in `out` if that is given."""
-    loaded = load_scenario(scenario, overrides, policies)
-    if out is not None and any(Path(out).glob("*")):
-        raise InputError(f"{out} is not empty; choose another --out")
-    results = run_study(loaded, progress)
-    if out is not None:
-        results.save(Path(out))
+    """Run a scenario: tune, train, and simulate each replication of each sweep point.
+
+    Results and their `report` go to `out`, which must be empty or hold this same study unfinished.
+    Without it they go to a new folder results/`name`, and without either nothing is written.
+    `jobs` processes work, by default one for each core, or the Dask scheduler at `cluster`.
+
+    Raises InputError for bad input. If runs fail, the others are finished and stored, and then
+    a PolicyError is raised that has them as its `results`.
+    """
+    options = {k: v for k, v in (("seed", seed), ("replications", replications)) if v is not None}
+    study = Study(load_scenario(scenario, {**(overrides or {}), **options}, policies))
+    folder = None if out is None else Path(out).expanduser()
+    with (
+        closing(_crew(study, jobs, cluster)) as crew,
+        open_store(folder, study.identity(), name) as store,
+    ):
+        study.prepare(crew, progress)
+        study.run(store, crew, progress)
+        crew.close()  # its memory is better spent on the report
+        if not store.finished():
+            raise failure_report(study, None)
+        progress("Writing", 0, 2)
+        results = gather(study, store)
+        progress("Writing", 1, 2)
+        if report and store.folder and find_spec("netsim.report.writing"):
+            from netsim.report.writing import write_report
+
+            write_report(results, store.folder)
+        progress("Writing", 2, 2)
+        if study.failures:
+            raise failure_report(study, results)
+        store.discard()
     return results
+
+
+def train(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    policies: Sequence[str | type[Policy]] = (),
+    overrides: Mapping[str, Any] | None = None,
+    retrain: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = silent,
+) -> dict[str, Path]:
+    """Tune and train a scenario's policies; returns the model file of each that learns.
+
+    Models already in the cache are kept, unless `retrain`. `out` is a new `.npz` file for a single
+    model, or a folder for LABEL.npz files. A policy's `model` key accepts them.
+    """
+    study = Study(load_scenario(scenario, overrides, policies))
+    if not any(cast.courses for cast in study.casts) and not study.is_tuned:
+        raise InputError(f"nothing to train or tune: none of {', '.join(study.ranked)} learns")
+    targets = _model_targets(list(study.models()), Path(out).expanduser()) if out else {}
+    with closing(_crew(study, jobs, cluster)) as crew:
+        study.prepare(crew, progress, retrain)
+    files = study.models()
+    for label in targets.keys() & files.keys():
+        write_model(targets[label], read_model(files[label]))
+    return files | targets
+
+
+def _model_targets(labels: list[str], out: Path) -> dict[str, Path]:
+    if not labels:
+        raise InputError("no policy here learns a model, so there is nothing for --out")
+    if out.suffix != ".npz":
+        if out.is_file():
+            raise InputError(f"{out} is a file; --out is a folder, or a new file that ends in .npz")
+        targets = {label: out / f"{quote(label, safe=' =,')}.npz" for label in labels}
+    elif len(labels) == 1:
+        targets = {labels[0]: out}
+    else:
+        raise InputError(f"{len(labels)} models cannot share {out}; name a folder, or a --policy")
+    for file in targets.values():
+        if file.exists():
+            raise InputError(f"{file} exists; choose another --out, or remove it")
+    return targets

@@ -22,6 +22,12 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key; may be repeated."),
 ]
+JobsOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Processes; by default one for each core.")
+]
+ClusterOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
 
 
 def overrides(assignments: list[str] | None, **options: Any) -> dict[str, Any]:

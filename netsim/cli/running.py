@@ -1,28 +1,93 @@
-"""`netsim run`."""
+"""`netsim run` and `netsim train`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from netsim.cli.common import PolicyOption, ScenarioArgument, SetOption, overrides, progress_bars
+from netsim.cli.common import (
+    ClusterOption,
+    JobsOption,
+    PolicyOption,
+    ScenarioArgument,
+    SetOption,
+    overrides,
+    progress_bars,
+)
 
 
 def run(
     scenario: ScenarioArgument,
-    out: Annotated[Path | None, typer.Option(help="Where results go.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where results go; by default a new folder in results/."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Replaces the scenario's.")] = None,
     replications: Annotated[int | None, typer.Option(help="Replaces the scenario's.")] = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
     policy: PolicyOption = None,
     set_: SetOption = None,
     trace: Annotated[bool, typer.Option("--trace", help="Write the event log.")] = False,
+    report: Annotated[bool, typer.Option(help="Make report.html and the figures.")] = True,
 ) -> None:
-    """Run a scenario and compare its policies."""
+    """Run a scenario and compare its policies. If it is stopped, the same command resumes it."""
     from netsim import api
 
-    values = overrides(
-        set_, seed=seed, replications=replications, **{"output.trace": trace or None}
-    )
+    try:
+        with progress_bars() as progress:
+            results = api.run(
+                scenario,
+                out,
+                policies=policy or (),
+                overrides=overrides(set_, **{"output.trace": trace or None}),
+                seed=seed,
+                replications=replications,
+                jobs=jobs,
+                cluster=cluster,
+                name=Path(scenario).stem,
+                report=report,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    print(results.summary.set_index("policy").T.to_string())
+    print(f"Results are in {results.folder}")
+
+
+def train(
+    scenario: ScenarioArgument,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.npz|DIR", help="Copy the models here, for a policy's `model`."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Replaces `training.seed`.")] = None,
+    retrain: Annotated[bool, typer.Option("--retrain", help="Ignore cached models.")] = False,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+    policy: PolicyOption = None,
+    set_: SetOption = None,
+) -> None:
+    """Train and tune a scenario's policies, as `run` would if it had to."""
+    from netsim import api
+    from netsim.learning.model_file import read_model
+
     with progress_bars() as progress:
-        results = api.run(scenario, out, policies=policy or (), overrides=values, progress=progress)
-    print(results.summary.set_index("policy").T.round(2).to_string())
+        files = api.train(
+            scenario,
+            out,
+            policies=policy or (),
+            overrides=overrides(set_, **{"training.seed": seed}),
+            retrain=retrain,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
+    for label, file in files.items():
+        facts = read_model(file).facts
+        effort = f"{facts['simulated_s']:g} s simulated, {facts['airtime_s']:.3g} s of airtime"
+        print(f"{label}: {file} ({effort})")
+    if not files:
+        print("Tuned. `netsim run` will use the chosen settings, and show them.")

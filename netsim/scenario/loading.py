@@ -7,6 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from netsim.base.errors import InputError, suggest
+from netsim.network.policy import Policy
+from netsim.policies import POLICIES
 from netsim.scenario import yaml_tree
 from netsim.scenario.editing import changed, extended, fault_report, validated, with_policies
 from netsim.scenario.schema import Scenario
@@ -53,10 +55,21 @@ def _read(file: Path, children: tuple[Path, ...] = ()) -> Scenario:
     return scenario
 
 
+def _name_of(policy: str | type[Policy]) -> str:
+    if isinstance(policy, str):
+        return policy
+    if not isinstance(policy, type) or "." in policy.__qualname__:
+        raise InputError(
+            f"{policy!r}: expected a policy's name, or a class at a module's top level"
+        )
+    target = f"{policy.__module__}:{policy.__name__}"
+    return next((name for name, known in POLICIES.built_in.items() if known == target), target)
+
+
 def load_scenario(
     source: str | Path | Mapping[str, Any] | Scenario,
     overrides: Mapping[str, Any] | None = None,
-    policies: Sequence[str] = (),
+    policies: Sequence[str | type[Policy]] = (),
 ) -> Scenario:
     """A validated scenario from a file, a bundled name or a mapping. Raises InputError.
 
@@ -66,7 +79,8 @@ def load_scenario(
         source = validated(dict(source), Path())
     scenario = source if isinstance(source, Scenario) else _read(locate(source))
     if policies:
-        scenario = with_policies(scenario, policies)
+        given = [policies] if isinstance(policies, str) else policies
+        scenario = with_policies(scenario, [_name_of(policy) for policy in given])
     scenario = changed(scenario, overrides or {})
     sweep_points(scenario)
     return scenario

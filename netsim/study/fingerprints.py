@@ -1,9 +1,11 @@
 """Hashes of everything that a result depends on: settings, input files and code."""
 
 import hashlib
-import inspect
 import json
 import re
+import sys
+import uuid
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,16 @@ from netsim.base.registry import python_file
 from netsim.network.policy import Policy
 
 _PACKAGE = Path(__file__).parent.parent
-_SIMULATOR = "base", "world", "radio", "network", "scenario/stage.py", "study/training.py"
+_SIMULATOR = (
+    "base",
+    "world",
+    "radio",
+    "network",
+    "scenario/stage.py",
+    "study/training.py",
+    "study/metrics.py",
+    "study/replication.py",
+)
 _IMPORT = re.compile(r"^\s*from netsim\.((?:learning|policies)\.[\w.]+) import", re.MULTILINE)
 
 
@@ -25,16 +36,44 @@ def simulator_digest() -> str:
     return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
 
 
+@cache
 def policy_digest(policy: type[Policy]) -> str:
     """A hash of the files that define a policy class, and of netsim's learners that they import."""
-    files = [Path(inspect.getfile(c)) for c in policy.__mro__ if c not in Policy.__mro__]
-    files = [file for file in dict.fromkeys(files) if file.is_file()]
+    classes = [c for c in policy.__mro__ if c not in Policy.__mro__]
+    homes = [getattr(sys.modules.get(c.__module__), "__file__", None) for c in classes]
+    files = [Path(home or "") for home in dict.fromkeys(homes)]
+    if not all(file.is_file() for file in files):
+        return uuid.uuid4().hex  # typed at a prompt, so nothing earlier is known to match it
     for file in files:
         for name in _IMPORT.findall(file.read_text(encoding="utf-8", errors="replace")):
             imported = _PACKAGE.joinpath(*name.split(".")).with_suffix(".py")
             if imported.is_file() and imported not in files:
                 files.append(imported)
     return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+
+
+def files_in(value: Any) -> Iterator[Path]:
+    """The data and Python files in settings as `model_dump()` gives them."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from files_in(item)
+    elif isinstance(value, Path):
+        yield value
+    elif isinstance(value, str) and (file := python_file(value)) and file.is_file():
+        yield file
+
+
+def content_digest(file: Path) -> str:
+    """A file's hash. A large trace is read once, however many sweep points name it."""
+    status = file.stat()
+    if status.st_size < 1 << 20:
+        return file_digest(file)
+    return _remembered_digest(file, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+
+
+@cache
+def _remembered_digest(file: Path, *stamp: int) -> str:
+    return file_digest(file)
 
 
 def _by_content(value: Any) -> Any:
@@ -44,7 +83,7 @@ def _by_content(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_by_content(item) for item in value]
     if isinstance(value, Path):
-        return file_digest(value)
+        return content_digest(value)
     if isinstance(value, str) and (file := python_file(value)) and file.is_file():
         return [file_digest(file), value.rpartition(":")[2]]
     # 5 and 5.0 are one setting.

@@ -1,35 +1,165 @@
-"""All replications of a scenario."""
+"""A study: every replication of every sweep point, after tuning and training."""
 
-import numpy as np
-import pandas as pd
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from netsim import __version__
-from netsim.base.progress import Progress, silent
+from netsim.base.errors import InputError
+from netsim.base.progress import Progress
 from netsim.scenario.checks import check_world
+from netsim.scenario.editing import changed
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage
-from netsim.study.replication import build_timeline, tables_of
-from netsim.study.results import FORMAT_VERSION, Results
-from netsim.study.training import model_for
+from netsim.scenario.stage import Stage, run_seed
+from netsim.scenario.sweeps import Point, described, sweep_points
+from netsim.study import tuning
+from netsim.study.casting import Cast, cast_of, setting_of, sharing, simulation
+from netsim.study.fingerprints import (
+    content_digest,
+    digest,
+    files_in,
+    policy_digest,
+    simulator_digest,
+)
+from netsim.study.store import Identity, Run, Store
+from netsim.study.tasks import Crew, Failure, work_through
+from netsim.study.training import train_all
 
 
-def run_study(scenario: Scenario, progress: Progress = silent) -> Results:
-    stage = Stage(scenario)
-    check_world(stage)
-    models = {label: model_for(stage, label, progress) for label in scenario.policies}
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for replication in range(scenario.replications):
-        progress("Running", replication, scenario.replications)
-        timeline = build_timeline(stage, replication, models)
-        timeline.run()
-        for name, table in tables_of(timeline).items():
-            table.insert(1, "replication", replication)
-            parts.setdefault(name, []).append(table)
-    progress("Running", scenario.replications, scenario.replications)
-    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
-    runs = tables["runs"].drop(columns="replication")
-    summary = runs.groupby("policy", sort=False).mean().reset_index()
-    facts = [getattr(models.get(label), "facts", {}) for label in summary["policy"]]
-    summary["training_airtime_s"] = [fact.get("airtime_s", np.nan) for fact in facts]
-    provenance = {"format_version": FORMAT_VERSION, "netsim": __version__, "seed": scenario.seed}
-    return Results({"summary": summary, **tables}, scenario.model_dump(mode="json"), provenance)
+class Study:
+    """Making one checks it all, and raises InputError. Then call `prepare` and `run`."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.points = scenario, sweep_points(scenario)
+        self.casts: list[Cast] = []
+        self.tuning_rows: list[list[dict[str, Any]]] = [[] for _ in self.points]
+        self.tuned: list[dict[str, dict[str, Any]]] = [{} for _ in self.points]
+        self.failures: dict[Run, Failure] = {}
+        self._grids: list[list[list[tuning.Candidate]]] = []
+        self._stages: dict[str, Stage] = {}
+        for point in self.points:
+            try:
+                self._admit(point)
+            except InputError as error:
+                if not point.keys:
+                    raise
+                raise InputError(f"sweep: at {described(point.keys)}: {error}") from error
+
+    def _stage(self, scenario: Scenario) -> Stage:
+        """A checked stage that differs at most in its policies. Only the last one is kept."""
+        key = setting_of(scenario.model_dump(mode="json"))
+        if key not in self._stages:
+            self._stages = {key: Stage(scenario)}
+            check_world(self._stages[key])
+        return self._stages[key]
+
+    def _admit(self, point: Point) -> None:
+        scenario, stage = point.scenario, self._stage(point.scenario)
+        self.casts.append(cast_of(scenario, stage))
+        tuned = [label for label, entry in scenario.policies.items() if entry.tune]
+        self._grids.append([tuning.candidates(stage, scenario, label) for label in tuned])
+
+    @property
+    def ranked(self) -> list[str]:
+        """The labels that compete."""
+        return list(self.scenario.policies)
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(self._grids)
+
+    @property
+    def needs_this_process(self) -> bool:
+        """Whether a class of the running script or notebook takes part, which no worker has."""
+        return "'__main__:" in repr(self.scenario.model_dump(mode="json"))
+
+    def models(self) -> dict[str, Path]:
+        """The cached file of each model, by label, and by sweep point where those differ in it."""
+        files: dict[str, dict[Path, str]] = {}
+        for point, cast in zip(self.points, self.casts, strict=True):
+            for label, course in cast.courses.items():
+                name = f"{label} at {described(point.keys)}"
+                files.setdefault(label, {}).setdefault(course.file, name)
+        return {
+            name if len(own) > 1 else label: file
+            for label, own in files.items()
+            for file, name in own.items()
+        }
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The hashes of the code and the files that the study uses."""
+        scenarios = [point.scenario for point in self.points]
+        scenarios += [course.scenario for cast in self.casts for course in cast.courses.values()]
+        scenarios += [grid[0].trial.scenario for grids in self._grids for grid in grids]
+        classes = {e.kind: e.policy_class for one in scenarios for e in one.policies.values()}
+        files = sorted({file for one in scenarios for file in files_in(one.model_dump())})
+        return {
+            **{f"the code of {kind}": policy_digest(c) for kind, c in classes.items()},
+            **{str(file): content_digest(file) for file in files},
+            "netsim's own code": simulator_digest(),
+        }
+
+    def identity(self) -> Identity:
+        """What must not change between the start of a study and its resumption."""
+        tree = self.scenario.model_dump(mode="json")
+        # As text, since the order of policies and of swept keys matters.
+        keys = {f"the scenario's `{key}`": digest(repr(value)) for key, value in tree.items()}
+        return keys | self.sources
+
+    def prepare(self, crew: Crew, progress: Progress, retrain: bool = False) -> None:
+        """Tune and train, or find that done in the cache."""
+        every = (one for grids in self._grids for grid in grids for one in grid)
+        tuning.score_all(every, crew, progress)
+        for number, grids in enumerate(self._grids):
+            values, courses = {}, dict(self.casts[number].courses)
+            for best, rows in map(tuning.choose, grids):
+                self.tuning_rows[number] += rows
+                self.tuned[number][best.label] = best.settings
+                values |= {f"policies.{best.label}.{k}": v for k, v in best.settings.items()}
+                courses.pop(best.label, None)
+                courses |= best.trial.courses
+            self.casts[number] = Cast(changed(self.points[number].scenario, values), courses)
+        courses_ = (course for cast in self.casts for course in cast.courses.values())
+        train_all(courses_, crew, progress, retrain)
+
+    def run(self, store: Store, crew: Crew, progress: Progress) -> None:
+        """Add to `store` the runs that it lacks. Those that fail go into `failures`."""
+        finished, groups = store.finished(), list(sharing(dict(enumerate(self.casts))))
+        batches = [
+            [run for point in group if (run := Run(point, replication)) not in finished]
+            for replication in range(self.scenario.replications)
+            for group in groups
+        ]
+        if store.folder and Run(0, 0) in batches[0]:  # its replay shows a whole timeline
+            batches[:1] = batches[0][:1], batches[0][1:]
+        title = f"Resuming after {len(finished)} runs" if finished else "Running"
+        alone = self._attempt([batch for batch in batches if batch], store, crew, progress, title)
+        self._attempt([[run] for run in alone], store, crew, progress, "Finding the runs that fail")
+
+    def _attempt(
+        self, batches: list[list[Run]], store: Store, crew: Crew, progress: Progress, title: str
+    ) -> list[Run]:
+        """Run each batch as one timeline. Returns the runs that failed in company."""
+        tasks = [
+            simulation(
+                [self.casts[run.point] for run in batch],
+                run_seed(self.scenario, batch[0].replication),
+                batch[0].replication,
+                replay=store.folder is not None and batch[0] == Run(0, 0),
+            )
+            for batch in batches
+        ]
+        suspects: list[Run] = []
+
+        def keep(number: int, outcome: Any) -> None:
+            batch = batches[number]
+            if not isinstance(outcome, Failure):
+                for run, tables in zip(batch, outcome, strict=True):
+                    store.add(run, tables)
+            elif len(batch) == 1:
+                self.failures[batch[0]] = outcome
+            else:
+                suspects.extend(batch)
+
+        work_through(crew, tasks, keep, progress, [title] * len(tasks))
+        return sorted(suspects)

@@ -112,7 +112,8 @@ def _packed(table: pa.Table) -> memoryview:
 def _resumable(name: str, identity: Identity) -> Store | None:
     """The store of an unfinished study with this identity among the default folders."""
     first = next(default_folders(name))
-    for file in sorted(first.parent.glob(f"{first.name}*/{UNFINISHED}")):
+    names = first.name, f"{first.name}-[0-9]*"
+    for file in sorted(f for name in names for f in first.parent.glob(f"{name}/{UNFINISHED}")):
         with suppress(InputError):
             return Store(file.parent, identity)
     return None
@@ -121,6 +122,7 @@ def _resumable(name: str, identity: Identity) -> Store | None:
 @contextmanager
 def open_store(out: Path | None, identity: Identity, name: str | None = None) -> Iterator[Store]:
     """The store in `out`; else, given a `name`, one under results/; else one in memory."""
+    was_there = out is not None and out.exists()
     try:
         if out is None and name is None:
             store = Store(None, identity)
@@ -132,6 +134,13 @@ def open_store(out: Path | None, identity: Identity, name: str | None = None) ->
         with closing(store):
             for draft in store.folder.glob(".*.draft") if store.folder else ():
                 draft.unlink()
-            yield store
+            try:
+                yield store
+            except BaseException:
+                if store.folder and not store.finished():  # nothing to resume, so leave no trace
+                    store.discard()
+                    if not was_there:
+                        store.folder.rmdir()
+                raise
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot store results: {error}; the same command resumes") from error

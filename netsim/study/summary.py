@@ -6,19 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.network.setup import ORACLE
 from netsim.study.metrics import ratio
 from netsim.study.statistics import ALPHA, estimate, holm, interval_name, paired, ranks
-
-
-def with_overhead_loss(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """One run's rows, with the part of the gap to the oracle that no beam or rate explains."""
-    best_mbps = next((row["throughput_mbps"] for row in rows if row["policy"] == ORACLE), np.nan)
-    explained = "throughput_mbps", "loss_beam_mbps", "loss_rate_mbps"
-    return [
-        row | {"loss_overhead_mbps": best_mbps - sum(row[name] for name in explained)}
-        for row in rows
-    ]
 
 
 def summarise(

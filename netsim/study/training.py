@@ -1,6 +1,8 @@
 """Training runs for learned policies, and the cache of their models."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,19 @@ from netsim.network.guard import call
 from netsim.network.setup import Recording
 from netsim.network.state import DATA
 from netsim.network.timeline import Timeline
-from netsim.scenario.editing import changed
+from netsim.scenario.editing import changed, validated
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage, training_seed
-from netsim.study.fingerprints import digest, policy_digest, simulator_digest
+from netsim.study.fingerprints import digest, files_in, policy_digest, simulator_digest
+from netsim.study.local import LocalCrew
+from netsim.study.replication import follow
+from netsim.study.tasks import Crew, Failure, Task, Tick, work_through
 
-_NO_BEARING = {
+# Keys that change neither a model nor a tuning score.
+NO_BEARING = {
+    "baseline",
+    "metrics",
+    "sweep",
     "description",
     "seed",
     "replications",
@@ -48,6 +57,25 @@ class Course:
         return models_folder() / f"{self.key[:32]}.npz"
 
 
+def rehearsal(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scenario:
+    """Where one policy trains or is tuned: alone, on the training trace, with `values` set."""
+    given, entry = scenario.training, replace(scenario.policies[label], tune={})
+    alone = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
+    trace = {"mobility.file": str(given.trace)} if given.trace else {}
+    others = tuple(f"policies.{other}." for other in scenario.policies if other != label)
+    overrides = {key: item for key, item in given.overrides.items() if not key.startswith(others)}
+    try:
+        found = changed(scenario, {**alone, **trace, **values, **overrides})
+    except InputError as error:
+        raise InputError(f"training of '{label}': {error}") from None
+    if found.mobility.repeats(scenario.mobility):
+        raise InputError(
+            f"'{label}' learns or is tuned, and must not train on the trace that it is judged on; "
+            "name another under `training: {trace: FILE}`"
+        )
+    return found
+
+
 def plan(stage: Stage, label: str) -> Course | None:
     """The training that a policy asks for, if any. Raises InputError if it sees test data."""
     scenario, entry = stage.scenario, stage.scenario.policies[label]
@@ -56,27 +84,14 @@ def plan(stage: Stage, label: str) -> Course | None:
     if wish is None:
         return None
     given = scenario.training
-    values: dict[str, Any] = {
-        "policies": {label: entry.dump("json")},
-        "warmup_s": 0,
-        "mode": "paired",
-    }
-    values["duration_s"] = given.duration_s or wish.duration_s or scenario.duration_s
-    if given.trace:
-        values["mobility.file"] = str(given.trace)
-    try:
-        episode = changed(scenario, {**values, **wish.overrides, **given.overrides})
-    except InputError as error:
-        raise InputError(f"training of '{label}': {error}") from None
-    if episode.mobility.repeats(scenario.mobility):
-        raise InputError(
-            f"'{label}' learns, and must not train on the trace that it is judged on; "
-            "name another under `training: {trace: FILE}`"
-        )
+    duration_s = given.duration_s or wish.duration_s or scenario.duration_s
+    episode = rehearsal(
+        scenario, label, {"warmup_s": 0, "duration_s": duration_s, **wish.overrides}
+    )
     episodes = given.episodes or wish.episodes
     settings = episode.policies[label].settings.model_dump(exclude=set(policy.run_time_settings))
     code = policy_digest(type(policy)), type(policy).__qualname__, simulator_digest()
-    key = digest(episode.model_dump(exclude=_NO_BEARING), settings, episodes, given.seed, code)
+    key = digest(episode.model_dump(exclude=NO_BEARING), settings, episodes, given.seed, code)
     return Course(label, episode, episodes, key)
 
 
@@ -86,11 +101,15 @@ def train(course: Course, progress: Progress = silent) -> TrainedModel:
     stage, policy = Stage(scenario), scenario.policies[label].make()
     policy.is_training = True
     entrant = stage.enter(label, policy)
+
+    def show(steps: int, share: float) -> None:
+        progress(task, steps + share, course.episodes + 1)  # fitting is the last step
+
     control_ns, curve_mbps = 0, []
     for episode in range(course.episodes):
-        progress(task, episode, course.episodes + 1)
         setup = stage.setup(training_seed(scenario, episode), episode=episode)
         timeline = Timeline(setup, [entrant], recording=Recording(best_pairs=False))
+        follow(timeline, partial(show, episode))
         timeline.run()
         network = timeline.networks[0]
         control_ns += int(network.books.spent_ns[0, :DATA].sum())
@@ -98,7 +117,7 @@ def train(course: Course, progress: Progress = silent) -> TrainedModel:
             sum(int(t[name]) for t in network.journal.tallies) for name in ("bits", "slots")
         )
         curve_mbps.append(bits / (slots * network.slot_ns) * 1e3 if slots else None)
-    progress(task, course.episodes, course.episodes + 1)
+    show(course.episodes, 0)
     fitted = call(label, policy, "in fit", policy.fit)
     arrays = (
         {name: np.asarray(value) for name, value in fitted.items()}
@@ -116,7 +135,7 @@ def train(course: Course, progress: Progress = silent) -> TrainedModel:
         "airtime_s": control_ns / NS_PER_S,
         "curve_mbps": curve_mbps,
     }
-    progress(task, course.episodes + 1, course.episodes + 1)
+    show(course.episodes, 1)
     return TrainedModel(arrays, facts)
 
 
@@ -144,10 +163,46 @@ def model_for(
     course = plan(stage, label)
     if course is None:
         return named_model(stage, label)
-    if course.file.is_file() and not retrain:
-        try:
-            return read_model(course.file)
-        except InputError:
-            pass  # a damaged cache entry is made again
-    write_model(course.file, train(course, progress))
+    train_all([course], LocalCrew(1), progress, retrain)
     return read_model(course.file)
+
+
+def _is_cached(course: Course) -> bool:
+    try:
+        read_model(course.file)
+    except InputError:  # a damaged entry is made again
+        return False
+    return True
+
+
+def _train_task(label: str, tree: dict[str, Any], episodes: int, tick: Tick) -> TrainedModel:
+    course = Course(label, validated(tree, Path()), episodes, "")
+    return train(course, lambda _, done, total: tick(done / total))
+
+
+def train_all(
+    courses: Iterable[Course], crew: Crew, progress: Progress = silent, retrain: bool = False
+) -> None:
+    """Put each course's model in the cache, training side by side those that are not there."""
+    distinct = {course.key: course for course in courses}.values()
+    wanted = [course for course in distinct if retrain or not _is_cached(course)]
+    tasks = [
+        Task(
+            _train_task,
+            [course.label, course.scenario.model_dump(mode="json"), course.episodes],
+            frozenset(files_in(course.scenario.model_dump())),
+        )
+        for course in wanted
+    ]
+    failures: dict[int, Failure] = {}
+
+    def keep(number: int, outcome: TrainedModel | Failure) -> None:
+        if isinstance(outcome, Failure):
+            failures[number] = outcome
+        else:
+            write_model(wanted[number].file, outcome)
+
+    work_through(crew, tasks, keep, progress, [f"Training {course.label}" for course in wanted])
+    if failures:
+        number, failure = min(failures.items())
+        raise failure.error(f"training of '{wanted[number].label}': {failure.message}")

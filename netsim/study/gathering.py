@@ -1,0 +1,180 @@
+"""From a study's stored runs to its results, one piece in memory at a time."""
+
+import platform
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from netsim import __version__
+from netsim.base.csv_out import arrow_table
+from netsim.learning.model_file import read_model
+from netsim.scenario.stage import run_seed
+from netsim.scenario.sweeps import described
+from netsim.study.results import (
+    FORMAT_VERSION,
+    Results,
+    Tables,
+    load_results,
+    write_notes,
+    write_table,
+)
+from netsim.study.runner import Study
+from netsim.study.store import Run, Store
+from netsim.study.summary import summarise
+
+_LIBRARIES = "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "simpy"
+_MOST_FAILURES_SHOWN = 5
+
+
+def gather(study: Study, store: Store) -> Results:
+    """The results of the runs in `store`, written to its folder if it has one."""
+    scenario, folder = study.scenario, store.folder
+    baseline = scenario.baseline or scenario.labels[0]
+    sources: dict[str, Iterable[pa.Table]] = {
+        name: [arrow_table(frame)] for name, frame in _derived(study, store, baseline).items()
+    }
+    sources |= {name: _pieces(study, store, name) for name in store.names()}
+    provenance = {
+        "format_version": FORMAT_VERSION,
+        "netsim": __version__,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": scenario.seed,
+        "replications": scenario.replications,
+        "failed_runs": len(study.failures),
+        "sweep_keys": list(study.points[0].keys),
+        "baseline": baseline,
+        "tables": list(sources),
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "libraries": {name: version(name) for name in _LIBRARIES},
+        "sha256": study.sources,
+    }
+    tree = scenario.model_dump(mode="json")
+    if folder is None:
+        tables = {name: pa.concat_tables(pieces) for name, pieces in sources.items()}
+        return Results(Tables(tables), tree, provenance)
+    for stale in "provenance.json", "failures.csv", "failures.parquet":  # of an earlier attempt
+        (folder / stale).unlink(missing_ok=True)
+    for name, pieces in sources.items():
+        write_table(folder, name, pieces, csv=not name.startswith("replay"))
+    write_notes(folder, tree, provenance)
+    return load_results(folder)
+
+
+def _keys(study: Study, run: Run) -> dict[str, Any]:
+    return {**study.points[run.point].keys, "replication": run.replication}
+
+
+def _pieces(study: Study, store: Store, name: str) -> Iterator[pa.Table]:
+    """A table of the runs, in pieces of one schema, with the columns that say which run."""
+    types: dict[str, pa.DataType] = {}
+    for _, piece in store.pieces(name):
+        for field in piece.schema:
+            types[field.name] = _holding_both(types.get(field.name, field.type), field.type)
+    for run, piece in store.pieces(name):
+        table = piece.read_all()
+        if name.startswith("replay"):
+            yield table
+            continue
+        rows, keys = len(table), _keys(study, run)
+        if name == "runs":
+            keys["seed"] = str(run_seed(study.scenario, run.replication))  # too long for a float
+        own = {
+            f"{column}_recorded" if column in keys else column: (
+                table[column].cast(kind) if column in table.column_names else pa.nulls(rows, kind)
+            )
+            for column, kind in types.items()
+        }
+        added = {key: pa.repeat(value, rows) for key, value in keys.items()}
+        yield pa.table({"policy": own["policy"], **added, **own})
+
+
+def _holding_both(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    """What policies record may change its type from run to run."""
+    if one == other or pa.null() in (one, other):
+        return other if one == pa.null() else one
+    return (
+        pa.float64() if pa.types.is_primitive(one) and pa.types.is_primitive(other) else pa.string()
+    )
+
+
+def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFrame]:
+    """The tables that are not just the runs' own, end to end."""
+    by_point: dict[int, list[dict[str, Any]]] = {}
+    for run, piece in store.pieces("runs"):
+        rows = piece.read_all().to_pylist()
+        by_point.setdefault(run.point, []).extend(
+            r | {"replication": run.replication} for r in rows
+        )
+    parts: dict[str, list[pd.DataFrame]] = {"summary": [], "comparisons": []}
+
+    def add(name: str, keys: dict[str, Any], frame: pd.DataFrame) -> None:
+        if len(frame):
+            keyed = pd.DataFrame({"policy": frame["policy"], **keys, **frame})
+            parts.setdefault(name, []).append(keyed)
+
+    for number, rows in by_point.items():
+        keys, runs = study.points[number].keys, pd.DataFrame(rows)
+        metrics = [name for name in runs if name not in ("policy", "replication")]
+        summary, comparisons = summarise(runs, keys, metrics, study.ranked, baseline)
+        facts = {k: read_model(file).facts for k, file in study.casts[number].model_files.items()}
+        for fact in "airtime_s", "simulated_s":
+            summary[f"training_{fact}"] = [
+                float(facts.get(label, {}).get(fact, np.nan)) for label in summary["policy"]
+            ]
+        if any(study.tuned):
+            summary["tuned"] = [
+                described(study.tuned[number].get(k, {})) for k in summary["policy"]
+            ]
+        parts["summary"].append(summary)
+        parts["comparisons"].append(comparisons)
+        add("tuning", keys, pd.DataFrame(study.tuning_rows[number]))
+        for label, fact in facts.items():
+            add("training", keys, _learning_curve(label, fact))
+    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+    if study.failures:
+        tables["failures"] = pd.DataFrame(
+            _keys(study, run)
+            | {"seed": str(run_seed(study.scenario, run.replication))}
+            | {"error": failure.message, "traceback": failure.details}
+            for run, failure in sorted(study.failures.items())
+        )
+    return tables
+
+
+def _learning_curve(label: str, facts: dict[str, Any]) -> pd.DataFrame:
+    curve_mbps = np.array(facts.get("curve_mbps", []), float)
+    episodes = np.arange(1, len(curve_mbps) + 1)
+    return pd.DataFrame(
+        {
+            "policy": label,
+            "episode": episodes,
+            "simulated_s": episodes * facts.get("simulated_s", np.nan) / max(len(episodes), 1),
+            "throughput_mbps": curve_mbps,
+        }
+    )
+
+
+def failure_report(study: Study, results: Results | None) -> Exception:
+    """The error that a study with failed runs ends in. It carries the rest as `results`."""
+    failures, scenario = sorted(study.failures.items()), study.scenario
+    total = len(study.points) * scenario.replications
+    lines = [f"{len(failures)} of {total} runs failed:"] if total > 1 else []
+    for run, failure in failures[:_MOST_FAILURES_SHOWN]:
+        keys = study.points[run.point].keys
+        place = f" at {described(keys)}" if keys else ""
+        seeds = f"--seed {scenario.seed}, run seed {run_seed(scenario, run.replication)}"
+        lines.append(f"replication {run.replication}{place} ({seeds}): {failure.message}")
+    if results and results.folder:
+        lines.append(
+            f"The other runs' results are in {results.folder}, with failures.csv. "
+            "The same command tries the failed ones again."
+        )
+    error = failures[0][1].error("\n".join(lines))
+    vars(error)["results"] = results
+    return error

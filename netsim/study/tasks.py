@@ -1,0 +1,88 @@
+"""A piece of work that can be done in this process, another one, or on another machine."""
+
+import traceback
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from netsim.base.errors import InputError, PolicyError
+from netsim.base.progress import Progress
+
+# Called with the share of a task that is done.
+Tick = Callable[[float], None]
+
+
+class Task(NamedTuple):
+    """`function(*arguments, tick)`. The arguments are plain values, and name files in full."""
+
+    function: Callable[..., Any]
+    arguments: list[Any]
+    files: frozenset[Path] = frozenset()  # those that it reads
+
+
+class Failure(NamedTuple):
+    """What a task gives in place of its result."""
+
+    message: str
+    details: str = ""  # the traceback
+    is_bad_input: bool = False
+
+    def error(self, message: str | None = None) -> Exception:
+        error = (InputError if self.is_bad_input else PolicyError)(message or self.message)
+        error.add_note(self.details)
+        return error
+
+
+def attempt(task: Task, tick: Tick) -> Any:
+    """A task's result, or a Failure."""
+    try:
+        return task.function(*task.arguments, tick)
+    except (Exception, SystemExit) as error:
+        message = str(error)
+        if not isinstance(error, InputError | PolicyError):
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            message = f"{type(error).__name__} at {frame.filename}, line {frame.lineno}: {error}"
+        return Failure(message, traceback.format_exc(), isinstance(error, InputError))
+
+
+class Crew(Protocol):
+    """Those who do tasks."""
+
+    def run(
+        self,
+        tasks: Sequence[Task],
+        on_outcome: Callable[[int, Any], None],
+        on_share: Callable[[int, float], None],
+    ) -> None:
+        """Do all tasks. The functions are called one at a time, with a task's number."""
+
+    def close(self) -> None:
+        """Let go of any workers."""
+
+
+def work_through(
+    crew: Crew,
+    tasks: Sequence[Task],
+    on_outcome: Callable[[int, Any], None],
+    progress: Progress,
+    titles: Sequence[str],
+) -> None:
+    """Do tasks, showing one bar for all that have the same title."""
+    totals, done = Counter(titles), dict.fromkeys(titles, 0.0)
+    shares: dict[int, float] = {}
+
+    def on_share(number: int, share: float) -> None:
+        title = titles[number]
+        done[title] += share - shares.get(number, 0)
+        shares[number] = share
+        progress(title, round(done[title], 9), totals[title])
+
+    def finish(number: int, outcome: Any) -> None:
+        on_outcome(number, outcome)
+        on_share(number, 1)
+        del shares[number]
+
+    if tasks:
+        on_share(0, 0)
+        crew.run(tasks, finish, on_share)

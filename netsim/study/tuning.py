@@ -1,0 +1,126 @@
+"""Choosing a policy's settings from its `tune` grid, on seeds that no evaluation uses."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netsim.base.errors import InputError, suggest
+from netsim.base.files import written_whole
+from netsim.base.folders import models_folder
+from netsim.base.progress import Progress
+from netsim.base.seeds import derive
+from netsim.scenario.editing import changed
+from netsim.scenario.entries import grid
+from netsim.scenario.schema import Scenario
+from netsim.scenario.stage import Stage
+from netsim.scenario.sweeps import described
+from netsim.study.casting import Cast, cast_of, sharing, simulation
+from netsim.study.fingerprints import digest, policy_digest, simulator_digest
+from netsim.study.statistics import estimate
+from netsim.study.tasks import Crew, Failure, work_through
+from netsim.study.training import NO_BEARING, rehearsal, train_all
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One combination of a policy's `tune` values."""
+
+    label: str
+    settings: dict[str, Any]
+    trial: Cast  # the policy alone, where it is tuned
+    key: str  # a hash of all that its scores depend on
+
+    @property
+    def file(self) -> Path:
+        return models_folder() / f"{self.key[:32]}.json"
+
+    def scores(self) -> list[float] | None:
+        """The cached metric of each tuning run."""
+        try:
+            return [float(score) for score in json.loads(self.file.read_bytes())]
+        except (OSError, ValueError, TypeError):
+            return None
+
+
+def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
+    """A tuned policy's grid. `stage` differs from `scenario` at most in its policies."""
+    tuning, entry = scenario.training.tuning, scenario.policies[label]
+    values: dict[str, Any] = {"output.trace": False}
+    if not scenario.metrics:  # nothing reads the other tables
+        values |= {"output.sample_ms": None, "output.decisions": False}
+    if tuning.duration_s:
+        values["duration_s"] = tuning.duration_s
+    if tuning.metric == "loss_overhead_mbps":
+        values["bounds"] = ["oracle"]
+    ground = rehearsal(scenario, label, values)
+    code = policy_digest(entry.policy_class), simulator_digest()
+    found = []
+    for settings in grid(entry.tune):
+        dotted = {f"policies.{label}.{name}": value for name, value in settings.items()}
+        # Its model is the one that the study will use if it wins.
+        alone = changed(scenario, {"policies": {label: entry.dump("json")}, **dotted})
+        trial = Cast(changed(ground, dotted), cast_of(alone, stage).courses)
+        facts = trial.scenario.model_dump(exclude=NO_BEARING - {"metrics", "policies", "output"})
+        facts["policies"] = list(facts["policies"].values())
+        judging = tuning.metric, tuning.replications, scenario.training.seed
+        models = [course.key for course in trial.courses.values()]
+        found.append(Candidate(label, settings, trial, digest(facts, judging, models, code)))
+    return found
+
+
+def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> None:
+    """Put each candidate's scores in the cache. Those in one world share timelines."""
+    wanted = [one for one in {one.key: one for one in every}.values() if one.scores() is None]
+    train_all((course for one in wanted for course in one.trial.courses.values()), crew, progress)
+    trials, tasks = [], []
+    for group in sharing({number: one.trial for number, one in enumerate(wanted)}):
+        members = [wanted[number] for number in group]
+        training = members[0].trial.scenario.training
+        for episode in range(training.tuning.replications):
+            seed = derive(training.seed, "tuning", episode)
+            trials.append((members, episode))
+            tasks.append(simulation([one.trial for one in members], seed, episode=episode))
+    scores: dict[str, dict[int, float]] = {one.key: {} for one in wanted}
+
+    def keep(number: int, outcome: Any) -> None:
+        members, episode = trials[number]
+        if isinstance(outcome, Failure):
+            raise outcome.error(f"tuning: {outcome.message}")
+        for one, tables in zip(members, outcome, strict=True):
+            tuning, row = one.trial.scenario.training.tuning, tables["runs"].to_pylist()[0]
+            del row["policy"]
+            if tuning.metric not in row:
+                hint = suggest(tuning.metric, row)
+                raise InputError(f"training.tuning.metric: no column '{tuning.metric}'. {hint}")
+            own = scores[one.key]
+            own[episode] = np.nan if row[tuning.metric] is None else row[tuning.metric]
+            if len(own) == tuning.replications:
+                with written_whole(one.file) as draft:
+                    draft.write_text(json.dumps([own[n] for n in sorted(own)]))
+
+    work_through(crew, tasks, keep, progress, ["Tuning"] * len(tasks))
+
+
+def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
+    """The best of a scored grid, and its rows of the `tuning` table."""
+    tuning = grid[0].trial.scenario.training.tuning
+    found = estimate(np.transpose([one.scores() or [] for one in grid]))
+    if np.isnan(found.mean).all():
+        raise InputError(f"tuning of '{grid[0].label}': no run gave a value of {tuning.metric}")
+    best = grid[int(np.nanargmax(found.mean if tuning.goal == "max" else -found.mean))]
+    rows = [
+        {
+            "policy": one.label,
+            "settings": described(one.settings),
+            "metric": tuning.metric,
+            "score": mean,
+            "score_ci95": ci95,
+            "chosen": one is best,
+        }
+        for one, mean, ci95 in zip(grid, found.mean, found.ci95, strict=True)
+    ]
+    return best, rows
