@@ -10,6 +10,7 @@ from typing import Any
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage
 from netsim.study.fingerprints import files_in
+from netsim.study.optimal import check_solvable
 from netsim.study.replication import simulate
 from netsim.study.tasks import Task
 from netsim.study.training import Course, named_model, plan
@@ -37,7 +38,7 @@ class Cast:
 
     @cached_property
     def tree(self) -> dict[str, Any]:
-        """The scenario as a worker gets it: each policy names its model, and none is to be tuned."""
+        """The scenario as a worker gets it: each policy names its model, and none is tuned."""
         tree = self.scenario.model_dump(mode="json")
         for label, entry in tree["policies"].items():
             entry.pop("tune", None)
@@ -56,6 +57,7 @@ def cast_of(scenario: Scenario, like: Stage) -> Cast:
     """Raises InputError if a policy refuses it. `like` is a stage that differs at most in those."""
     stage = copy.copy(like)
     stage.scenario = scenario
+    check_solvable(stage)
     courses = {label: plan(stage, label) for label in scenario.policies}
     for label in scenario.policies:
         named_model(stage, label)

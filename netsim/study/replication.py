@@ -23,6 +23,7 @@ from netsim.scenario.metric import Metric
 from netsim.scenario.schema import Output
 from netsim.scenario.stage import Stage, run_seed
 from netsim.study.metrics import link_metrics, policy_metrics, visits_of
+from netsim.study.optimal import solve_optima
 from netsim.study.replay import ReplayRecorder
 from netsim.study.tasks import Tick
 
@@ -42,12 +43,10 @@ def build_timeline(stage: Stage, replication: int, models: Models) -> Timeline:
     """The timeline of one replication, not yet run."""
     scenario = stage.scenario
     arrays = {label: model.arrays for label, model in models.items() if model}
-    return Timeline(
-        stage.setup(run_seed(scenario, replication), replication=replication),
-        [stage.entrant(label, arrays.get(label)) for label in scenario.policies],
-        scenario.bounds,
-        _recording(scenario.output),
-    )
+    setup = stage.setup(run_seed(scenario, replication), replication=replication)
+    entrants = [stage.entrant(label, arrays.get(label)) for label in scenario.policies]
+    solve_optima(setup, entrants)
+    return Timeline(setup, entrants, scenario.bounds, _recording(scenario.output))
 
 
 def tables_of(timeline: Timeline) -> Tables:
@@ -77,6 +76,7 @@ def simulate(
                 arrays = read_model(entry.model).arrays if entry.model else None
                 entrants[key] = stage.enter(label, entry.make(), arrays)
     setup = stage.setup(seed, replication=replication, episode=episode)
+    solve_optima(setup, list(entrants.values()))
     timeline = Timeline(setup, list(entrants.values()), first.bounds, _recording(first.output))
     follow(timeline, tick)
     recorder = ReplayRecorder(timeline) if replay else None
