@@ -6,33 +6,37 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `netsim --help` does not pay for Numba and pandas.
-_HOMES = {
-    "InputError": "netsim.base.errors",
-    "PolicyError": "netsim.base.errors",
-    "Setting": "netsim.base.settings",
-    "Pair": "netsim.radio.codebook",
-    "Link": "netsim.network.link",
-    "Policy": "netsim.network.policy",
-    "Process": "netsim.network.policy",
-    "Training": "netsim.network.policy",
-    "Report": "netsim.network.messages",
-    "Measurement": "netsim.network.messages",
-    "Vehicle": "netsim.network.onboard",
-    "Rsu": "netsim.network.rsu",
-    "Scenario": "netsim.scenario.schema",
-    "load_scenario": "netsim.scenario.loading",
-    "Results": "netsim.study.results",
-    "load_results": "netsim.study.results",
-    "run": "netsim.api",
-    "train": "netsim.api",
+_NAMES = {
+    "api": "run train",
+    "base.errors": "InputError PolicyError",
+    "base.settings": "InputFile Setting",
+    "network.association": "Association",
+    "network.clock": "Process",
+    "network.link": "Link",
+    "network.messages": "Measurement Positions Report",
+    "network.onboard": "Vehicle",
+    "network.policy": "Deployment Model Policy Training",
+    "network.rsu": "Rsu",
+    "network.schedulers": "Scheduler",
+    "network.traffic": "Packets",
+    "network.visit": "Visit",
+    "radio.channel": "Channel Propagation Stretch",
+    "radio.codebook": "Beam Codebook Pair",
+    "radio.paths": "PATH PathSet Sight",
+    "scenario.loading": "load_scenario",
+    "scenario.metric": "Metric",
+    "scenario.schema": "Scenario",
+    "study.results": "Results load_results",
+    "world.sites": "Site World",
 }
-__all__ = list(_HOMES)
+_HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'netsim' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"netsim.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

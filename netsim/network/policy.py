@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import create_model
+from pydantic.fields import FieldInfo
 
-from netsim.base.settings import Settings
+from netsim.base.settings import Setting, Settings
 from netsim.network.clock import Process
 from netsim.network.protocol import Protocol
 from netsim.radio.block import Radio
@@ -108,11 +110,25 @@ def settings_model(policy: type[Policy]) -> type[Settings]:
     return _settings_model(typing.cast(Any, policy))
 
 
+def _field(policy: type, name: str) -> Any:
+    """A setting's declaration. A subclass that gives only a new default keeps the limits."""
+    given = [vars(c)[name] for c in policy.__mro__ if name in vars(c)] or [...]
+    declared = next((value for value in given if isinstance(value, FieldInfo)), given[0])
+    if declared is given[0]:
+        return declared
+    field = Setting(given[0], declared.description or "")
+    field.metadata = list(declared.metadata)
+    return field
+
+
 @cache
 def _settings_model(policy: Any) -> type[Settings]:
     fields: dict[str, Any] = {
-        name: (hint, getattr(policy, name, ...))
+        name: (hint, _field(policy, name))
         for name, hint in typing.get_type_hints(policy, include_extras=True).items()
         if not name.startswith("_") and ClassVar not in (hint, typing.get_origin(hint))
     }
+    for name, value in inspect.getmembers_static(policy):
+        if isinstance(value, FieldInfo) and name not in fields:
+            raise TypeError(f"{policy.__name__}.{name} needs a type, as in `{name}: float = …`")
     return create_model(policy.__name__, __base__=Settings, __doc__=policy.__doc__, **fields)

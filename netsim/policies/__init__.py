@@ -12,6 +12,7 @@ POLICIES = Registry(
         "fixed": "netsim.policies.fixed:Fixed",
         "situational": "netsim.policies.situational:Situational",
         "aperiodic_rl": "netsim.policies.aperiodic_rl:AperiodicRl",
+        "optimal": "netsim.policies.optimal:Optimal",
         "nr_ssb": "netsim.policies.nr_ssb:NrSsb",
         "wigig_sls": "netsim.policies.wigig_sls:WigigSls",
         "hierarchical": "netsim.policies.hierarchical:Hierarchical",

@@ -67,6 +67,7 @@ def policy_metrics(agent: Agent) -> dict[str, float]:
         **{f"overhead_{use}_pct": shares_pct[n] for n, use in enumerate(USE_NAMES[:DATA])},
         "data_airtime_pct": shares_pct[DATA],
         **overall,
+        "stability_pct": ratio(weights @ np.nan_to_num(each["stability_pct"]), weights.sum()),
         "fairness": ratio((weights @ rates_mbps) ** 2, weights.sum() * (weights @ rates_mbps**2)),
         "sweeps_per_s": ratio(agent.sweeps, served_s),
         "sweep_pilots_per_s": ratio(agent.sweep_pilots, served_s),

@@ -8,6 +8,7 @@ import numpy as np
 
 from netsim.base.registry import Registry
 from netsim.base.settings import Part
+from netsim.world.projection import Projection
 from netsim.world.tracks import Body, Tracks
 
 VehicleKind = Literal["car", "van", "truck", "bus"]
@@ -38,6 +39,10 @@ class Mobility(Part):
     def repeats(self, other: "Mobility") -> bool:
         """Whether this replays the recording that `other` does, so that one cannot train for it."""
         return False
+
+    def projection(self) -> Projection | None:
+        """How longitude and latitude map to this traffic's metres, if that is known."""
+        return None
 
     def road_box_m(self) -> tuple[float, float, float, float] | None:
         """(x min, y min, x max, y max) of a straight road along x, for buildings to line."""

@@ -17,6 +17,8 @@ class Site(Settings):
 
     x_m: float = Setting(0, "Position.", ge=-1e8, le=1e8)
     y_m: float = Setting(-5, "Position.", ge=-1e8, le=1e8)
+    lon_deg: float | None = Setting(None, "With lat_deg, replaces x_m and y_m.", ge=-180, le=180)
+    lat_deg: float | None = Setting(None, "Needs traffic with a projection.", ge=-90, le=90)
     height_m: float = Setting(5, "Height of the antenna.", gt=0, le=1000)
     azimuth_deg: float = Setting(90, "Facing, anticlockwise from +x.", ge=-360, le=360)
     downtilt_deg: float = Setting(0, "Facing, below the horizon.", ge=-90, le=90)
