@@ -6,6 +6,7 @@ from typing import Any
 
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress
+from netsim.policies.optimal import Optimal
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.schema import Scenario
@@ -60,8 +61,9 @@ class Study:
 
     @property
     def ranked(self) -> list[str]:
-        """The labels that compete."""
-        return list(self.scenario.policies)
+        """The labels that compete. `optimal` is listed as a policy, but is a bound."""
+        entries = self.scenario.policies.items()
+        return [label for label, entry in entries if not issubclass(entry.policy_class, Optimal)]
 
     @property
     def is_tuned(self) -> bool:
