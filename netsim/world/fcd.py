@@ -21,7 +21,7 @@ from netsim.world.xml_elements import Elements, elements
 if TYPE_CHECKING:
     from netsim.world.tables import Rows
 
-_REQUIRED, _OPTIONAL = ("time", "id", "x", "y"), ("angle", "speed", "type")
+_REQUIRED, _OPTIONAL = ("time", "id", "x", "y"), ("angle", "speed", "type", "lane", "edge")
 
 
 class Fcd(Recorded):
@@ -73,18 +73,21 @@ class Fcd(Recorded):
             return
         from netsim.world.tables import Table
 
-        forms = {name: (f"vehicle_{name}", name) for name in _REQUIRED + _OPTIONAL}
-        forms["time"] = "timestep_time", "time"
-        table = Table(self.file, [form for both in forms.values() for form in both])
+        # SUMO prefixes the columns with the tag of whatever it writes first, even a person.
+        prefixes = "vehicle_", "", "person_", "container_"
+        forms = {name: [prefix + name for prefix in prefixes] for name in _REQUIRED + _OPTIONAL}
+        forms["time"] = ["timestep_time", "time"]
+        table = Table(self.file, [form for names in forms.values() for form in names])
         columns = {name: table.require(*forms[name]) for name in _REQUIRED}
         columns |= {name: found for name in _OPTIONAL if (found := table.find(*forms[name]))}
         for rows in table.batches(columns.values()):
-            # Rows for empty steps, and for persons, have a time and nothing else.
-            filled = rows.filled(columns["id"])
-            if not filled.all():
-                filled |= rows.filled(columns["x"])
-            if filled.any():
-                yield rows.take(filled), columns.get
+            wanted = rows.filled(columns["id"])
+            if not wanted.all():  # an empty step has only its time
+                wanted |= rows.filled(columns["x"])
+            if {"lane", "edge"} <= set(columns) and (on_lane := rows.filled(columns["lane"])).any():
+                wanted &= on_lane | ~rows.filled(columns["edge"])  # persons have only an edge
+            if wanted.any():
+                yield rows.take(wanted), columns.get
 
     def _block(
         self, rows: "Rows | Elements", column: Callable[[str], Any], types: dict[str, VehicleType]
