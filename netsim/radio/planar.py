@@ -31,7 +31,7 @@ class Planar(Antenna):
     panels_deg: list[float] = Setting(
         [0], "Facing of each panel, anticlockwise from forward.", min_length=1, max_length=8
     )
-    half_bin_offset: bool = Setting(True, "Shift the DFT grid so that no beam is endfire.")
+    half_bin_offset: bool = Setting(True, "Shift the beams in azimuth, so none is endfire.")
     levels: int = Setting(3, "Codebook levels; each halves the columns in use.", ge=1, le=9)
     phase_bits: int = Setting(6, "Phase resolution of off-grid beams; 0 for exact.", ge=0, le=16)
 
@@ -54,9 +54,10 @@ class Planar(Antenna):
     def elements(self) -> int:
         return self.columns * self.rows
 
-    def _grid(self, count: int) -> np.ndarray:
+    @staticmethod
+    def _grid(count: int, shifted: bool) -> np.ndarray:
         """The direction cosines of the DFT beams of `count` elements."""
-        shift = 0.5 if self.half_bin_offset and count % 2 == 0 else 0
+        shift = 0.5 if shifted and count % 2 == 0 else 0
         return 2 * (np.arange(count) - count // 2 + shift) / count
 
     def _shape(self, panel: int, level: int, left: float, up: float) -> Shape:
@@ -84,8 +85,9 @@ class Planar(Antenna):
     def shapes(self) -> Iterator[Shape]:
         for level in range(min(self.levels, self.columns.bit_length())):
             for panel in range(self.panels):
-                for left in self._grid(self.columns >> level):
-                    for up in self._grid(self.rows):
+                for left in self._grid(self.columns >> level, self.half_bin_offset):
+                    # Shifted rows would put the horizon, and so the road, between two beams.
+                    for up in self._grid(self.rows, shifted=False):
                         yield self._shape(panel, level, left, up)
 
     def view(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:

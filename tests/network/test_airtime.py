@@ -111,7 +111,7 @@ def test_measurement_noise_follows_snr_and_pilot_bandwidth(power_dbm):
         heard = []
 
         def script(link):
-            heard.extend(from_db((yield link.sweep([(2, 0)] * 3000, report="all")).snr_db))
+            heard.extend(from_db((yield link.sweep([(3, 1)] * 3000, report="all")).snr_db))
 
         overrides = {"cqi": {"step_db": 0, "low_db": -90}, "radio.tx_power_dbm": power_dbm}
         simulate(

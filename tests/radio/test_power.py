@@ -167,3 +167,8 @@ def test_the_quantiser_rounds_up_within_its_range():
     inside_db = np.linspace(-10, 30, 4001)[1:]
     errors_db = quantised_db(Cqi(step_db=5, low_db=-10, high_db=30).grid, inside_db) - inside_db
     assert (errors_db.mean(), errors_db.std()) == pytest.approx((0, 5 / 12**0.5), abs=0.01)
+
+
+def test_the_codebook_has_full_gain_on_the_horizon():
+    gains_db = Codebook(Planar(columns=16), Planar()).rsu.gains_db(np.arcsin(1 / 16))
+    assert gains_db.max() == pytest.approx(to_db(32), abs=0.01)
