@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import linecache
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -15,7 +14,6 @@ from netsim.base.errors import InputError, PolicyError, suggest
 from netsim.base.registry import anchored
 from netsim.learning.model_file import TrainedModel
 from netsim.network.actor import Actor
-from netsim.network.guard import own_files
 from netsim.network.link import Link
 from netsim.network.onboard import Vehicle
 from netsim.network.policy import Policy, settings_model
@@ -102,6 +100,8 @@ def _check_declarations(label: str, policy: type[Policy]) -> None:
 
 def _underscored(source: str) -> list[tuple[ast.Attribute, bool]]:
     """Each use of a private attribute, and whether it is on `self`."""
+    if source[0].isspace():  # dedenting would trip over multi-line strings
+        source = f"if True:\n{source}"
     return [
         (node, isinstance(node.value, ast.Name) and node.value.id == "self")
         for node in ast.walk(ast.parse(source))
@@ -117,15 +117,17 @@ def _hidden_names() -> set[str]:
 
 def _check_privacy(label: str, policy: type[Policy]) -> None:
     """The simulator's private attributes lead to the true channel."""
-    for file in own_files(policy):
-        linecache.checkcache(file)
-        uses = _underscored("".join(linecache.getlines(file)))
-        forbidden = _hidden_names() - {node.attr for node, own in uses if own}
-        for node, _ in uses:
-            if node.attr in forbidden:
+    members = [m for c in policy.__mro__ if c not in Policy.__mro__ for m in vars(c).values()]
+    for method in filter(inspect.isfunction, members):
+        try:
+            source = inspect.getsource(method)
+        except OSError:  # typed at a prompt
+            continue
+        for node, own in _underscored(source):
+            if not own and node.attr in _hidden_names():
                 raise PolicyError(
-                    f"policy '{label}' uses the simulator's private `{node.attr}` at {file}, "
-                    f"line {node.lineno}; a policy may know only what messages bring it"
+                    f"policy '{label}' uses the simulator's private `{node.attr}` in "
+                    f"{method.__qualname__}; a policy may know only what messages bring it"
                 )
 
 

@@ -28,7 +28,7 @@ class Stalled(BaseException):
     """A policy holds up simulated time. Not an Exception, so that its own `except` lets it by."""
 
 
-def own_files(policy: type[Policy]) -> list[str]:
+def _own_files(policy: type[Policy]) -> list[str]:
     """The files of a policy's methods, those of its own class before those that it inherits."""
     classes = [c for c in policy.__mro__ if c not in Policy.__mro__]
     methods = [m for c in classes for m in vars(c).values() if inspect.isfunction(m)]
@@ -39,7 +39,7 @@ def policy_frames(stack: Stack) -> Stack:
     """The frames in a policy's own files, if `stack` is running a policy."""
     for depth, (frame, _) in enumerate(stack):
         if frame.f_code in (call.__code__, _turns.__code__):
-            files = own_files(type(frame.f_locals["policy"]))
+            files = _own_files(type(frame.f_locals["policy"]))
             return [entry for entry in stack[:depth] if entry[0].f_code.co_filename in files]
     return []
 
@@ -47,10 +47,12 @@ def policy_frames(stack: Stack) -> Stack:
 def blame(label: str, policy: Policy, error: BaseException, context: str) -> PolicyError:
     """An error that names the policy and the last line of its own that `error` passed."""
     passed = {f.f_code.co_filename: line for f, line in traceback.walk_tb(error.__traceback__)}
-    file = next((file for file in own_files(type(policy)) if file in passed), None)
+    file = next((file for file in _own_files(type(policy)) if file in passed), None)
     place = f" at {file}, line {passed[file]}" if file else ""
     kind = "" if isinstance(error, Stalled) else f"{type(error).__name__}: "
-    return PolicyError(f"policy '{label}' failed{place}, {context}: {kind}{error}")
+    took_event_for_value = isinstance(getattr(error, "obj", None), simpy.Event)
+    hint = "; is a `yield` missing?" if took_event_for_value else ""
+    return PolicyError(f"policy '{label}' failed{place}, {context}: {kind}{error}{hint}")
 
 
 def call(label: str, policy: Policy, context: str, hook: Callable[..., Any], *args: Any) -> Any:
