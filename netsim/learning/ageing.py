@@ -22,11 +22,20 @@ _SAMPLE_POINTS = 8
 class Alignment(NamedTuple):
     """A search, and the vehicle's course at that time: NaN for one that reports no position."""
 
-    level: float
+    level: int
     along_m: float  # past the point of its straight course that is nearest to the RSU
     across_m: float  # that point's distance; positive with the RSU on the left
     speed_mps: float
     heading_rad: float  # from the RSU's facing
+
+
+class Review(NamedTuple):
+    """The beam in use, as its CQI reports show it."""
+
+    held: Alignment
+    age_s: float
+    cqi_db: float
+    drop_db: float  # below the highest CQI since the search
 
 
 @helper
@@ -97,7 +106,7 @@ class Ageing:
                 [], [each], [fine_distance], [fine_turn], [level, distance, turn],
                 [level, bearing, turn], [level, age], [level, blind_age],
             ],
-            RIDGE,
+            ridge=0.3,  # seconds
         )  # fmt: skip
         to, cqi = level._replace(feature=NEXT_LEVEL), Axis(CQI, *cqi_span_db, 6)
         drop = Axis(DROP, -5, 20, 6)
@@ -106,7 +115,7 @@ class Ageing:
                 [each._replace(feature=NEXT_LEVEL)], [drop], [cqi], [cqi, drop], [to, level, cqi],
                 [to, cqi, drop], [to, distance], [to, bearing], [cqi, turn], [cqi, age],
             ],
-            RIDGE2,
+            ridge=5,  # searches
         )  # fmt: skip
         self._spent = np.zeros((2, levels))  # the airtime of each level's searches, and their count
         self._carried = np.zeros(2)  # rate × time, and time
@@ -135,9 +144,9 @@ class Ageing:
         _losses(rates, self._intervals_s, self.costs_s, (load - 1) * self.mean_rate, losses)
         return rates[:-1, 0], losses
 
-    def gains(self, held: Alignment, age_s: float, cqi_db: float, drop_db: float) -> np.ndarray:
-        """The rate that a search at each level would add now to that of the beam in use."""
-        asked = [(*held, age_s, cqi_db, drop_db, level) for level in range(len(self._widths_rad))]
+    def gains_db(self, review: Review) -> np.ndarray:
+        """How much a search at each level would add now to the CQI."""
+        asked = [(*review.held, *review[1:], level) for level in range(len(self._widths_rad))]
         return self.gain(self._search_rows(np.array(asked))[:, 0])
 
     def note_cost(self, level: int, airtime_s: float) -> None:
@@ -149,11 +158,9 @@ class Ageing:
         """Between these ages a beam's acknowledged bits came at this rate."""
         self.stretches.append((*held, from_s, until_s, rate))
 
-    def note_gain(
-        self, before: tuple[Alignment, float, float, float], level: int, gain: float
-    ) -> None:
-        """A search at `level`, in the state that `gains` takes, added this rate."""
-        self.searches.append((*before[0], *before[1:], level, gain))
+    def note_gain(self, before: Review, level: int, gain_db: float) -> None:
+        """A search at `level` added this to the CQI."""
+        self.searches.append((*before.held, *before[1:], level, gain_db))
 
     def refit(self) -> None:
         """Learn from all that was noted since the last call."""
@@ -193,6 +200,3 @@ class Ageing:
         """Take up what `arrays` returned."""
         self.rate.weights[:], self.gain.weights[:] = arrays["rate"], arrays["gain"]
         self.costs_s[:], self.mean_rate = arrays["costs_s"], float(arrays["mean_rate"])
-
-
-RIDGE, RIDGE2 = 0.3, 5.0

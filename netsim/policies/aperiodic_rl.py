@@ -1,107 +1,69 @@
 """Learned beamwidth and alignment interval."""
 
-import math
+from typing import Literal
 
 import numpy as np
 
+from netsim.base.errors import InputError
 from netsim.base.settings import Setting
-from netsim.learning.ageing import Ageing, Alignment
 from netsim.network.clock import Process
 from netsim.network.link import Link
 from netsim.network.policy import Model, Training
-from netsim.policies.aperiodic import Aperiodic, course_of
+from netsim.policies.aperiodic import Aperiodic
+from netsim.policies.aperiodic_ageing import AgeingLearner
+from netsim.policies.aperiodic_paper import PaperLearner, PaperSettings
+
+_PAPER_EPISODES = 2000
+_EPISODES = 24
 
 
 class AperiodicRl(Aperiodic):
     """Learns which beamwidth to search at, and when to search next."""
 
-    use_cqi: bool = Setting(True, "Review the interval as CQI reports come, where there are any.")
-    review_ms: float = 10
-    floor: float = 6
+    learner: Literal["ageing", "paper", "random"] = Setting(
+        "ageing", "Learn how beams age; or the paper's Q-learning; or choose at random."
+    )
+    use_cqi: bool = Setting(True, "Whether `ageing` reviews each interval as CQI reports come.")
+    paper: PaperSettings = Setting({}, "Settings of the `paper` learner.")
+    episodes: int | None = Setting(
+        None, "Of training; null for 24, or 2,000 for the paper's learner.", ge=1, le=10**6
+    )
 
     def prepare(self) -> None:
         super().prepare()
-        deployment = self.deployment
-        ladder, cqi = deployment.ladder, deployment.cqi
-        self.thresholds_db = ladder.rungs[:, 0]
-        top_db = ladder.rungs[-1, 0] + 5 if len(ladder.rungs) else cqi.high_db
-        self.model = Ageing(
-            np.radians(self.widths_deg),
-            self.intervals_s,
-            max(site.reach_m for site in deployment.sites),
-            (min(ladder.outage_db - 5, top_db - 10), top_db),
+        # A Q-table that has learned nothing breaks its ties at random.
+        self.agent = (
+            AgeingLearner(self, self.use_cqi)
+            if self.learner == "ageing"
+            else PaperLearner(self, self.paper)
         )
-        self.reviews = self.use_cqi and cqi.period_ms is not None
-        self.decisions, self.refit_at = 0, 400
-
-    def training(self) -> Training:
-        return Training(episodes=24, duration_s=5)
-
-    def fit(self) -> Model:
-        self.model.refit()
-        return self.model.arrays()
-
-    def load(self, model: Model) -> None:
-        self.model.restore(model)
-
-    def rate_at(self, level_db: float) -> float:
-        ladder = self.deployment.ladder
-        if not len(ladder.rungs):
-            return math.log2(1 + 10 ** (level_db / 10))
-        rates = ladder.rungs[:, 1] / ladder.bandwidth_hz
-        return float(np.interp(level_db, self.thresholds_db, rates, left=0))
-
-    def explores(self, link: Link) -> bool:
-        self.decisions += 1
-        if self.decisions >= self.refit_at:
-            self.model.refit()
-            self.refit_at *= 1.5
-        return link.rng.random() < max(0.2, (400 / self.decisions) ** 0.5)
 
     def run(self, link: Link) -> Process:
-        model, before, wanted = self.model, None, None
-        while True:
-            course = course_of(link)
-            fresh, losses = model.values(course, link.rsu.load)
-            level, interval = divmod(int((fresh[:, None] - losses).argmax()), losses.shape[1])
-            level = level if wanted is None else wanted
-            exploring = self.is_training and self.explores(link)
-            if exploring:
-                level, interval = divmod(int(link.rng.integers(losses.size)), losses.shape[1])
-            held, start_s, control_s = Alignment(level, *course), link.now_s, link.control_s
-            report = yield link.search(self.levels[level])
-            link.use(report.best)
-            model.note_cost(level, link.control_s - control_s)
-            planned = exploring or not self.reviews
-            end_s = float(self.intervals_s[interval if planned else -1])
-            age_s, peak_db, wanted = link.now_s - start_s, None, None
-            bits, data_s = (link.acknowledged_bits, link.data_s) if self.is_training else (0, 0.0)
-            while True:
-                left_ms = max(end_s - age_s, 0) * 1000
-                yield link.wait(ms=min(left_ms, self.review_ms) if self.reviews else left_ms)
-                last_s, age_s = age_s, link.now_s - start_s
-                if self.is_training and planned and (now_data_s := link.data_s) > data_s:
-                    sent = link.acknowledged_bits - bits
-                    rate = sent / (now_data_s - data_s) / self.deployment.ladder.bandwidth_hz
-                    model.note_rate(held, last_s, age_s, rate)
-                    bits, data_s = bits + sent, now_data_s
-                if self.reviews and (cqi_db := link.cqi_db) is not None:
-                    if peak_db is None and before and self.is_training:
-                        model.note_gain(before, level, cqi_db - before[2])
-                    peak_db = cqi_db if peak_db is None else max(peak_db, cqi_db)
-                    before = held, age_s, cqi_db, peak_db - cqi_db
-                    if not planned:
-                        gains = np.array(
-                            [self.rate_at(cqi_db + g) for g in model.gains(*before)]
-                        ) - self.rate_at(cqi_db)
-                        if gains.max() > 0 or age_s >= end_s - 1e-9:
-                            _, losses = model.values(course_of(link), link.rsu.load)
-                            gains -= np.maximum(
-                                losses.min(axis=1),
-                                self.floor * model.costs_s * link.rsu.load * model.mean_rate,
-                            )
-                            wanted = int(gains.argmax())
-                            if gains[wanted] > 0:
-                                break
-                if age_s >= end_s - 1e-9:
-                    break
+        return self.agent.run(link)
+
+    def close(self, link: Link) -> None:
+        self.agent.close(link)
+
+    def training(self) -> Training | None:
+        if self.learner == "random":
+            return None
+        episodes = self.episodes or (_PAPER_EPISODES if self.learner == "paper" else _EPISODES)
+        # Many short episodes meet more kinds of traffic than a few long ones.
+        return Training(episodes, duration_s=min(max(5, 4 * float(self.intervals_s[-1])), 600))
+
+    def fit(self) -> Model:
+        return {**self.agent.fit(), **self._actions()}
+
+    def load(self, model: Model) -> None:
+        for name, here in self._actions().items():
+            if not np.array_equal(there := model.get(name), here):  # type: ignore[arg-type]
+                raise InputError(f"its model was trained for {name} {there}, not {here}")
+        self.agent.model.restore(model)
+
+    def _actions(self) -> Model:
+        """What a model's numbers mean."""
+        return {
+            "learner": np.array(self.learner),
+            "levels": np.array(self.levels),
+            "intervals_s": self.intervals_s,
+        }
