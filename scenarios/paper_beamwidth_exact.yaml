@@ -32,4 +32,5 @@ policies:
   fixed_7_2: {kind: fixed, half_width_deg: 7, interval_ms: 2000}
   fixed_15_1: {kind: fixed, half_width_deg: 15, interval_ms: 1000}
   fixed_5_5: {kind: fixed, half_width_deg: 5, interval_ms: 5000}
+  optimal: {intervals_ms: [1000, 2000, 3000, 4000, 5000]}  # solved by dynamic programming
 bounds: []
