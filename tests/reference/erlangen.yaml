@@ -1,5 +1,6 @@
-description: A junction in Erlangen, with OpenStreetMap's buildings and a minute of SUMO traffic.
+description: A street in Erlangen, with OpenStreetMap's buildings and a minute of SUMO traffic.
 duration_s: 60
+replications: 3  # the traffic is the same in each; noise, losses and position errors differ
 
 mobility:
   kind: fcd
@@ -7,6 +8,7 @@ mobility:
   vtypes: ../../../shared/data/erlangen/vtypes.add.xml
 buildings: {kind: sumo, file: ../../../shared/data/erlangen/erlangen.poly.xml, height_m: 15}
 rsus:
+  # Faces south across the street. The lane behind the houses is in reach, and mostly in outage.
   - {x_m: 646400, y_m: 5493709, height_m: 5, azimuth_deg: 270, reach_m: 80}
 served: {kinds: [car]}
 training: {trace: ../../../shared/data/erlangen/train.fcd.xml.gz}
@@ -19,3 +21,5 @@ positions: {error_m: 1, delay_ms: 20}
 policies:
   exhaustive: {period_ms: 240}
   exhaustive_broadcast: {period_ms: 80}
+  situational: {}
+  aperiodic_rl: {}

@@ -1,0 +1,81 @@
+"""A plan of a scenario: buildings, tracks, and RSUs with their facing and reach."""
+
+import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, PathPatch
+from matplotlib.path import Path
+
+from netsim.report.style import look, new_figure, plain
+from netsim.world.buildings import Building
+from netsim.world.sites import World
+
+_RSU_COLOUR = "#b00020"
+_MOST_LABELS = 30
+
+
+def site_map(world: World) -> Figure:
+    """The area that matters to the RSUs, with the vehicles as they stand at time 0."""
+    circles_m = np.array([site.circle_m for site in world.sites])
+    low_m = (circles_m[:, :2] - circles_m[:, 2:]).min(axis=0)
+    high_m = (circles_m[:, :2] + circles_m[:, 2:]).max(axis=0)
+    width_m, height_m = high_m - low_m
+    figure, (axes,) = new_figure(size_in=(8, float(np.clip(7 * height_m / width_m + 1, 3.5, 10))))
+    shown = [
+        building
+        for building in world.buildings
+        if (building.rings_m[0].max(axis=0) > low_m).all()
+        and (building.rings_m[0].min(axis=0) < high_m).all()
+    ]
+    if shown:
+        outlines = Path.make_compound_path(*map(_outline, shown))
+        axes.add_patch(PathPatch(outlines, fc="#d5d5d5", ec="#8a8a8a", lw=0.5, label="buildings"))
+
+    tracks, kinds = world.tracks, np.array(world.tracks.kinds)
+    points_m = np.column_stack([tracks.samples["x_m"], tracks.samples["y_m"]])
+    lines = np.split(points_m, tracks.starts[1:-1])
+    for number, kind in enumerate(sorted(set(tracks.kinds), key=lambda k: (k != "car", k))):
+        own = np.flatnonzero(kinds == kind)
+        served, colour = world.served[own].any(), look(number).colour
+        label = plain(f"{kind} ({len(own)}{', served' if served else ''})")
+        style = {"linestyle": "-" if served else "--", "zorder": 3 if served else 2}
+        paths = [lines[vehicle] for vehicle in own]
+        axes.add_collection(LineCollection(paths, color=colour, lw=0.7, label=label, **style))  # type: ignore[arg-type]
+        boxes = _boxes_m(world, np.intersect1d(own, tracks.during(0, 0)))
+        axes.add_collection(PolyCollection(list(boxes), fc=colour, ec="white", lw=0.4, zorder=4))
+
+    for number, site in enumerate(world.sites):
+        place, first = (site.x_m, site.y_m), number == 0
+        axes.plot(*place, "o", color=_RSU_COLOUR, zorder=6, label="RSU and facing" * first)
+        reach = Circle(place, site.reach_m, fill=False, color=_RSU_COLOUR, ls=":")
+        axes.add_patch(reach).set_label("reach" * first)
+        facing = np.array([np.cos(np.radians(site.azimuth_deg)), np.sin(np.radians(site.azimuth_deg))])
+        arrow = {"arrowstyle": "-|>", "color": _RSU_COLOUR, "lw": 1.6, "shrinkA": 0}
+        axes.annotate("", tuple(place + facing * site.reach_m / 3), place, arrowprops=arrow, zorder=6)
+        if len(world.sites) <= _MOST_LABELS:
+            behind = {"xytext": tuple(-12 * facing), "textcoords": "offset points"}
+            axes.annotate(str(number), place, ha="center", va="center", color=_RSU_COLOUR, **behind)  # type: ignore[arg-type]
+    axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), aspect="equal")
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    axes.ticklabel_format(useOffset=False, style="plain")
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _outline(building: Building) -> Path:
+    """Matplotlib leaves a courtyard empty only if it turns against the outline."""
+    rings = []
+    for number, ring_m in enumerate(building.rings_m):
+        corners = (ring_m - ring_m[0]) @ [1, 1j]
+        anticlockwise = (corners.conj() * np.roll(corners, -1)).imag.sum() > 0
+        turned_m = ring_m if anticlockwise == (number == 0) else ring_m[::-1]
+        rings.append(Path(np.vstack([turned_m, turned_m[:1]]), closed=True))
+    return Path.make_compound_path(*rings)
+
+
+def _boxes_m(world: World, vehicles: np.ndarray) -> np.ndarray:
+    """[vehicle, corner, (x, y)] at time 0."""
+    poses, bodies_m = world.tracks.poses(vehicles, np.zeros(1)), world.tracks.bodies_m[vehicles]
+    corners = (bodies_m[:, :1] * [1, 1, -1, -1] + 1j * bodies_m[:, 1:2] * [1, -1, -1, 1]) / 2
+    corners = poses["x_m"] + 1j * poses["y_m"] + corners * np.exp(1j * poses["heading_rad"])
+    return np.stack([corners.real, corners.imag], axis=-1)
