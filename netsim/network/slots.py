@@ -135,7 +135,8 @@ def _send(books: Books, seat: int, data_ns: int, interference: float, end_ns: in
         lost = sinr < rungs[link.rung, 2]
         bits = 0 if lost else _bits(link.planned_bps, data_ns, most)
         tally.lost_slots += lost
-        change_db = rule.margin_up_db if lost else -rule.margin_down_db
+        # At the lowest rate a loss teaches nothing, and would slow the link long after an outage.
+        change_db = rule.margin_up_db * (link.rung > 0) if lost else -rule.margin_down_db
         link.margin_db = min(max(link.margin_db + change_db, 0.0), rule.margin_most_db)
         _adapt(rule, rungs, link)
     tally.bits += bits

@@ -12,6 +12,7 @@ from netsim.network.policy import Policy
 from netsim.network.positions import PositionFeed
 from netsim.network.setup import Bound, Entrant, Recording, Setup
 from netsim.network.visit import Visit
+from netsim.network.watchdog import watched
 from netsim.radio.block import Block, Medium
 from netsim.world.sites import World
 
@@ -72,7 +73,8 @@ class Timeline:
 
     def run(self) -> None:
         """Simulate the whole duration."""
-        self.clock.run(self.end)
+        with watched(self.clock):
+            self.clock.run(self.end)
         self.finish()
 
     def finish(self) -> None:

@@ -214,3 +214,15 @@ def test_every_link_is_closed_once():
     assert sorted(map(id, watcher.opened)) == sorted(map(id, watcher.closed))
     assert len({stay.start_ns for stay in timeline.networks[0].journal.stays}) > 1
     assert not any(link.is_open for link in watcher.opened)
+
+
+def test_an_outage_does_not_wind_up_the_outer_loop():
+    def script(link):
+        report = yield link.sweep(link.codebook.pairs(), report="all")
+        link.use(report.pairs[int(np.argmin(report.snr_db))])
+        yield link.wait(ms=95)
+        link.use(report.best, report.best_snr_db)
+
+    overrides = {"radio.tx_power_dbm": 0, "warmup_s": 0.1, "duration_s": 0.12}
+    rates_mbps = simulate(PARKED, overrides, [Script(script)])["runs"]["throughput_mbps"]
+    assert rates_mbps["Script"] == pytest.approx(rates_mbps["ideal_beam"], rel=0.01)

@@ -1,0 +1,42 @@
+"""The public names, for editors and type checkers; `__init__.py` loads them on first use."""
+
+from netsim.api import run as run
+from netsim.api import train as train
+from netsim.base.errors import InputError as InputError
+from netsim.base.errors import PolicyError as PolicyError
+from netsim.base.settings import InputFile as InputFile
+from netsim.base.settings import Setting as Setting
+from netsim.network.association import Association as Association
+from netsim.network.clock import Process as Process
+from netsim.network.link import Link as Link
+from netsim.network.messages import Measurement as Measurement
+from netsim.network.messages import Positions as Positions
+from netsim.network.messages import Report as Report
+from netsim.network.onboard import Vehicle as Vehicle
+from netsim.network.policy import Deployment as Deployment
+from netsim.network.policy import Model as Model
+from netsim.network.policy import Policy as Policy
+from netsim.network.policy import Training as Training
+from netsim.network.rsu import Rsu as Rsu
+from netsim.network.schedulers import Scheduler as Scheduler
+from netsim.network.traffic import Packets as Packets
+from netsim.network.visit import Visit as Visit
+from netsim.policies.tracking import Tracking as Tracking
+from netsim.radio.channel import Channel as Channel
+from netsim.radio.channel import Propagation as Propagation
+from netsim.radio.channel import Stretch as Stretch
+from netsim.radio.codebook import Beam as Beam
+from netsim.radio.codebook import Codebook as Codebook
+from netsim.radio.codebook import Pair as Pair
+from netsim.radio.paths import PATH as PATH
+from netsim.radio.paths import PathSet as PathSet
+from netsim.radio.paths import Sight as Sight
+from netsim.scenario.loading import load_scenario as load_scenario
+from netsim.scenario.metric import Metric as Metric
+from netsim.scenario.schema import Scenario as Scenario
+from netsim.study.results import Results as Results
+from netsim.study.results import load_results as load_results
+from netsim.world.sites import Site as Site
+from netsim.world.sites import World as World
+
+__version__: str
