@@ -15,6 +15,7 @@ from netsim.network.onboard import Vehicle
 from netsim.network.policy import Policy
 from netsim.network.protocol import SYMBOLS_PER_SLOT, Protocol, ms_to_ns
 from netsim.network.rsu import Rsu
+from netsim.radio.codebook import BeamSet
 
 SLOT_US = 125
 SYMBOL_US = SLOT_US / SYMBOLS_PER_SLOT
@@ -73,6 +74,9 @@ class NrSsb(Policy):
     ssb_period_ms: Literal[5, 10, 20, 40, 80, 160] = Setting(20, "Between bursts.")
     ssb_level: int = Setting(2, "Codebook level of the SSBs; 0 is the narrowest.", ge=0)
     receive_level: int = Setting(2, "Level of the vehicle's beams, one tried per burst.", ge=0)
+    tilt_deg: float = Setting(
+        45, "Bursts leave out the beams that are more than this steeper than the flattest.", ge=0
+    )
     bursts_per_report: int = Setting(1, "Bursts between L1-RSRP reports.", ge=1, le=64)
     reported_beams: int = Setting(2, "SSBs in a report.", ge=1, le=4)
     window_db: float = Setting(2, "SSBs reported this near the best are refined too.", ge=0)
@@ -90,8 +94,8 @@ class NrSsb(Policy):
             raise InputError(f"its SSB pattern is for 120 kHz: set protocol.slot_us to {SLOT_US}")
         if protocol.tdd and ms_to_ns(self.ssb_period_ms) % protocol.frame_ns[0]:
             raise InputError(f"ssb_period_ms must be a whole number of {protocol.tdd} patterns")
-        self._ssbs = codebook.rsu.beams(self.ssb_level)
-        self._receivers = codebook.vehicle.beams(self.receive_level).tolist()
+        self._ssbs = self._flat_beams(codebook.rsu, self.ssb_level)
+        self._receivers = self._flat_beams(codebook.vehicle, self.receive_level).tolist()
         starts = downlink_starts(protocol)
         if len(self._ssbs) > len(starts):
             raise InputError(
@@ -116,6 +120,11 @@ class NrSsb(Policy):
         )
         radio = self.deployment.radio  # RSRP is the power of one subcarrier
         self._noise_dbm = radio.noise_dbm + float(to_db(_SUBCARRIER_HZ / radio.bandwidth_hz))
+
+    def _flat_beams(self, end: BeamSet, level: int) -> np.ndarray:
+        beams = end.beams(level)
+        tilts_deg = np.abs(np.degrees(end.zenith_rad[beams]) - 90)
+        return beams[tilts_deg <= tilts_deg.min() + self.tilt_deg]
 
     def run_rsu(self, rsu: Rsu) -> Process:
         burst = self._ssbs, self._offsets_us, SSB_SYMBOLS * SYMBOL_US

@@ -7,7 +7,8 @@ from netsim.network.policy import Policy
 from netsim.policies.nr_ssb import NrSsb, Preamble, SsbReport, l1_rsrp_dbm
 
 SYMBOL_NS = 125_000 / 14
-CELL = PARKED | {"rsu_antenna": {"columns": 16}, "policies": {"nr_ssb": {}}, "bounds": []}
+EVERY_BEAM = {"nr_ssb": {"tilt_deg": 90}}
+CELL = PARKED | {"rsu_antenna": {"columns": 16}, "policies": EVERY_BEAM, "bounds": []}
 
 
 def ssbs_of(overrides):
@@ -37,6 +38,10 @@ def test_bursts_are_paid_once_for_all_vehicles():
     assert len(ssbs_of({})) == len(ssbs_of(many)) == 10 * 8
 
 
+def test_beams_that_point_at_the_ground_carry_no_ssb():
+    assert len(ssbs_of({"policies.nr_ssb.tilt_deg": 45})) == 10 * 4
+
+
 def test_l1_rsrp_has_7_bits_of_1_db_and_4_bits_of_2_db():
     assert l1_rsrp_dbm([-80.2, -81.9, -82.3, -150]) == [-81, -81, -83, -111]
     assert l1_rsrp_dbm([-20]) == [-44] and l1_rsrp_dbm([-170]) == [-140]
@@ -44,6 +49,8 @@ def test_l1_rsrp_has_7_bits_of_1_db_and_4_bits_of_2_db():
 
 class Overheard(NrSsb):
     """Keeps what the vehicle sends, and what it listens on."""
+
+    tilt_deg: float = 90
 
     def run_vehicle(self, vehicle):
         self.sent, self.listened = [], []
