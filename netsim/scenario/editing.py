@@ -1,6 +1,7 @@
 """Changing a scenario: by dotted keys, by laying another over it, or by choosing policies."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,9 @@ def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:
     """`over` laid on `base`. Its `policies` replace the list, but inherit each label's settings."""
     tree = base.model_dump(mode="json")
     if isinstance(policies := by_label(over.get("policies")), dict):
-        over = over | {"policies": {label: entry or {} for label, entry in policies.items()}}
+        # A label on its own keeps the kind that it has in the base.
+        bare = {k: {} for k, entry in policies.items() if entry in (None, {"kind": k})}
+        over = over | {"policies": policies | bare}
         tree["policies"] = {label: tree["policies"].get(label, {}) for label in policies}
         tree = _among(tree, policies)
     tree = _unswept(tree, lambda key: "sweep" in over or _holds(over, key))
@@ -139,7 +142,7 @@ def edited(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
         if dotted in ("policies", "sweep"):
             tree = tree | {dotted: value}
         else:
-            tree = _assign(_unswept(tree, dotted.__eq__), dotted, value, dotted)
+            tree = _assign(_unswept(tree, partial(_holds, {dotted: value})), dotted, value, dotted)
     return tree
 
 

@@ -18,7 +18,8 @@ class Metric(Part):
     def compute(self, tables: Mapping[str, "pd.DataFrame"]) -> Mapping[str, float]:
         """Numbers by column name, from one policy's rows of one run's tables.
 
-        `runs` is always there. Any other table is left out if the policy has no row in it.
+        `runs` and `vehicles` are always there, since a policy that served nobody is not asked.
+        Any other table is left out if the policy has no row in it.
         """
 
 

@@ -24,6 +24,7 @@ from netsim.scenario.entries import Entries, Entry
 from netsim.scenario.metric import METRICS, Metric
 from netsim.world.buildings import BUILDINGS, Buildings
 from netsim.world.mobility import MOBILITIES, Mobility
+from netsim.world.placing import placed_sites
 from netsim.world.sites import Site
 
 MAX_DURATION_S = 86_400
@@ -125,6 +126,11 @@ class Scenario(Settings):
     sweep: dict[str, list[Any]] | list[dict[str, Any]] = Setting(
         {}, "Dotted keys, each with its values, for a grid; or a list of points that set keys."
     )
+
+    @field_validator("rsus")
+    @classmethod
+    def _in_metres(cls, sites: list[Site], info: ValidationInfo) -> list[Site]:
+        return placed_sites(sites, info.data["mobility"]) if "mobility" in info.data else sites
 
     @field_validator("sweep", mode="before")
     @classmethod

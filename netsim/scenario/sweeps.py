@@ -1,6 +1,7 @@
 """A scenario's sweep as the scenarios that it stands for."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from math import prod
 from pathlib import Path
@@ -39,6 +40,9 @@ def _column(values: Sequence[Any]) -> list[Any]:
     kinds = set(map(type, values))
     if kinds in ({bool}, {int}):
         return list(values)
+    if kinds == {str} and all(map(os.path.isabs, values)):  # files, without the folder they share
+        home = os.path.commonpath([os.path.dirname(value) for value in values])
+        return [os.path.relpath(value, home) for value in values]
     return list(map(float if kinds <= {int, float} else as_text, values))
 
 
@@ -77,6 +81,8 @@ def sweep_points(
             named = next((key for key in keys if key in str(error)), "")
             at = named if isinstance(sweep, dict) else number
             raise fault(f"at {described(values)}: {error}", at) from None
+        if scenarios[-1].labels != scenario.labels:
+            raise fault(f"at {described(values)}: a point cannot change the list of policies")
         rows.append([values[k] if k in values else _own(scenarios[-1], k) for k in keys])
     columns = [_column(values) for values in zip(*rows, strict=True)]
     points: dict[tuple[Any, ...], Point] = {}

@@ -57,7 +57,7 @@ def files_in(value: Any) -> Iterator[Path]:
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from files_in(item)
-    elif isinstance(value, Path):
+    elif isinstance(value, Path) and value.is_file():
         yield value
     elif isinstance(value, str) and (file := python_file(value)) and file.is_file():
         yield file
@@ -82,7 +82,7 @@ def _by_content(value: Any) -> Any:
         return {key: _by_content(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_by_content(item) for item in value]
-    if isinstance(value, Path):
+    if isinstance(value, Path) and value.is_file():
         return content_digest(value)
     if isinstance(value, str) and (file := python_file(value)) and file.is_file():
         return [file_digest(file), value.rpartition(":")[2]]

@@ -125,7 +125,8 @@ def _completed(tables: Tables, metrics: list[Metric]) -> pd.DataFrame:
         rows = []
         for label in runs["policy"]:
             own = {name: table[table["policy"] == label] for name, table in tables.items()}
-            found = metric.compute({name: table for name, table in own.items() if len(table)})
+            own = {name: table for name, table in own.items() if len(table)}
+            found = metric.compute(own) if "vehicles" in own else {}
             if not isinstance(found, Mapping) or not all(
                 isinstance(name, str) and isinstance(value, Real) for name, value in found.items()
             ):

@@ -41,7 +41,9 @@ class Store:
     def __init__(self, folder: Path | None, identity: Identity) -> None:
         """Raises InputError if the folder is in use, or holds runs of another study."""
         self.folder = folder
-        self._db = sqlite3.connect(folder / UNFINISHED if folder else ":memory:", timeout=0)
+        place = folder / UNFINISHED if folder else ":memory:"
+        # A crew's threads take turns with it.
+        self._db = sqlite3.connect(place, timeout=0, check_same_thread=False)
         try:
             self._db.executescript(f"PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; {_LAYOUT}")
             with self._db:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from netsim.base.errors import InputError, PolicyError
 from netsim.base.progress import Progress
+from netsim.study.fingerprints import content_digest
 
 # Called with the share of a task that is done.
 Tick = Callable[[float], None]
@@ -71,6 +72,7 @@ def work_through(
     """Do tasks, showing one bar for all that have the same title."""
     totals, done = Counter(titles), dict.fromkeys(titles, 0.0)
     shares: dict[int, float] = {}
+    digests = {file: content_digest(file) for file in {f for task in tasks for f in task.files}}
 
     def on_share(number: int, share: float) -> None:
         title = titles[number]
@@ -79,6 +81,9 @@ def work_through(
         progress(title, round(done[title], 9), totals[title])
 
     def finish(number: int, outcome: Any) -> None:
+        for file in tasks[number].files:  # each task reads them anew
+            if content_digest(file) != digests[file]:
+                raise InputError(f"{file} changed while the study ran; undo that to resume it")
         on_outcome(number, outcome)
         on_share(number, 1)
         del shares[number]

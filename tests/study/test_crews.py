@@ -1,0 +1,88 @@
+"""Results are the same whoever does the work."""
+
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from subprocess import DEVNULL
+
+import pytest
+from study_kit import assert_same, logged, probe_study, start, wait_until
+
+import netsim
+from netsim.study import local
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """A study that trains, reads a trace and holds from its third run on; and its plain results."""
+    for name, x_m in ("test.csv", 5), ("train.csv", 9):
+        (tmp_path / name).write_text(f"time_s,vehicle,x_m,y_m\n0,a,-5,3\n1,a,{x_m},3\n")
+    mobility = {"kind": "table", "file": "test.csv"}
+    file = probe_study(tmp_path, replications=6, mobility=mobility, training={"trace": "train.csv"})
+    expected = netsim.run(file, tmp_path / "plain", jobs=1, report=False)
+    monkeypatch.setenv("NETSIM_MODELS", str(tmp_path / "no models yet"))
+    (tmp_path / "ran").unlink()
+    (tmp_path / "hold").touch()
+    return file, expected
+
+
+def run_while_held(file, meanwhile, **options):
+    """Run the study, and call `meanwhile` with the two processes that are held in a run."""
+    folder = file.parent
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(netsim.run, file, folder / "out", report=False, **options)
+        try:
+            wait_until(lambda: len(logged(folder)) >= 4 or running.done())
+            meanwhile({process for process, _ in logged(folder)[2:4]})
+        finally:
+            (folder / "hold").unlink()
+        return running.result()
+
+
+def test_two_jobs_equal_one(study, monkeypatch):
+    monkeypatch.setattr(local, "WORTH_A_WORKER_S", 0)
+    held = set()
+    assert_same(run_while_held(study[0], held.update, jobs=2), study[1])
+    assert len(held) == 2
+
+
+def test_a_workers_death_fails_only_its_run(study, monkeypatch):
+    monkeypatch.setattr(local, "WORTH_A_WORKER_S", 0)
+    with pytest.raises(netsim.PolicyError, match=r"1 of 6 runs failed:\n.*process died") as stop:
+        run_while_held(
+            study[0], lambda held: os.kill(min(held - {os.getpid()}), signal.SIGKILL), jobs=2
+        )
+    assert set(stop.value.results.summary["replications"]) == {5}
+
+
+def test_a_cluster_that_loses_a_worker_and_shares_no_files_equals_one_job(study, tmp_path):
+    pytest.importorskip("distributed")
+    (file, expected), card = study, tmp_path / "scheduler.json"
+    private = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    with ExitStack() as stack:
+
+        def dask(*arguments):
+            process = start(*arguments, *private, module="dask", stderr=DEVNULL, cwd=tmp_path)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        dask("scheduler", "--port", 0, "--scheduler-file", card)
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        own = "--no-nanny", "--nthreads", 1, "--local-directory"
+        workers = [dask("worker", address, *own, tmp_path / name) for name in ("w1", "w2")]
+
+        def kill_one(held):
+            assert held == {worker.pid for worker in workers}
+            workers[0].kill()
+
+        results = run_while_held(file, kill_one, cluster=address)
+    assert_same(results, expected)
+    assert len(logged(tmp_path)) == 7
+    read_from = (tmp_path / "code").read_text().splitlines()[-7:]
+    assert all(place.startswith(str(tmp_path / "w")) for place in read_from)
+    shipped = {path.name for path in (tmp_path / "w1").rglob("*") if path.is_file()}
+    assert {"probe.py", "test.csv", "train.csv", netsim.train(file)["probe"].name} <= shipped
