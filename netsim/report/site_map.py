@@ -49,9 +49,13 @@ def site_map(world: World) -> Figure:
         axes.plot(*place, "o", color=_RSU_COLOUR, zorder=6, label="RSU and facing" * first)
         reach = Circle(place, site.reach_m, fill=False, color=_RSU_COLOUR, ls=":")
         axes.add_patch(reach).set_label("reach" * first)
-        facing = np.array([np.cos(np.radians(site.azimuth_deg)), np.sin(np.radians(site.azimuth_deg))])
+        facing = np.array(
+            [np.cos(np.radians(site.azimuth_deg)), np.sin(np.radians(site.azimuth_deg))]
+        )
         arrow = {"arrowstyle": "-|>", "color": _RSU_COLOUR, "lw": 1.6, "shrinkA": 0}
-        axes.annotate("", tuple(place + facing * site.reach_m / 3), place, arrowprops=arrow, zorder=6)
+        axes.annotate(
+            "", tuple(place + facing * site.reach_m / 3), place, arrowprops=arrow, zorder=6
+        )
         if len(world.sites) <= _MOST_LABELS:
             behind = {"xytext": tuple(-12 * facing), "textcoords": "offset points"}
             axes.annotate(str(number), place, ha="center", va="center", color=_RSU_COLOUR, **behind)  # type: ignore[arg-type]

@@ -19,7 +19,7 @@ MOST_ROWS, MOST_RSUS, MOST_CORNERS, MOST_PATTERNS, RAYS_PER_LINK = 120_000, 4, 2
 
 _PATTERN_DEG = np.arange(-180, 180, 0.5)
 _PATTERN_ZENITH_RAD = np.radians(95)  # vehicles lie a little below an RSU's horizon
-_PATTERN_FLOOR = 0.15
+_LOBE_DB, _PATTERN_DB = -4, -20  # the weakest lobe that is kept, and how far down
 
 
 class ReplayRecorder:
@@ -217,20 +217,24 @@ class ReplayRecorder:
         return pd.DataFrame(rows, columns=["building", "ring", "x_m", "y_m"])
 
     def _patterns(self, used: pd.Series) -> pd.DataFrame:
-        """The lobes of the most used array beams: far from broadside they widen and mirror."""
+        """The main lobes of the most used array beams, which widen and split far from broadside."""
         codebook = self._setup.deployment.codebook
         beams = used[used >= 0].value_counts().index.to_numpy()[:MOST_PATTERNS]
         beams = beams[codebook.table.beams["columns"][2 * beams] > 0]
         if not len(beams):
             return pd.DataFrame()
         responses = codebook.rsu.responses(np.radians(_PATTERN_DEG), _PATTERN_ZENITH_RAD, beams)
-        fields = np.abs(responses.T)
-        fields /= np.maximum(fields.max(axis=1, keepdims=True), 1e-30)
-        beam, direction = np.nonzero(fields > _PATTERN_FLOOR)
+        gains_db = to_db(np.abs(responses.T) ** 2)
+        gains_db -= gains_db.max(axis=1, keepdims=True)
+        is_dip = (gains_db < np.roll(gains_db, 1, 1)) & (gains_db <= np.roll(gains_db, -1, 1))
+        is_dip[:, 0] = True
+        lobes = is_dip.cumsum().reshape(is_dip.shape)
+        is_main = np.isin(lobes, lobes[gains_db > _LOBE_DB])
+        beam, direction = np.nonzero(is_main & (gains_db > _PATTERN_DB))
         return pd.DataFrame(
             {
                 "beam": beams[beam],
                 "azimuth_deg": _PATTERN_DEG[direction],
-                "amplitude": fields[beam, direction],
+                "length": 1 - gains_db[beam, direction] / _PATTERN_DB,
             }
         )

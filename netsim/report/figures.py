@@ -1,0 +1,165 @@
+"""Figures drawn from the summary: the comparison, and why throughput was lost."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from netsim.network.setup import ORACLE
+from netsim.report.digest import Digest
+from netsim.report.layout import HALF_IN, WIDE_IN, Plate, keys_of, panels, policy_panels, short
+from netsim.report.style import Look
+from netsim.study.statistics import interval_name
+
+Looks = Mapping[str, Look]
+THROUGHPUT = "Throughput per vehicle (Mbit/s)"
+# Parts of a bar, from dark to light, in none of the policies' colours.
+_PARTS = (
+    {"facecolor": "#27364b"},
+    {"facecolor": "#d9824b", "hatch": "///"},
+    {"facecolor": "#bccbdb"},
+)
+
+
+def comparison(digest: Digest, looks: Looks) -> Iterator[Plate]:
+    """Throughput against overhead, the differences to the baseline, and any latencies."""
+    yield _throughput_overhead(digest, looks)
+    if "comparisons" in digest.results.tables:
+        yield from _differences(digest, looks)
+    if "latency_p95_ms" in digest.rows and digest.rows["latency_p95_ms"].notna().any():
+        yield _latency(digest, looks)
+
+
+def causes(digest: Digest) -> Iterator[Plate]:
+    """Where throughput and airtime went."""
+    yield _losses(digest)
+    yield _airtime(digest)
+
+
+def _throughput_overhead(digest: Digest, looks: Looks) -> Plate:
+    rows = digest.rows
+    figure, (panel,) = panels(1, 1, HALF_IN, 2.9, legend=keys_of(looks, rows["policy"], "point"))
+    oracle_mbps = rows["throughput_mbps"][rows["policy"] == ORACLE].max()
+    widths_mbps = rows["throughput_ci95_mbps"]
+    bars = "95% intervals, which include the variation in traffic that all policies share."
+    if oracle_mbps > 0:
+        widths_mbps = rows["of_oracle_ci95_pct"] * oracle_mbps / 100
+        bars = "95% intervals; the upright ones are of the share of the oracle's throughput."
+    for row, width_mbps in zip(rows.to_dict("records"), widths_mbps, strict=True):
+        look = looks[row["policy"]]
+        if row["is_bound"]:
+            panel.axhline(row["throughput_mbps"], linewidth=0.8, **look.curve)
+        panel.errorbar(
+            row["overhead_pct"], row["throughput_mbps"], width_mbps, row["overhead_ci95_pct"],
+            elinewidth=0.8, markersize=8, zorder=3, **look.point,
+        )  # fmt: skip
+    panel.set(xlabel="Overhead (% of airtime)", ylabel=THROUGHPUT)
+    caption = "Up and to the left is better. Throughput is net of overhead."
+    if digest.replications > 1:
+        caption += f" Bars are {bars}"
+    return Plate("throughput_overhead", "Throughput against overhead", caption, figure)
+
+
+def _differences(digest: Digest, looks: Looks) -> Iterator[Plate]:
+    table, baseline = digest.results.comparisons, digest.results.baseline
+    gaps = digest.at(table[table["metric"] == "throughput_mbps"]).set_index("policy")
+    labels = [label for label in digest.rows["policy"] if label in gaps.index]
+    if not labels:
+        return
+    figure, (panel,) = policy_panels(labels, 1, HALF_IN, height_in=2.9, label_lines=2)
+    panel.axvline(0, color="black", linewidth=0.8)
+    for at, label in enumerate(labels):
+        mean, width = gaps.loc[label, ["difference", "joint_ci95"]]
+        panel.errorbar(mean, at, xerr=width, capsize=3, markersize=7, **looks[label].point)
+    panel.set_xlabel(f"Throughput gain (Mbit/s) over\n{short(baseline)}")
+    caption = "One replication gives no interval."
+    if digest.replications > 1:
+        caption = (
+            "Differences within each replication, which cancels the traffic. The intervals hold "
+            "together at 95%; one that misses zero is a real difference."
+        )
+    yield Plate("differences", f"Paired differences to {baseline}", caption, figure)
+
+
+def _latency(digest: Digest, looks: Looks) -> Plate:
+    rows = digest.rows
+    figure, axes = policy_panels(rows["policy"].tolist(), 4, WIDE_IN)
+    names = {f"latency_p{p}_ms": f"{p}th percentile (ms)" for p in (50, 95, 99)}
+    names["deadline_miss_pct"] = "Deadline missed (%)"
+    for panel, (name, label) in zip(axes, names.items(), strict=True):
+        for at, row in enumerate(rows.to_dict("records")):
+            width = row[interval_name(name)]
+            panel.errorbar(row[name], at, xerr=width, capsize=2, **looks[row["policy"]].point)
+        panel.set_xlabel(label)
+        panel.set_xlim(left=0)
+    caption = "Latency is from a packet's arrival to its delivery, over the packets delivered."
+    return Plate("latency", "Packet latency", caption, figure)
+
+
+def _stack(panel: Axes, parts: pd.DataFrame, label: str) -> None:
+    """A bar for each row, cut into the columns. A negative part goes left of zero."""
+    ends = np.zeros((2, len(parts)))
+    places = np.arange(len(parts))
+    for (name, column), look in zip(parts.items(), _PARTS, strict=False):
+        values = np.nan_to_num(column.to_numpy(float))
+        side = (values < 0).astype(int)
+        panel.barh(
+            places, values, 0.68, ends[side, places], label=name, edgecolor="white", lw=0.5, **look
+        )
+        ends[side, places] += values
+    panel.set_xlim(1.05 * ends[1].min(), 1.05 * ends[0].max() or 1)
+    panel.set_xlabel(label)
+    panel.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9,
+        borderaxespad=0, borderpad=0.2, columnspacing=1, handlelength=1.6, handletextpad=0.5,
+    )  # fmt: skip
+
+
+def _parts(rows: pd.DataFrame, **names: str) -> pd.DataFrame:
+    return rows[list(names)].rename(columns=names)
+
+
+def _losses(digest: Digest) -> Plate:
+    rows = digest.policy_rows
+    figure, (lost, out) = policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
+    names = {"loss_beam_mbps": "wrong beam", "loss_rate_mbps": "wrong rate"}
+    has_oracle = ORACLE in digest.labels
+    if has_oracle:
+        names = {"loss_overhead_mbps": "overhead", **names}
+    _stack(lost, _parts(rows, **names), f"Throughput lost{' to the oracle' * has_oracle} (Mbit/s)")
+    outages = _parts(rows, outage_blockage_pct="blockage", outage_misalignment_pct="misalignment")
+    _stack(out, outages, "Outage (% of served time)")
+    caption = (
+        "Wrong beam is what the best pair would have added in the policy's own data slots, and "
+        "wrong rate what the exact rate would have added. "
+        + (
+            "Overhead is the rest of the gap to the oracle. "
+            if has_oracle
+            else "Without the oracle bound, the cost of overhead is not known. "
+        )
+        + "An outage is blockage if even the best pair fails, and misalignment otherwise."
+    )
+    if digest.results.scenario["mode"] == "shared":
+        caption += (
+            " Here each policy serves its own vehicles and also waits for the others' overhead, "
+            "so the first part includes both effects."
+        )
+    return Plate("losses", "Why throughput was lost", caption, figure)
+
+
+def _airtime(digest: Digest) -> Plate:
+    rows = digest.policy_rows
+    figure, (whole, control) = policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
+    uses = _parts(rows, overhead_pct="overhead", data_airtime_pct="data")
+    is_shared = digest.results.scenario["mode"] == "shared"
+    uses["idle or others'" if is_shared else "idle"] = 100 - uses.sum(axis=1, skipna=False)
+    _stack(whole, uses, "All airtime (%)")
+    whole.set_xlim(0, 100)
+    parts = {f"overhead_{use}_pct": use for use in ("pilot", "feedback", "other")}
+    _stack(control, _parts(rows, **parts), "Overhead alone (% of airtime)")
+    caption = (
+        "Pilots are sweeps and CQI pilots, and feedback is their reports. Other control is beam "
+        "orders, position reports and handovers."
+    )
+    return Plate("airtime", "Where the airtime went", caption, figure)

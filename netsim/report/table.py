@@ -1,0 +1,165 @@
+"""The comparison table, and its Markdown and LaTeX forms."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netsim.report.digest import Digest
+from netsim.report.wording import MISSING, counted, decimals, heading, number
+from netsim.scenario.sweeps import as_text
+from netsim.study.statistics import interval_name
+
+MAIN_METRICS = (
+    "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",
+    "alignment_pct", "stability_pct", "latency_p95_ms", "deadline_miss_pct",
+)  # fmt: skip
+_ONE_PAGE_ROWS = 40
+
+
+class Cell(NamedTuple):
+    mean: str
+    ci95: str  # empty where there is no interval
+
+    def __str__(self) -> str:
+        return f"{self.mean} ± {self.ci95}" if self.ci95 else self.mean
+
+
+class Row(NamedTuple):
+    point: int
+    rank: str  # "1=" is a tie; empty for a bound, or with one replication
+    policy: str
+    is_bound: bool
+    throughput_mbps: float
+    cells: list[Cell]
+
+    @property
+    def is_best(self) -> bool:
+        return self.rank in ("1", "1=")
+
+
+class Table(NamedTuple):
+    metrics: list[str]
+    rows: list[Row]
+
+
+def tabulate(digest: Digest, summary: pd.DataFrame, metrics: Sequence[str] = MAIN_METRICS) -> Table:
+    """Rows of `digest.summary` as text. Metrics that none of them has are left out."""
+    metrics = [name for name in metrics if name in summary and summary[name].notna().any()]
+    columns = []
+    for name in metrics:
+        means = summary[name].to_numpy(float)
+        widths = np.asarray(summary.get(interval_name(name), means * np.nan), float)
+        places = decimals(means, 2 if name.endswith("_pct") else 6)
+        columns.append(
+            [
+                Cell(number(mean, places), "" if np.isnan(width) else number(width, places))
+                for mean, width in zip(means, widths, strict=True)
+            ]
+        )
+    is_tie = summary.duplicated(["point", "rank"], keep=False)
+    ranks = [
+        "" if pd.isna(rank) or digest.replications == 1 else f"{rank:.0f}{'=' * tie}"
+        for rank, tie in zip(summary["rank"], is_tie, strict=True)
+    ]
+    fronts = (summary[name].tolist() for name in ("policy", "is_bound", "throughput_mbps"))
+    rows = zip(summary["point"].tolist(), ranks, *fronts, *columns, strict=True)
+    return Table(metrics, [Row(*row[:5], list(row[5:])) for row in rows])  # type: ignore[call-arg]
+
+
+def footnotes(digest: Digest) -> list[str]:
+    """How to read the table, and what it leaves out."""
+    rows, notes = digest.rows, []
+    place = f" at {digest.named(digest.point)}" if digest.keys else ""
+    if digest.replications > 1:
+        notes.append(f"± is a 95% interval over {counted(digest.replications, 'replication')}.")
+        if digest.summary.dropna(subset="rank").duplicated(["point", "rank"]).any():
+            notes[0] += " A rank with = is a tie: the data do not support that order."
+    if "training_airtime_s" in rows and len(trained := rows.dropna(subset="training_airtime_s")):
+        spent = [
+            f"{label} {number(time_s, decimals([time_s]))} s"
+            for label, time_s in zip(trained["policy"], trained["training_airtime_s"], strict=True)
+        ]
+        notes.append(f"Airtime spent in training{place}, not counted here: {', '.join(spent)}.")
+    if "tuned" in rows and len(tuned := rows[rows["tuned"] != ""]):
+        chosen = "; ".join(tuned["policy"] + " has " + tuned["tuned"])
+        notes.append(f"Tuned on training seeds{place}: {chosen}.")
+    return notes
+
+
+def _lines(digest: Digest, table: Table) -> tuple[list[str], list[list[str]]]:
+    """The headings and cells of a flat table, with swept keys as columns."""
+    headings = [*digest.keys, "Rank", "Policy", *map(heading, table.metrics)]
+    lines = [
+        [
+            *map(as_text, digest.points[row.point - 1].values()),
+            "bound" if row.is_bound else row.rank or MISSING,
+            row.policy,
+            *map(str, row.cells),
+        ]
+        for row in table.rows
+    ]
+    return headings, lines
+
+
+def _in_markdown(text: str) -> str:
+    # An underscore between letters is never emphasis, and reads better unescaped.
+    marked = re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return " ".join(marked.split())
+
+
+def markdown(digest: Digest, table: Table) -> str:
+    """A GitHub-style table."""
+    headings, lines = _lines(digest, table)
+    rule = [":--"] * (len(headings) - len(table.metrics)) + ["--:"] * len(table.metrics)
+    head, *body = ([*map(_in_markdown, line)] for line in (headings, *lines))
+    grid = [f"| {' | '.join(line)} |" for line in (head, rule, *body)]
+    return "\n".join([*grid, "", *map(_in_markdown, footnotes(digest))]).rstrip() + "\n"
+
+
+_LATEX = str.maketrans(
+    {mark: rf"\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # after \\ they would be its arguments
+    | {
+        "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+        "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}',
+        "`": r"\textasciigrave{}", "±": r"$\pm$", MISSING: "--", "-": "-{}",
+    }
+)  # fmt: skip
+
+
+def _in_latex(text: str) -> str:
+    return " ".join(text.translate(_LATEX).split())
+
+
+def latex(digest: Digest, table: Table) -> str:
+    """A booktabs `tabular`, or a `longtable` if it would not fit a page."""
+    headings, lines = _lines(digest, table)
+    is_long = len(lines) > _ONE_PAGE_ROWS
+    kind, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
+    texts = len(headings) - len(table.metrics)
+    # Units go on a line of their own, which keeps the columns narrow.
+    titles = [*headings[:texts], *(text.partition(" (")[0] for text in headings[texts:])]
+    units = [text.removeprefix(title) for text, title in zip(headings, titles, strict=True)]
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(map(_in_latex, cells)) + r" \\"
+
+    out = [
+        f"% Needs \\usepackage{{{packages}}}.",
+        *(f"% {_in_latex(note)}" for note in footnotes(digest)),
+        rf"\begin{{{kind}}}{{{'l' * texts}{'r' * len(table.metrics)}}}",
+        r"\toprule",
+        line(titles),
+        line(units),
+        r"\midrule" + r"\endhead" * is_long,
+    ]
+    for at, (row, cells) in enumerate(zip(table.rows, lines, strict=True)):
+        if at and row.point != table.rows[at - 1].point:
+            out.append(r"\midrule")
+        elif at and row.is_bound and not table.rows[at - 1].is_bound:
+            out.append(r"\addlinespace")
+        out.append(line(cells))
+    return "\n".join([*out, r"\bottomrule", rf"\end{{{kind}}}", ""])

@@ -1,0 +1,72 @@
+"""How metrics, numbers and lists are written for people."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+MISSING = "–"
+_UNITS = {
+    "_per_s": "1/s", "_mbps": "Mbit/s", "_pct": "%", "_dbm": "dBm", "_db": "dB", "_ms": "ms",
+    "_us": "µs", "_s": "s", "_m": "m", "_deg": "°", "_bits": "bit",
+}  # fmt: skip
+# Those that their column's name does not spell out.
+_TITLES = {
+    "of_oracle_pct": "Of oracle",
+    "throughput_p5_mbps": "5th percentile",
+    "overhead_pilot_pct": "Pilot overhead",
+    "overhead_feedback_pct": "Feedback overhead",
+    "overhead_other_pct": "Other overhead",
+    "rsrp_gap_db": "Gap to the best pair",
+    "outage_blockage_pct": "Outage by blockage",
+    "outage_misalignment_pct": "Outage by misalignment",
+    "loss_overhead_mbps": "Lost to overhead",
+    "loss_beam_mbps": "Lost to the wrong beam",
+    "loss_rate_mbps": "Lost to the wrong rate",
+    "top1_pct": "Top-1 accuracy",
+    "topk_pct": "Top-k accuracy",
+    "served_s": "Time served",
+}
+
+
+def title_and_unit(metric: str) -> tuple[str, str]:
+    """A column's name in words, and its unit or nothing."""
+    suffix = next((suffix for suffix in _UNITS if metric.endswith(suffix)), "")
+    words = metric.removesuffix(suffix).replace("_", " ")
+    return _TITLES.get(metric, words[:1].upper() + words[1:]), _UNITS.get(suffix, "")
+
+
+def heading(metric: str) -> str:
+    """As in "Throughput (Mbit/s)"."""
+    title, unit = title_and_unit(metric)
+    return f"{title} ({unit})" if unit else title
+
+
+def decimals(values: Iterable[float], most: int = 6) -> int:
+    """The places that give the largest of `values` three or four digits."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    if largest >= 100 or not largest:
+        return int(largest < 1000)
+    return min(2 - math.floor(math.log10(largest)), most)
+
+
+def number(value: float, places: int) -> str:
+    """A number to fixed places, or a dash for none."""
+    return MISSING if np.isnan(value) else f"{value:z.{places}f}"
+
+
+def with_interval(value: float, ci95: float, places: int) -> str:
+    """As in "3.0 ± 0.2", or without the interval where there is none."""
+    return number(value, places) + ("" if np.isnan(ci95) else f" ± {number(ci95, places)}")
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 replication" and "2 replications"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """As in "a, b and c", with a count in place of a long tail."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
