@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from netsim.base.errors import InputError, PolicyError, suggest
-from netsim.base.registry import anchored
 from netsim.learning.model_file import TrainedModel
 from netsim.network.actor import Actor
 from netsim.network.link import Link
@@ -19,7 +18,6 @@ from netsim.network.onboard import Vehicle
 from netsim.network.policy import Policy, settings_model
 from netsim.network.rsu import Rsu
 from netsim.radio.codebook import Beam, BeamSet, Codebook
-from netsim.scenario.entries import label_of
 from netsim.scenario.loading import load_scenario
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage
@@ -54,13 +52,12 @@ def check_policy(
     run three times, in `scenario` or else in PROVING_GROUND. Nothing is cached or written.
     Returns the metrics of its run.
     """
-    kind = _kind(policy)
-    label = label_of(kind)
-    twin, entry = f"{label} (twin)", {"kind": kind, **(settings or {})}
     values = {"mode": "paired", "bounds": [], "output.decisions": True, **(overrides or {})}
-    base = PROVING_GROUND if scenario is None else scenario
+    base = load_scenario(PROVING_GROUND if scenario is None else scenario, values, [policy])
+    label, listed = next(iter(base.policies.items()))
+    twin, entry = f"{label} (twin)", listed.dump("json") | dict(settings or {})
     alone, both = (
-        load_scenario(base, {**values, "policies": dict.fromkeys(labels, entry)})
+        load_scenario(base, {"policies": dict.fromkeys(labels, entry)})
         for labels in ([label], [twin, label])
     )
     _check_declarations(label, alone.policies[label].policy_class)
@@ -77,14 +74,6 @@ def check_policy(
     for name in (label, twin):
         _check_same(label, _rows(first, label), _rows(second, name))
     return metrics
-
-
-def _kind(policy: str | type[Policy]) -> str:
-    if isinstance(policy, str):
-        return anchored(policy, Path())
-    if not isinstance(policy, type) or policy.__qualname__ != policy.__name__:
-        raise InputError(f"expected a name, or a class at the top of its module, not {policy!r}")
-    return f"{policy.__module__}:{policy.__name__}"
 
 
 def _check_declarations(label: str, policy: type[Policy]) -> None:
