@@ -35,7 +35,7 @@ def arrow_table(frame: pd.DataFrame) -> pa.Table:
 
 def write_csv(path: Path, table: pd.DataFrame | Iterable[pa.Table]) -> None:
     """Write a frame without its index, or a long table piece by piece, whole or not at all."""
-    pieces = [arrow_table(table)] if isinstance(table, pd.DataFrame) else table
+    pieces: Iterable[pa.Table] = [arrow_table(table)] if isinstance(table, pd.DataFrame) else table
     with written_whole(path) as draft, draft.open("wb") as file:
         for number, piece in enumerate(pieces):
             if not number:

@@ -98,7 +98,9 @@ def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:
     tree = base.model_dump(mode="json")
     if isinstance(policies := by_label(over.get("policies")), dict):
         # A label on its own keeps the kind that it has in the base.
-        bare = {k: {} for k, entry in policies.items() if entry in (None, {"kind": k})}
+        bare: dict[str, Any] = {
+            k: {} for k, entry in policies.items() if entry in (None, {"kind": k})
+        }
         over = over | {"policies": policies | bare}
         tree["policies"] = {label: tree["policies"].get(label, {}) for label in policies}
         tree = _among(tree, policies)

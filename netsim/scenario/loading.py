@@ -1,6 +1,6 @@
 """Finding and reading scenario files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,22 +33,32 @@ def locate(name: str | Path, folder: Path = Path()) -> Path:
     raise InputError(f"no scenario file or bundled scenario '{name}'. {suggest(name, bundled())}")
 
 
-def _read(file: Path, children: tuple[Path, ...] = ()) -> Scenario:
+def _extended(base: Scenario, tree: dict[str, Any], place_of_policies: str) -> dict[str, Any]:
+    try:
+        return extended(base, tree)
+    except ValidationError as error:
+        raise InputError(fault_report(error, place_of_policies, {})) from None
+
+
+def read_scenario(
+    file: Path,
+    children: tuple[Path, ...] = (),
+    sifted: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> Scenario:
+    """A file laid over those that it extends. `sifted` may drop keys from each one's tree."""
     if file.resolve() in children:
         raise InputError(f"{file} extends itself")
     tree, lines = yaml_tree.read(file)
     if not isinstance(tree, dict):
         raise InputError(f"{file}: expected keys and values, such as `duration_s: 10`")
+    tree = sifted(tree)
     if "extends" in tree:
         try:
             base = locate(str(tree.pop("extends")), file.parent)
         except InputError as error:
             raise InputError(f"{file}, line {lines['extends',]}: extends: {error}") from None
-        try:
-            tree = extended(_read(base, (*children, file.resolve())), tree)
-        except ValidationError as error:
-            where = f"{file}, line {lines['policies',]}: policies"
-            raise InputError(fault_report(error, where, {})) from None
+        parent = read_scenario(base, (*children, file.resolve()), sifted)
+        tree = _extended(parent, tree, f"{file}, line {lines.get(('policies',))}: policies")
     scenario = validated(tree, file.parent, str(file), lines)
     if "sweep" in tree and not children:
         sweep_points(scenario, str(file), lines)
@@ -76,8 +86,12 @@ def load_scenario(
     `policies` replaces its list of policies, and then `overrides` sets dotted keys.
     """
     if isinstance(source, Mapping):
-        source = validated(dict(source), Path())
-    scenario = source if isinstance(source, Scenario) else _read(locate(source))
+        tree = dict(source)
+        if "extends" in tree:
+            base = read_scenario(locate(tree.pop("extends")))
+            tree = _extended(base, tree, "policies")
+        source = validated(tree, Path())
+    scenario = source if isinstance(source, Scenario) else read_scenario(locate(source))
     if policies:
         given = [policies] if isinstance(policies, str) else policies
         scenario = with_policies(scenario, [_name_of(policy) for policy in given])

@@ -72,7 +72,7 @@ def sweep_points(
             hint = "; use `replications`" if key == "seed" else ""
             raise fault(f"'{key}' holds for a whole study and cannot be swept{hint}", key)
 
-    tree = scenario.model_dump(mode="json") | {"sweep": {}}
+    tree: dict[str, Any] = scenario.model_dump(mode="json") | {"sweep": {}}
     scenarios, rows = [], []
     for number, values in enumerate(given):
         try:

@@ -1,9 +1,11 @@
 """Hashes of everything that a result depends on: settings, input files and code."""
 
+import ast
 import hashlib
 import json
-import re
+import site
 import sys
+import sysconfig
 import uuid
 from collections.abc import Iterator
 from functools import cache
@@ -25,7 +27,8 @@ _SIMULATOR = (
     "study/metrics.py",
     "study/replication.py",
 )
-_IMPORT = re.compile(r"^\s*from netsim\.((?:learning|policies)\.[\w.]+) import", re.MULTILINE)
+_LEARNERS = "netsim.learning.", "netsim.policies."
+_INSTALLED = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
 
 
 @cache
@@ -36,19 +39,36 @@ def simulator_digest() -> str:
     return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
 
 
+def _imported(file: Path) -> Iterator[Path]:
+    """What a file imports of netsim's policies and learners, and of the user's own modules."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        else:
+            continue
+        for name in names:
+            if name.startswith(_LEARNERS):
+                yield _PACKAGE.joinpath(*name.split(".")[1:]).with_suffix(".py")
+            elif name.partition(".")[0] != "netsim":
+                home = getattr(sys.modules.get(name), "__file__", None) or ""
+                if home.endswith(".py") and not home.startswith(_INSTALLED):
+                    yield Path(home)
+
+
 @cache
-def policy_digest(policy: type[Policy]) -> str:
-    """A hash of the files that define a policy class, and of netsim's learners that they import."""
+def policy_digest(policy: Any) -> str:
+    """A hash of the files that define a policy class, and of the code that they rest on."""
     classes = [c for c in policy.__mro__ if c not in Policy.__mro__]
     homes = [getattr(sys.modules.get(c.__module__), "__file__", None) for c in classes]
     files = [Path(home or "") for home in dict.fromkeys(homes)]
     if not all(file.is_file() for file in files):
         return uuid.uuid4().hex  # typed at a prompt, so nothing earlier is known to match it
     for file in files:
-        for name in _IMPORT.findall(file.read_text(encoding="utf-8", errors="replace")):
-            imported = _PACKAGE.joinpath(*name.split(".")).with_suffix(".py")
-            if imported.is_file() and imported not in files:
-                files.append(imported)
+        files += [
+            one for one in dict.fromkeys(_imported(file)) if one.is_file() and one not in files
+        ]
     return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
 
 

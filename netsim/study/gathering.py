@@ -24,8 +24,9 @@ from netsim.study.results import (
     write_table,
 )
 from netsim.study.runner import Study
-from netsim.study.store import Run, Store
+from netsim.study.store import Store
 from netsim.study.summary import summarise
+from netsim.study.tasks import Run
 
 _LIBRARIES = "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "simpy"
 _MOST_FAILURES_SHOWN = 5
@@ -120,7 +121,7 @@ def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFram
 
     for number, rows in by_point.items():
         keys, runs = study.points[number].keys, pd.DataFrame(rows)
-        metrics = [name for name in runs if name not in ("policy", "replication")]
+        metrics = [str(name) for name in runs if name not in ("policy", "replication")]
         summary, comparisons = summarise(runs, keys, metrics, study.ranked, baseline)
         facts = {k: read_model(file).facts for k, file in study.casts[number].model_files.items()}
         for fact in "airtime_s", "simulated_s":
@@ -134,8 +135,8 @@ def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFram
         parts["summary"].append(summary)
         parts["comparisons"].append(comparisons)
         add("tuning", keys, pd.DataFrame(study.tuning_rows[number]))
-        for label, fact in facts.items():
-            add("training", keys, _learning_curve(label, fact))
+        for label, own in facts.items():
+            add("training", keys, _learning_curve(label, own))
     tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
     if study.failures:
         tables["failures"] = pd.DataFrame(

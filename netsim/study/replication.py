@@ -25,7 +25,7 @@ from netsim.scenario.stage import Stage, run_seed
 from netsim.study.metrics import link_metrics, policy_metrics, visits_of
 from netsim.study.optimal import solve_optima
 from netsim.study.replay import ReplayRecorder
-from netsim.study.tasks import Tick
+from netsim.study.tasks import Tick, follow
 
 Tables = dict[str, pd.DataFrame]
 Models = Mapping[str, TrainedModel | None]
@@ -52,11 +52,6 @@ def build_timeline(stage: Stage, replication: int, models: Models) -> Timeline:
 def tables_of(timeline: Timeline) -> Tables:
     """The tables of a finished timeline. Those with nothing in them are left out."""
     return _joined([_tables(network) for network in timeline.networks])
-
-
-def follow(timeline: Timeline, tick: Tick) -> None:
-    """Have `tick` told of the share of a timeline that has run."""
-    timeline.on_block.append(lambda _: tick(timeline.clock.now_ns / timeline.setup.duration_ns))
 
 
 def simulate(

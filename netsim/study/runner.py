@@ -1,8 +1,10 @@
 """A study: every replication of every sweep point, after tuning and training."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress
@@ -21,9 +23,11 @@ from netsim.study.fingerprints import (
     policy_digest,
     simulator_digest,
 )
-from netsim.study.store import Identity, Run, Store
-from netsim.study.tasks import Crew, Failure, work_through
-from netsim.study.training import train_all
+from netsim.study.tasks import Crew, Failure, Run, work_through
+from netsim.study.training import Course, train_all
+
+if TYPE_CHECKING:
+    from netsim.study.store import Identity, Store
 
 
 class Study:
@@ -91,7 +95,7 @@ class Study:
     def sources(self) -> dict[str, str]:
         """The hashes of the code and the files that the study uses."""
         scenarios = [point.scenario for point in self.points]
-        scenarios += [course.scenario for cast in self.casts for course in cast.courses.values()]
+        scenarios += [course.scenario for course in self._courses()]
         scenarios += [grid[0].trial.scenario for grids in self._grids for grid in grids]
         classes = {e.kind: e.policy_class for one in scenarios for e in one.policies.values()}
         files = sorted({file for one in scenarios for file in files_in(one.model_dump())})
@@ -113,7 +117,8 @@ class Study:
         every = (one for grids in self._grids for grid in grids for one in grid)
         tuning.score_all(every, crew, progress)
         for number, grids in enumerate(self._grids):
-            values, courses = {}, dict(self.casts[number].courses)
+            values: dict[str, Any] = {}
+            courses = dict(self.casts[number].courses)
             for best, rows in map(tuning.choose, grids):
                 self.tuning_rows[number] += rows
                 self.tuned[number][best.label] = best.settings
@@ -121,8 +126,10 @@ class Study:
                 courses.pop(best.label, None)
                 courses |= best.trial.courses
             self.casts[number] = Cast(changed(self.points[number].scenario, values), courses)
-        courses_ = (course for cast in self.casts for course in cast.courses.values())
-        train_all(courses_, crew, progress, retrain)
+        train_all(self._courses(), crew, progress, retrain)
+
+    def _courses(self) -> list[Course]:
+        return [course for cast in self.casts for course in cast.courses.values()]
 
     def run(self, store: Store, crew: Crew, progress: Progress) -> None:
         """Add to `store` the runs that it lacks. Those that fail go into `failures`."""

@@ -9,13 +9,13 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 
 from netsim.base.errors import InputError
 from netsim.study.folders import claim_folder, default_folders
 from netsim.study.results import UNFINISHED
+from netsim.study.tasks import Run
 
 _PIECE_ROWS = 1 << 16
 _LAYOUT = """
@@ -28,11 +28,6 @@ CREATE TABLE IF NOT EXISTS pieces (
 
 # A hash of each thing that results depend on, under the words that name it in a refusal.
 Identity = Mapping[str, str]
-
-
-class Run(NamedTuple):
-    point: int
-    replication: int
 
 
 class Store:

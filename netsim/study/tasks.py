@@ -8,10 +8,18 @@ from typing import Any, NamedTuple, Protocol
 
 from netsim.base.errors import InputError, PolicyError
 from netsim.base.progress import Progress
+from netsim.network.timeline import Timeline
 from netsim.study.fingerprints import content_digest
 
 # Called with the share of a task that is done.
 Tick = Callable[[float], None]
+
+
+class Run(NamedTuple):
+    """One replication of one sweep point."""
+
+    point: int
+    replication: int
 
 
 class Task(NamedTuple):
@@ -33,6 +41,11 @@ class Failure(NamedTuple):
         error = (InputError if self.is_bad_input else PolicyError)(message or self.message)
         error.add_note(self.details)
         return error
+
+
+def follow(timeline: Timeline, tick: Tick) -> None:
+    """Have `tick` told of the share of a timeline that has run."""
+    timeline.on_block.append(lambda _: tick(timeline.clock.now_ns / timeline.setup.duration_ns))
 
 
 def attempt(task: Task, tick: Tick) -> Any:

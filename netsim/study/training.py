@@ -15,6 +15,7 @@ from netsim.base.progress import Progress, silent
 from netsim.base.units import NS_PER_S
 from netsim.learning.model_file import TrainedModel, read_model, write_model
 from netsim.network.guard import call
+from netsim.network.policy import Training
 from netsim.network.setup import Recording
 from netsim.network.state import DATA
 from netsim.network.timeline import Timeline
@@ -23,8 +24,7 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage, training_seed
 from netsim.study.fingerprints import digest, files_in, policy_digest, simulator_digest
 from netsim.study.local import LocalCrew
-from netsim.study.replication import follow
-from netsim.study.tasks import Crew, Failure, Task, Tick, work_through
+from netsim.study.tasks import Crew, Failure, Task, Tick, follow, work_through
 
 # Keys that change neither a model nor a tuning score.
 NO_BEARING = {
@@ -83,6 +83,8 @@ def plan(stage: Stage, label: str) -> Course | None:
     wish = None if entry.model else call(label, policy, "in training", policy.training)
     if wish is None:
         return None
+    if not isinstance(wish, Training):
+        raise PolicyError(f"policy '{label}': training must return a netsim.Training or None")
     given = scenario.training
     duration_s = given.duration_s or wish.duration_s or scenario.duration_s
     episode = rehearsal(

@@ -20,7 +20,6 @@ from netsim.scenario.stage import Stage
 from netsim.scenario.sweeps import described
 from netsim.study.casting import Cast, cast_of, sharing, simulation
 from netsim.study.fingerprints import digest, policy_digest, simulator_digest
-from netsim.study.statistics import estimate
 from netsim.study.tasks import Crew, Failure, work_through
 from netsim.study.training import NO_BEARING, rehearsal, train_all
 
@@ -107,6 +106,8 @@ def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> Non
 
 def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
     """The best of a scored grid, and its rows of the `tuning` table."""
+    from netsim.study.statistics import estimate  # with SciPy, which checking does not need
+
     tuning = grid[0].trial.scenario.training.tuning
     found = estimate(np.transpose([one.scores() or [] for one in grid]))
     if np.isnan(found.mean).all():

@@ -47,6 +47,10 @@ def test_extends_replaces_the_labels_and_drops_what_named_the_others(base):
     assert (list(scenario.sweep), scenario.policies["b"].tune) == (["radio.tx_power_dbm"], {})
 
 
+def test_a_mapping_can_extend_too(base):
+    assert load_scenario({"extends": base, "seed": 4}).radio.carrier_ghz == 39
+
+
 def test_a_circle_of_extends_is_refused(base):
     base.write_text("extends: ../child.yaml")
     with pytest.raises(InputError, match="extends itself"):

@@ -8,7 +8,8 @@ from study_kit import PROBE, TINY, assert_same, logged, probe_study, start, wait
 
 import netsim
 from netsim.study.folders import claim_folder
-from netsim.study.store import Run, Store
+from netsim.study.store import Store
+from netsim.study.tasks import Run
 
 QUICK = {"jobs": 1, "report": False}
 

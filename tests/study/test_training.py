@@ -4,6 +4,7 @@ from study_kit import PROBE, logged, probe_study
 
 import netsim
 from netsim.learning.model_file import read_model
+from netsim.study.fingerprints import policy_digest
 
 
 def draws(folder, name):
@@ -32,6 +33,17 @@ def test_a_model_is_trained_on_other_seeds_and_cached_by_what_it_depends_on(tmp_
     assert trains()
     (tmp_path / "probe.py").write_text(f"{PROBE}\n# edited")
     assert trains()
+
+
+def test_a_module_that_a_policy_imports_is_part_of_its_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    file, models = probe_study(tmp_path), set()
+    (tmp_path / "probe.py").write_text(f"import own_features\n{PROBE}")
+    for text in "SIZE = 1", "SIZE = 2":
+        (tmp_path / "own_features.py").write_text(text)
+        policy_digest.cache_clear()  # as in a new process
+        models.add(netsim.train(file)["probe"])
+    assert len(models) == 2
 
 
 def test_a_copied_model_is_used_and_never_overwritten(tmp_path):
