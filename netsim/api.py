@@ -77,7 +77,7 @@ def run(
         progress("Writing", 0, 2)
         results = gather(study, store)
         progress("Writing", 1, 2)
-        if report and store.folder and find_spec("netsim.report.writing"):
+        if report and store.folder:
             from netsim.report.writing import write_report
 
             write_report(results, store.folder)

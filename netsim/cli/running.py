@@ -34,6 +34,7 @@ def run(
 ) -> None:
     """Run a scenario and compare its policies. If it is stopped, the same command resumes it."""
     from netsim import api
+    from netsim.report.console import show
 
     try:
         with progress_bars() as progress:
@@ -53,8 +54,9 @@ def run(
     except KeyboardInterrupt:
         print("Stopped. The same command resumes.", file=sys.stderr)
         raise typer.Exit(130) from None
-    print(results.summary.set_index("policy").T.to_string())
-    print(f"Results are in {results.folder}")
+    show(results)
+    page = f"; open {results.folder}/report.html" if report else ""
+    print(f"Results are in {results.folder}{page}")
 
 
 def train(
