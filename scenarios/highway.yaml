@@ -16,5 +16,6 @@ positions: {error_m: 1, delay_ms: 20}
 policies:
   exhaustive: {period_ms: 240}
   exhaustive_broadcast: {period_ms: 60}
+  nr_ssb: {refine_period_ms: 240}
   situational: {period_ms: 80, confirm: 6}
   aperiodic_rl: {}

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from netsim.network.network import Agent, Network
     from netsim.network.visit import Visit
 
+_RECORDABLE = int, float, str, np.integer, np.floating, np.bool_, type(None)
+
 # A link's state in the last slot before `time_ns`, and its sums since its previous sample.
 SAMPLE = np.dtype(
     [
@@ -174,6 +176,9 @@ class Journal:
     def record(self, link: Link, values: dict[str, float | str]) -> None:
         if taken := {"policy", "time_s", "vehicle", "owner", "replication"} & set(values):
             raise ValueError(f"the records table has its own column '{min(taken)}'")
+        for name, value in values.items():
+            if not isinstance(value, _RECORDABLE):
+                raise TypeError(f"'{name}' is a {type(value).__name__}, not a number or text")
         if not link._agent.policy.is_training:
             row = {"owner": link._agent.owner, "time_s": link.now_s, "vehicle": link.vehicle}
             self.records.append(row | values)

@@ -67,7 +67,7 @@ class Link(Actor):
         """Send data on `pair`. A change of beam is a message, and applies after a delay.
 
         The rate follows `snr_db`, or the pair's level in a report that has just arrived, or else
-        the last CQI.
+        the last CQI. The first two are SNRs, so the link's recent interference is taken off them.
         """
         if not self.is_open:
             return
@@ -191,7 +191,7 @@ class Link(Actor):
     def predict(self, pairs: Pairs, at_s: float | None = None) -> None:
         """State, likeliest first, which pairs will be best now or at `at_s`. It is only scored."""
         numbers = self.codebook.numbers(pairs)
-        ahead_ns = 0 if at_s is None else checked_ns((at_s - self.now_s) * 1000)
+        ahead_ns = 0 if at_s is None else checked_ns(round((at_s - self.now_s) * 1000, 6))
         self._network.journal.prediction(self, pairs, numbers, ahead_ns)
 
     def record(self, **values: float | str) -> None:
@@ -219,9 +219,6 @@ class Link(Actor):
             level_db = float(report.snr_db[pairs.index(pair)])
         else:
             return None
-        if self._network.interferes:  # pilots are free of it, and data is not
-            self._network.settle()
-            level_db -= 10 * math.log10(1 + self._state["interference"])
         return level_db
 
     def _apply(self, numbers: tuple[int, int], snr_db: float | None) -> None:

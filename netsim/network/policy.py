@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from pydantic import create_model
+from pydantic import PydanticSchemaGenerationError, create_model
 from pydantic.fields import FieldInfo
 
 from netsim.base.settings import Setting, Settings
@@ -131,4 +131,20 @@ def _settings_model(policy: Any) -> type[Settings]:
     for name, value in inspect.getmembers_static(policy):
         if isinstance(value, FieldInfo) and name not in fields:
             raise TypeError(f"{policy.__name__}.{name} needs a type, as in `{name}: float = …`")
-    return create_model(policy.__name__, __base__=Settings, __doc__=policy.__doc__, **fields)
+    for name in ("needs", "run_time_settings"):
+        if not isinstance(getattr(policy, name), set | frozenset):
+            raise TypeError(f'{policy.__name__}.{name} must be a set, as in {{"positions"}}')
+        fields.pop(name, None)  # if annotated without ClassVar
+    if taken := {"kind", "label", "model", "tune"} & set(fields):
+        raise TypeError(f"{policy.__name__} cannot have a setting '{min(taken)}'; scenarios use it")
+    if policy.__init__ is not Policy.__init__:
+        raise TypeError(f"{policy.__name__} must not have an __init__; set state up in `prepare`")
+    try:
+        model = create_model(policy.__name__, __base__=Settings, __doc__=policy.__doc__, **fields)
+        model.model_rebuild()
+    except PydanticSchemaGenerationError:
+        raise TypeError(
+            f"{policy.__name__}'s annotated attributes are its settings, and one has a type that "
+            "no scenario can give; set state up in `prepare`"
+        ) from None
+    return model

@@ -253,7 +253,7 @@ def close_interval(rules: np.ndarray, links: np.ndarray, tallies: np.ndarray, se
 
 @kernel
 def order(
-    links: np.ndarray, seat: int, rsu_beam: int, vehicle_beam: int, cqi_db: float, now_ns: int
+    links: np.ndarray, seat: int, rsu_beam: int, vehicle_beam: int, snr_db: float, now_ns: int
 ) -> None:
     """Give a link a pair and, unless it is NaN, the level for its rate. Settle up to now first."""
     link = links[seat]
@@ -261,6 +261,6 @@ def order(
         link.next_rsu_beam, link.next_vehicle_beam = rsu_beam, vehicle_beam
         link.beam_version += 1
         link.low_reports = 0
-    if not math.isnan(cqi_db):
-        link.next_cqi_db = cqi_db
+    if not math.isnan(snr_db):
+        link.next_cqi_db = snr_db - 10 * math.log10(1 + link.interference)
     link.next_ns = now_ns

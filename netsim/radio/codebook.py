@@ -124,7 +124,7 @@ class BeamSet:
     def nearest(self, beam: int, count: int, level: int | None = None) -> np.ndarray:
         """The `count` beams of a level (by default its own) whose patterns overlap `beam`'s most.
 
-        `beam` itself comes first on its own level.
+        `beam` itself comes first on its own level. Of equals, the nearer in azimuth wins.
         """
         if self._likeness is None:
             # Roads lie near the horizon, so overlap elsewhere does not count.
@@ -133,7 +133,8 @@ class BeamSet:
             patterns /= np.linalg.norm(patterns, axis=0)
             self._likeness = np.round(patterns.T @ patterns, 4) + np.eye(len(self))
         others = self.beams(self.level[self.number(beam)] if level is None else level)
-        return others[np.argsort(-self._likeness[beam, others], kind="stable")[:count]]
+        apart = -np.cos(self.azimuth_rad[others] - self.azimuth_rad[beam]).round(12)
+        return others[np.lexsort((apart, -self._likeness[beam, others]))[:count]]
 
 
 class Codebook:

@@ -67,12 +67,9 @@ def test_sweeps_beyond_the_airtime_queue_and_starve_the_data():
     assert row["sweep_wait_ms"] == pytest.approx(2 * 0.64 - 0.5, rel=0.05)
 
 
-class Script(Policy):
-    """Runs a test's generator on each link."""
-
-    def __init__(self, script):
-        super().__init__()
-        self.run = script
+def scripted(script):
+    """A policy that runs a test's generator on each link."""
+    return type("Script", (Policy,), {"run": staticmethod(script)})()
 
 
 def test_a_sweep_and_a_beam_change_take_their_stated_times():
@@ -88,7 +85,7 @@ def test_a_sweep_and_a_beam_change_take_their_stated_times():
         assert list(report.snr_db) == sorted(report.snr_db, reverse=True)
         assert report.pairs[0] == report.best
 
-    simulate(PARKED, policies=[Script(script)])
+    simulate(PARKED, policies=[scripted(script)])
     # 640 µs of pilots, 6 µs of report, 500 µs of delay; 3.2 µs of order, 1 ms; the next whole slot.
     assert log == pytest.approx([1146e-6, 2375e-6], abs=5e-6)
 
@@ -115,7 +112,7 @@ def test_measurement_noise_follows_snr_and_pilot_bandwidth(power_dbm):
 
         overrides = {"cqi": {"step_db": 0, "low_db": -90}, "radio.tx_power_dbm": power_dbm}
         simulate(
-            PARKED, overrides | {"protocol.pilot_bandwidth_mhz": bandwidth_mhz}, [Script(script)]
+            PARKED, overrides | {"protocol.pilot_bandwidth_mhz": bandwidth_mhz}, [scripted(script)]
         )
         return np.array(heard)
 
@@ -153,7 +150,7 @@ def test_a_link_on_a_dead_beam_declares_failure_and_recovers():
         failed_s.append(link.now_s)
         link.use((yield link.search()).best)
 
-    runs = simulate(PARKED, {"radio.tx_power_dbm": 0, "warmup_s": 0.1}, [Script(script)])["runs"]
+    runs = simulate(PARKED, {"radio.tx_power_dbm": 0, "warmup_s": 0.1}, [scripted(script)])["runs"]
     assert failed_s == pytest.approx([0.013], abs=1e-4)
     assert runs.loc["Script", "throughput_mbps"] > 0.97 * runs.loc["ideal_beam", "throughput_mbps"]
 
@@ -168,7 +165,7 @@ def test_a_tick_keeps_its_period_when_a_race_is_lost():
             if tick.processed:
                 ticks.append(link.now_s)
 
-    simulate(PARKED, policies=[Script(script)])
+    simulate(PARKED, policies=[scripted(script)])
     assert ticks == pytest.approx([0.05, 0.1, 0.15])
 
 
@@ -224,5 +221,5 @@ def test_an_outage_does_not_wind_up_the_outer_loop():
         link.use(report.best, report.best_snr_db)
 
     overrides = {"radio.tx_power_dbm": 0, "warmup_s": 0.1, "duration_s": 0.12}
-    rates_mbps = simulate(PARKED, overrides, [Script(script)])["runs"]["throughput_mbps"]
+    rates_mbps = simulate(PARKED, overrides, [scripted(script)])["runs"]["throughput_mbps"]
     assert rates_mbps["Script"] == pytest.approx(rates_mbps["ideal_beam"], rel=0.01)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
@@ -14,9 +15,15 @@ def test_a_new_default_keeps_the_inherited_limits():
         Quick(period_ms=-1)
 
 
-def test_a_setting_without_a_type_is_refused():
-    class Untyped(Policy):
-        gain = Setting(1, "Has no annotation.")
-
-    with pytest.raises(TypeError, match="gain needs a type"):
-        Untyped()
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ({"gain": Setting(1, "Has no annotation.")}, "gain needs a type"),
+        ({"needs": "positions"}, "must be a set"),
+        ({"__annotations__": {"model": str}}, "cannot have a setting 'model'"),
+        ({"__annotations__": {"table": np.ndarray}}, "set state up in `prepare`"),
+    ],
+)
+def test_a_class_that_cannot_work_is_refused(body, message):
+    with pytest.raises(TypeError, match=message):
+        type("Mine", (Policy,), body)()
