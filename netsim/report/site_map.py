@@ -1,17 +1,38 @@
 """A plan of a scenario: buildings, tracks, and RSUs with their facing and reach."""
 
+import pathlib
+from itertools import count
+
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch
 from matplotlib.path import Path
 
+from netsim.base.errors import InputError
+from netsim.base.files import written_whole
 from netsim.report.style import look, new_figure, plain
+from netsim.scenario.checks import first_world
+from netsim.scenario.schema import Scenario
+from netsim.scenario.stage import Stage
 from netsim.world.buildings import Building
 from netsim.world.sites import World
 
 _RSU_COLOUR = "#b00020"
 _MOST_LABELS = 30
+
+
+def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> pathlib.Path:
+    """Write the plan to `file`, or to a new file in results/; returns where it is."""
+    if file is None:
+        stems = (f"{name}-plan{f'-{n}' * (n > 1)}.png" for n in count(1))
+        file = next(f for stem in stems if not (f := pathlib.Path("results", stem)).exists())
+    if file.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{file}: a plan is a .png, .pdf or .svg file")
+    figure = site_map(first_world(Stage(scenario)))
+    with written_whole(file) as draft:
+        figure.savefig(draft, format=file.suffix[1:].lower())
+    return file
 
 
 def site_map(world: World) -> Figure:

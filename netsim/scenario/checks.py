@@ -4,32 +4,62 @@ import numpy as np
 
 from netsim.base.errors import InputError, suggest
 from netsim.base.units import NS_PER_S
+from netsim.radio.ray_traced import buildings_within
 from netsim.scenario.stage import Stage, run_seed
+from netsim.scenario.workload import check_load
 from netsim.world.buildings import Building
+from netsim.world.mapped import Mapped
+from netsim.world.mobility import BODIES
+from netsim.world.recorded import Recorded
 from netsim.world.sites import Site, World
+from netsim.world.vehicle_types import CLASSES
+
+_FAR_MAP_M = 2000
+_SEE = "`netsim check --plot` draws it"
+
+
+def first_world(stage: Stage) -> World:
+    """The world of the first replication."""
+    return stage.world(run_seed(stage.scenario, 0))
 
 
 def check_world(stage: Stage) -> World:
     """The first replication's world. Raises InputError if it cannot give a meaningful result."""
-    scenario = stage.scenario
-    world = stage.world(run_seed(scenario, 0))
-    if not world.served.any():
-        kinds = sorted(set(world.tracks.kinds))
-        if not kinds:
-            raise InputError("mobility: no vehicle comes near an RSU within duration_s")
-        hint = suggest(scenario.served.kinds and scenario.served.kinds[0], kinds)
-        raise InputError(f"served.kinds: no vehicle is of these kinds. {hint}")
+    scenario, world = stage.scenario, first_world(stage)
+    kinds, mobility = set(world.tracks.kinds), scenario.mobility
+    if not kinds:
+        hint = f". {mobility.whereabouts()}" if isinstance(mobility, Recorded) else ""
+        raise InputError(f"mobility: no vehicle comes near an RSU within duration_s{hint}")
+    possible = kinds | set(BODIES) | {known.kind for known in CLASSES.values()}
+    for kind in scenario.served.kinds or []:
+        if kind not in possible or not world.served.any():
+            raise InputError(f"served.kinds: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
+    check_load(stage, world)
     for number, site in enumerate(world.sites):
+        place = f"({site.x_m:.10g}, {site.y_m:.10g})"
         if any(_encloses(building, site) for building in world.buildings):
-            raise InputError(f"rsus.{number}: ({site.x_m:g}, {site.y_m:g}) is inside a building")
+            raise InputError(f"rsus.{number}: {place} is inside a building; {_SEE}")
         nearest_m = _nearest_m(world, site, round(scenario.duration_s * NS_PER_S))
         if nearest_m > site.reach_m:
+            nearest = f"the nearest passes at {nearest_m:.0f} m; " * bool(np.isfinite(nearest_m))
             raise InputError(
-                f"rsus.{number}: no served vehicle comes within its reach_m of {site.reach_m:g}; "
-                f"the nearest passes at {nearest_m:.0f} m"
+                f"rsus.{number}: no served vehicle comes within reach_m, {site.reach_m:g} m, "
+                f"of {place}; {nearest}{_SEE}"
             )
         scenario.channel.open(world, number, scenario.radio.carrier_hz, 0)
+    if isinstance(scenario.buildings, Mapped):
+        _check_frames(scenario.buildings, world)
     return world
+
+
+def _check_frames(source: Mapped, world: World) -> None:
+    """A map in other coordinates than the traffic's would silently be open ground."""
+    if not any(buildings_within(world.buildings, s.x_m, s.y_m, _FAR_MAP_M) for s in world.sites):
+        x_m, y_m = world.buildings[0].rings_m[0][0]
+        raise InputError(
+            f"buildings: none in {source.file} is within {_FAR_MAP_M} m of an RSU, and the first "
+            f"stands at ({x_m:.10g}, {y_m:.10g}); are the map and the traffic in one frame?"
+        )
 
 
 def _encloses(building: Building, site: Site) -> bool:

@@ -1,45 +1,115 @@
 """YAML 1.2 text to plain values, remembering the line of every key."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from netsim.base.errors import InputError
 
-MAX_BYTES = 1 << 20
-MAX_VALUES = 200_000  # after aliases are expanded
+MAX_BYTES = 1 << 19
+# These three hold after aliases and merge keys are expanded.
+MAX_VALUES = 200_000
+MAX_CHARACTERS = 2 << 20
 MAX_DEPTH = 30
 
 Key = tuple[str | int, ...]
+_STANDARD = "tag:yaml.org,2002:"
+_NUMBERS = f"{_STANDARD}int", f"{_STANDARD}float"
+_CONSTRUCTED = *_NUMBERS, f"{_STANDARD}bool", f"{_STANDARD}null"
+
+
+class _Builder:
+    """Turns nodes into values. The library's own would expand an alias bomb before any check."""
+
+    def __init__(self, yaml: YAML, source: str) -> None:
+        self._yaml, self._source = yaml, source
+        self._values = self._characters = 0
+        self.lines: dict[Key, int] = {}
+
+    def _refuse(self, node: Node, reason: str) -> NoReturn:
+        raise InputError(f"{self._source}, line {node.start_mark.line + 1}: {reason}")
+
+    def value(self, node: Node, key: Key = (), depth: int = 0) -> Any:
+        self._values += 1
+        self._characters += len(node.value)
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS or depth > MAX_DEPTH:
+            limits = f"{MAX_VALUES:,} values, {MAX_CHARACTERS >> 20} MB or {MAX_DEPTH} levels"
+            self._refuse(node, f"with its aliases expanded, this is more than {limits}")
+        if not re.fullmatch(f"{_STANDARD}[a-z]+", str(node.tag)):
+            self._refuse(node, f"the tag {node.tag} means nothing here")
+        if isinstance(node, MappingNode):
+            return self._mapping(node, key, depth + 1)
+        if isinstance(node, SequenceNode):
+            self._check_commas(node)
+            self.lines |= {(*key, n): item.start_mark.line + 1 for n, item in enumerate(node.value)}
+            return [self.value(item, (*key, n), depth + 1) for n, item in enumerate(node.value)]
+        if node.tag not in _CONSTRUCTED:
+            return node.value
+        try:
+            return self._yaml.constructor.construct_object(node)
+        except (ValueError, KeyError, IndexError):
+            self._refuse(node, f"cannot read {node.value[:40]!r}")
+
+    def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        for name, child in node.value:
+            if not isinstance(name, ScalarNode):
+                self._refuse(name, "a key must be a plain name")
+            self._characters += len(name.value)
+            if name.value in lines:
+                self._refuse(
+                    name, f"duplicate key '{name.value}', first on line {lines[name.value]}"
+                )
+            lines[name.value] = name.start_mark.line + 1
+            if node.flow_style and name.tag in _NUMBERS and child.value == "":
+                self._refuse(name, f"stray ',{name.value}'; write numbers as 1000 or 1.5")
+            if name.tag != f"{_STANDARD}merge":
+                self.lines[*key, name.value] = lines[name.value]
+                own[name.value] = self.value(child, (*key, name.value), depth)
+                continue
+            for base in child.value if isinstance(child, SequenceNode) else [child]:
+                if not isinstance(base, MappingNode):
+                    self._refuse(name, "<< takes a mapping, or a list of them")
+                inherited = self.value(base, key, depth) | inherited
+        self.lines |= {(*key, name): lines[name] for name in own}
+        return inherited | own
+
+    def _check_commas(self, node: SequenceNode) -> None:
+        """`[1,000]` is two numbers to YAML, and one to its writer. `[50,100]` is two to both."""
+        numbers = [(a, b) for a, b in pairwise(node.value) if {a.tag, b.tag} <= set(_NUMBERS)]
+        tight = [(a, b) for a, b in numbers if b.start_mark.index == a.end_mark.index + 1]
+        texts = [f"{a.value},{b.value}" for a, b in tight]
+        grouped = [text for text in texts if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?", text)]
+        for text in grouped:
+            odd_one_out = len(tight) < len(numbers) or re.match(r"-?\d,", text)
+            if ",0" in text or (odd_one_out and len(grouped) == len(texts)):
+                whole, apart = text.replace(",", ""), text.replace(",", ", ")
+                self._refuse(node, f"is {text} one number or two? Write {whole}, or {apart}")
 
 
 def parse(text: str | bytes, source: str) -> tuple[Any, dict[Key, int]]:
     """The value of a YAML document, and the line of each key in it."""
-    lines: dict[Key, int] = {}
-
-    def plain(node: Any, key: Key) -> Any:
-        if len(lines) > MAX_VALUES or len(key) > MAX_DEPTH:
-            raise InputError(f"{source}: more than {MAX_VALUES} values or {MAX_DEPTH} levels")
-        if not isinstance(node, dict | list):
-            kinds = [kind for kind in (bool, int, float, str) if isinstance(node, kind)]
-            return kinds[0](node) if kinds else node
-        children = {}
-        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
-            below = (*key, str(name) if isinstance(node, dict) else name)
-            place = (node.lc.data or {}).get(name)  # type: ignore[union-attr]
-            lines[below] = place[0] + 1 if place else lines.get(key, 1)
-            children[below[-1]] = plain(child, below)
-        return children if isinstance(node, dict) else list(children.values())
-
+    yaml = YAML(typ="safe", pure=True)
+    yaml.composer.warn_double_anchors = False
     try:
-        return plain(YAML().load(text), ()), lines
+        root = yaml.compose(text)
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: not valid YAML: {error.problem}") from error
-    except (YAMLError, ValueError, RecursionError) as error:
+        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{source}{line}: not valid YAML: {error.problem}{hint}") from error
+    except RecursionError as error:
+        raise InputError(f"{source}: more than {MAX_DEPTH} levels") from error
+    except (YAMLError, ValueError, AssertionError) as error:
         raise InputError(f"{source}: not valid YAML: {error}") from error
+    builder = _Builder(yaml, source)
+    return None if root is None else builder.value(root), builder.lines
 
 
 def read(path: Path) -> tuple[Any, dict[Key, int]]:
@@ -50,7 +120,7 @@ def read(path: Path) -> tuple[Any, dict[Key, int]]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a scenario is at most {MAX_BYTES >> 20} MB")
+        raise InputError(f"{path}: a scenario is at most {MAX_BYTES >> 10} kB")
     return parse(content, str(path))
 
 

@@ -115,6 +115,15 @@ class Recorded(Mobility):
             return Projection(self.crs)
         return Projection.utm(self.opening.x[0], self.opening.y[0]) if self.is_lonlat else None
 
+    def whereabouts(self) -> str:
+        """Where and when the file opens, for a message that says that nothing was found."""
+        block = self.placed(self.opening)
+        spans = [f"{values.min():.10g} to {values.max():.10g}" for values in block[1:4]]
+        return (
+            f"{self.file} opens with x from {spans[1]} m and y from {spans[2]} m, at {spans[0]} s; "
+            f"a trip needs samples at most max_gap_s, {self.max_gap_s:g} s, apart"
+        )
+
     def repeats(self, other: Mobility) -> bool:
         """True if both open with the same fixes, whatever their files' names and formats."""
         if not isinstance(other, Recorded):

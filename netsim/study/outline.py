@@ -1,0 +1,68 @@
+"""What a study would do, in a few lines for people."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from netsim.base.registry import python_file
+from netsim.scenario.checks import first_world
+from netsim.scenario.stage import Stage
+from netsim.scenario.workload import load_of
+from netsim.study.runner import Study
+from netsim.world.recorded import Recorded
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def outline(study: Study) -> Iterator[tuple[str, str]]:
+    """(topic, text) rows. The world is that of the first replication of the first sweep point."""
+    scenario = study.points[0].scenario
+    stage = Stage(scenario)
+    world, mobility = first_world(stage), scenario.mobility
+    if scenario.description:
+        yield "scenario", scenario.description
+    runs = f"{_counted(scenario.replications, 'replication')} of {scenario.duration_s:g} s"
+    if keys := study.points[0].keys:
+        runs += f" at each of {_counted(len(study.points), 'point')} of {', '.join(keys)}"
+    yield "runs", f"{runs}, {scenario.mode}"
+
+    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(world.tracks.kinds).most_common())
+    load = load_of(world, scenario.duration_s)
+    yield "traffic", f"{mobility.kind}: {kinds}; {load.links:.1f} served in reach on average"
+    if isinstance(mobility, Recorded) and (frame := mobility.projection()):
+        source = "longitude and latitude projected to" if mobility.is_lonlat else "metres in"
+        yield "frame", f"{source} {frame.crs}"
+    yield (
+        "map",
+        f"{_counted(len(world.sites), 'RSU')}, {_counted(len(world.buildings), 'building')}",
+    )
+    codebook = stage.deployment.codebook
+    beams = f"{len(codebook.rsu.beams())} x {len(codebook.vehicle.beams())} narrow beams"
+    yield "radio", f"{scenario.channel.kind} at {scenario.radio.carrier_ghz:g} GHz, {beams}"
+
+    for number, (label, entry) in enumerate(scenario.policies.items()):
+        notes = [] if entry.kind == label else [entry.kind]
+        if python_file(entry.kind):
+            notes[:] = [f"runs {entry.kind}"]
+        notes += _preparation(study, label)
+        yield "policies" * (number == 0), ": ".join(filter(None, [label, "; ".join(notes)]))
+    if scenario.bounds:
+        yield "bounds", ", ".join(scenario.bounds)
+
+
+def _preparation(study: Study, label: str) -> Iterator[str]:
+    entry = study.points[0].scenario.policies[label]
+    if entry.model:
+        yield f"uses the model {entry.model}"
+    if entry.tune:
+        yield f"{' and '.join(entry.tune)} tuned first, unless that is cached"
+    courses = {c.key: c for cast in study.casts if (c := cast.courses.get(label))}.values()
+    lacking = [course for course in courses if not course.file.is_file()]
+    if courses and entry.tune:
+        yield "trains for each candidate"
+    elif lacking:
+        total_s = sum(course.episodes * course.scenario.duration_s for course in lacking)
+        yield f"needs training: {_counted(len(lacking), 'model')}, {total_s:g} simulated s"
+    elif courses:
+        yield "its trained model is cached"
