@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from netsim.base.registry import python_file
 from netsim.scenario.checks import first_world
 from netsim.scenario.stage import Stage
 from netsim.scenario.workload import load_of
@@ -29,7 +28,7 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
 
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(world.tracks.kinds).most_common())
     load = load_of(world, scenario.duration_s)
-    yield "traffic", f"{mobility.kind}: {kinds}; {load.links:.1f} served in reach on average"
+    yield "traffic", f"{mobility.kind}: {kinds}; about {load.links:.1f} links at a time"
     if isinstance(mobility, Recorded) and (frame := mobility.projection()):
         source = "longitude and latitude projected to" if mobility.is_lonlat else "metres in"
         yield "frame", f"{source} {frame.crs}"
@@ -43,8 +42,6 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
 
     for number, (label, entry) in enumerate(scenario.policies.items()):
         notes = [] if entry.kind == label else [entry.kind]
-        if python_file(entry.kind):
-            notes[:] = [f"runs {entry.kind}"]
         notes += _preparation(study, label)
         yield "policies" * (number == 0), ": ".join(filter(None, [label, "; ".join(notes)]))
     if scenario.bounds:
@@ -59,6 +56,9 @@ def _preparation(study: Study, label: str) -> Iterator[str]:
         yield f"{' and '.join(entry.tune)} tuned first, unless that is cached"
     courses = {c.key: c for cast in study.casts if (c := cast.courses.get(label))}.values()
     lacking = [course for course in courses if not course.file.is_file()]
+    for course in lacking:
+        if isinstance(course.scenario.mobility, Recorded):
+            first_world(Stage(course.scenario))  # a training trace can be damaged, or too short
     if courses and entry.tune:
         yield "trains for each candidate"
     elif lacking:
