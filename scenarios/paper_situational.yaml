@@ -28,4 +28,4 @@ policies:
   exhaustive: {period_ms: 100}
   situational:  # as in the paper: no pilots, the ordered features, every pair's power
     {features: ordered, estimator: forest, target: power, report: all, confirm: 0,
-     period_ms: 100, training_s: 600, training_sweep_ms: 100}
+     period_ms: 100, training_s: 600, learning_sweep_ms: 100}

@@ -1,6 +1,7 @@
 """From sweep reports to a model that ranks beam pairs for a situation."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -10,57 +11,56 @@ from netsim.learning import estimators
 Target = Literal["power", "nearness"]
 MOST_CANDIDATES = 512
 _UNREPORTED_DB = 3.0  # a pair left out of a report is taken to lie this far below its weakest
-_NEARNESS_DB = 10.0
 
 
-def nearness(levels_db: np.ndarray) -> np.ndarray:
-    """Each level as a ratio to the best in its row: weak pairs, however they differ, are all 0."""
-    return 10 ** ((levels_db - levels_db.max(axis=1, keepdims=True)) / _NEARNESS_DB)
+def nearness(levels_db: np.ndarray, decade_db: float) -> np.ndarray:
+    """1 for the best of each row, and a tenth for every `decade_db` below it.
+
+    Weak pairs, however they differ, are all near 0, so no split is spent on them.
+    """
+    return 10 ** ((levels_db - levels_db.max(axis=1, keepdims=True)) / decade_db)
 
 
-class Experience:
-    """Situations, each with the report of a sweep made in it."""
+@dataclass(frozen=True)
+class Learner:
+    """An estimator, and what it is taught about each pair."""
 
-    def __init__(self) -> None:
-        self._rows: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def add(self, features: np.ndarray, pairs: np.ndarray, levels_db: np.ndarray) -> None:
-        """`pairs` numbers the reported pairs; all reports have the same length."""
-        self._rows.append((features, pairs.astype(np.int32), levels_db.astype(np.float32)))
+    estimator: str
+    target: Target
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    decade_db: float = 10.0
 
     def fit(
-        self, columns: np.ndarray, target: Target, estimator: str, parameters: Mapping[str, Any]
+        self, samples: np.ndarray, levels_db: np.ndarray, pairs: np.ndarray | None = None
     ) -> dict[str, np.ndarray]:
-        """The arrays of a `Ranker`. Pairs that were never best are left out of it."""
-        features, pairs, levels_db = map(np.array, zip(*self._rows, strict=True))
+        """The arrays of a `Ranker`. Pairs that were never best are left out of it.
+
+        `pairs` numbers each of `levels_db[sample, reported]`; by default all are there, in order.
+        """
+        if pairs is None:
+            pairs = np.broadcast_to(np.arange(levels_db.shape[1]), levels_db.shape)
         rows = np.arange(len(pairs))
         wins = np.bincount(pairs[rows, levels_db.argmax(axis=1)], minlength=pairs.max() + 1)
-        candidates = np.argsort(-wins, kind="stable")[
-            : min(np.count_nonzero(wins), MOST_CANDIDATES)
-        ]
-        places = np.full(len(wins), len(candidates))  # the rest share a column that is dropped
-        places[candidates] = np.arange(len(candidates))
-        targets = np.zeros((len(pairs), len(candidates) + 1), np.float32)
-        if target == "power":
+        count = min(int(np.count_nonzero(wins)), MOST_CANDIDATES)
+        candidates = np.argsort(-wins, kind="stable")[:count]
+        places = np.full(len(wins), count)  # the rest share a column that is dropped
+        places[candidates] = np.arange(count)
+        targets = np.zeros((len(pairs), count + 1), np.float32)
+        if self.target == "power":
             targets[:] = levels_db.min(axis=1, keepdims=True) - _UNREPORTED_DB
-        targets[rows[:, None], places[pairs]] = (
-            levels_db if target == "power" else nearness(levels_db)
-        )
-        model = estimators.train(estimator, parameters, features[:, columns], targets[:, :-1])
-        return model | {"columns": columns, "candidates": candidates}
+            targets[rows[:, None], places[pairs]] = levels_db
+        else:
+            targets[rows[:, None], places[pairs]] = nearness(levels_db, self.decade_db)
+        model = estimators.train(self.estimator, self.parameters, samples, targets[:, :-1])
+        return model | {"candidates": candidates}
 
 
 class Ranker:
-    """Ranks `pairs`, the rows that the numbers given to `Experience.add` stand for."""
+    """Scores its `candidates`, the pair numbers that it knows, by falling wins in training."""
 
-    def __init__(self, model: Mapping[str, np.ndarray], pairs: np.ndarray) -> None:
-        self._predict = estimators.predictor(model)
-        self._columns, self._pairs = model["columns"][None], pairs[model["candidates"]]
+    def __init__(self, model: Mapping[str, np.ndarray]) -> None:
+        self.scores, self.candidates = estimators.predictor(model), model["candidates"]
 
-    def best(self, features: np.ndarray, count: int) -> np.ndarray:
-        """The likeliest pairs, best first. Of equals, the one that won more often in training."""
-        scores = self._predict(features.take(self._columns))[0]
-        return self._pairs.take((-scores).argsort(kind="stable")[:count], axis=0)
+    def best(self, samples: np.ndarray, count: int) -> np.ndarray:
+        """`[sample, rank]`: the likeliest pairs, best first. Of equals, the more frequent winner."""
+        return self.candidates.take((-self.scores(samples)).argsort(kind="stable")[:, :count])

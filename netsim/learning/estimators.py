@@ -79,6 +79,12 @@ def _fitted(estimator: Any, samples: np.ndarray, targets: np.ndarray) -> Any:
         raise InputError(f"{name} cannot be fitted: {error}") from error
 
 
+def check(name: str, parameters: Mapping[str, Any]) -> None:
+    """Raise InputError now, on a toy problem, for what would fail after all the training."""
+    rng = np.random.default_rng(0)
+    _fitted(make(name, parameters), rng.random((200, 40)), 1 + rng.random((200, 2)))
+
+
 def train(
     name: str, parameters: Mapping[str, Any], samples: np.ndarray, targets: np.ndarray
 ) -> dict[str, np.ndarray]:
@@ -89,7 +95,7 @@ def train(
         settings = np.array(json.dumps([name, dict(parameters)]))
         return shape | {"estimator": settings, "samples": samples, "targets": targets}
     most_leaves = int(MOST_LEAF_BYTES / (4 * targets.shape[1] + 32))
-    most_leaves //= getattr(estimator, "n_estimators", 1) or 1
+    most_leaves //= getattr(estimator, "n_estimators", 1)
     if estimator.max_leaf_nodes is None and len(samples) > most_leaves * estimator.min_samples_leaf:
         estimator.max_leaf_nodes = max(most_leaves, 2)
     fitted = _fitted(estimator, samples, targets)

@@ -1,6 +1,7 @@
 """Beam prediction from the positions of the receiver and the vehicles around it."""
 
 import math
+from collections import deque
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -10,13 +11,20 @@ from pydantic import Field
 from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_MS
 from netsim.learning import estimators
-from netsim.learning.beam_ranking import Experience, Ranker, Target
+from netsim.learning.beam_ranking import Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
 from netsim.network.clock import Process
 from netsim.network.link import Link
-from netsim.network.messages import Positions
+from netsim.network.messages import Positions, Report
 from netsim.network.policy import Model, Policy, Training
 from netsim.network.rsu import Rsu
+
+# Learning in service.
+_FIRST_FIT = 20  # reports; each later fit waits for half as many again as the last one had
+_REMEMBERED = 20_000
+_GOOD_DB = 1.0  # a prediction is good if it holds a pair this near to the best
+_VERDICTS = 30  # predictions judged before the sweeps' period is doubled or halved
+_LONGEST = 32  # times the first period
 
 
 class Situational(Policy):
@@ -24,7 +32,7 @@ class Situational(Policy):
 
     needs: ClassVar[frozenset[str]] = frozenset({"positions"})
     run_time_settings: ClassVar[frozenset[str]] = frozenset(
-        {"period_ms", "confirm", "drop_db", "sweep_ms"}
+        {"period_ms", "confirm", "drop_db", "sweep_ms", "trust_pct"}
     )
 
     period_ms: float = Setting(80, "Between the predictions of one link.", ge=0.1)
@@ -46,69 +54,69 @@ class Situational(Policy):
     )
     parameters: dict[str, Any] = Setting({}, "The estimator's own, such as n_estimators.")
     target: Target = Setting("nearness", "Learn each pair's dB, or its ratio to the best pair.")
+    learning: Literal["before", "in_service"] = Setting(
+        "before", "Train on other seeds first, or start with no model and learn during the run."
+    )
     report: Annotated[int, Field(ge=1)] | Literal["all"] = Setting(
         16, "How many of the strongest pairs a sweep for learning reports."
     )
+    learning_sweep_ms: float = Setting(
+        200, "Between sweeps for learning; in service, at first.", ge=1, le=60_000
+    )
     training_s: float = Setting(240, "Simulated time of training.", gt=0, le=86_400)
-    training_sweep_ms: float = Setting(200, "Between sweeps in training.", ge=1, le=60_000)
+    trust_pct: float = Setting(
+        85, "In service, sweep less while this share of predictions is good.", ge=0, le=100
+    )
 
     def prepare(self) -> None:
         if self.estimator not in estimators.SHORT_NAMES or self.parameters:
-            estimators.make(self.estimator, self.parameters)
+            estimators.check(self.estimator, self.parameters)
         self._pairs = self.deployment.codebook.pairs()
+        self._outage_db = self.deployment.ladder.outage_db
         self._encoder = Encoder(self.deployment.sites, self.neighbours)
-        self._experience = Experience()
+        self._columns = self._encoder.columns(self.features)[None]
         self._ranker: Ranker | None = None
+        self._in_service = self.learning == "in_service"
+        self._seen: deque[tuple[np.ndarray, ...]] = deque(
+            [], _REMEMBERED if self._in_service else None
+        )
+        self._until_fit = _FIRST_FIT
+        self._searched_s: dict[Link, float] = {}
         slot_ms = self.deployment.protocol.slot_ns / NS_PER_MS
-        self._step_ms = math.ceil(self.training_sweep_ms / slot_ms) * slot_ms
+        self._step_ms = math.ceil(self.learning_sweep_ms / slot_ms) * slot_ms
 
-    def training(self) -> Training:
+    def training(self) -> Training | None:
         # Only the instants of the sweeps matter, so the channel is computed at no others.
         overrides = {"channel.step_ms": self._step_ms, "cqi.period_ms": None}
-        return Training(1, self.training_s, overrides)
+        return None if self._in_service else Training(1, self.training_s, overrides)
 
     def fit(self) -> Model:
-        if not len(self._experience):
-            return {}
-        columns = self._encoder.columns(self.features)
-        model = self._experience.fit(columns, self.target, self.estimator, self.parameters)
-        return model | {"neighbours": np.array(self.neighbours)}
+        if not self._seen:
+            return {}  # no vehicle is connected, and every link will search
+        samples, levels_db, pairs = map(np.array, zip(*self._seen, strict=True))
+        model = Learner(self.estimator, self.target, self.parameters).fit(samples, levels_db, pairs)
+        return model | {"neighbours": np.array(self._encoder.neighbours), "columns": self._columns}
 
     def load(self, model: Model) -> None:
         if model:
             self._encoder = Encoder(self.deployment.sites, int(model["neighbours"]))
-            self._ranker = Ranker(model, self._pairs)
-
-    def run_rsu(self, rsu: Rsu) -> Process:
-        while self.is_training:
-            yield rsu.tick(ms=self._step_ms)
-            positions = rsu.positions()
-            links = [link for link in rsu.links if positions.row_of(link.vehicle) is not None]
-            answers = rsu.sweep(self._pairs, self.report, links)
-            yield rsu.all_of([rsu.start(self._learn(*item, positions)) for item in answers.items()])
-
-    def _learn(self, link: Link, answer: simpy.Event, positions: Positions) -> Process:
-        report = yield answer
-        row = positions.row_of(link.vehicle)
-        if report is not None and row is not None and report.best_snr_db > self._outage_db:
-            features = self._encoder.encode(positions, row, link.rsu.number, report.measured_s)
-            self._experience.add(features, report.indices, report.snr_db)
-
-    @property
-    def _outage_db(self) -> float:
-        return self.deployment.ladder.outage_db
+            self._columns, self._ranker = model["columns"], Ranker(model)
 
     def likeliest(self, link: Link) -> np.ndarray | None:
-        """The pairs predicted for the coming period, or None without a model or a position."""
-        positions = link.rsu.positions()
-        row = positions.row_of(link.vehicle)
-        if row is None or self._ranker is None:
+        """The pairs predicted for now, best first, or None without a model or a position."""
+        sample = self._sample(link, link.rsu.positions(), link.now_s)
+        if sample is None or self._ranker is None:
             return None
-        features = self._encoder.encode(positions, row, link.rsu.number, link.now_s)
-        return self._ranker.best(features, self.confirm or 1)
+        return self._pairs.take(self._ranker.best(sample, self.confirm or 1)[0], axis=0)
+
+    def _sample(self, link: Link, positions: Positions, time_s: float) -> np.ndarray | None:
+        row = positions.row_of(link.vehicle)
+        if row is None:
+            return None
+        return self._encoder.encode(positions, row, link.rsu.number, time_s).take(self._columns)
 
     def run(self, link: Link) -> Process:
-        searched_s, followed = -math.inf, None
+        followed = None
         while not self.is_training:
             pairs, level_db = self.likeliest(link), link.cqi_db
             if pairs is not None:
@@ -122,12 +130,55 @@ class Situational(Policy):
                 elif followed != (followed := pairs[0].tolist()):
                     link.use(followed)  # only on a change, so that what a search found is kept
             is_lost = pairs is None or level_db is None or level_db < self._outage_db
-            if is_lost and (link.now_s - searched_s) * 1000 >= self.sweep_ms - 1e-6:
-                searched_s = link.now_s
+            since_ms = (link.now_s - self._searched_s.get(link, -math.inf)) * 1000
+            if is_lost and since_ms >= self.sweep_ms - 1e-6:
+                self._searched_s[link] = link.now_s
                 report = yield link.search()
                 link.use(report.best)
                 level_db = report.best_snr_db
-            wake = link.tick(ms=self.period_ms)
+            wake = link.tick(ms=min(self.period_ms, self.sweep_ms))
             if self.drop_db is not None and level_db is not None and pairs is not None:
                 wake |= link.next_cqi(level_db - self.drop_db)
             yield wake
+
+    def close(self, link: Link) -> None:
+        self._searched_s.pop(link, None)
+
+    def run_rsu(self, rsu: Rsu) -> Process:
+        """The broadcast sweeps that it learns from."""
+        periods, verdicts = 1, list[bool]()
+        while self.is_training or self._in_service:
+            yield rsu.tick(ms=periods * self._step_ms)
+            positions = rsu.positions()
+            answers = rsu.sweep(self._pairs, self.report)
+            yield rsu.all_of(
+                [rsu.start(self._learn(*item, positions, verdicts)) for item in answers.items()]
+            )
+            if len(verdicts) >= _VERDICTS:
+                is_trusted = 100 * np.mean(verdicts) >= self.trust_pct
+                periods = min(2 * periods, _LONGEST) if is_trusted else max(periods // 2, 1)
+                verdicts.clear()
+            if self._in_service and self._until_fit <= 0:
+                self.load(self.fit())
+                self._until_fit = len(self._seen) // 2
+
+    def _learn(
+        self, link: Link, answer: simpy.Event, positions: Positions, verdicts: list[bool]
+    ) -> Process:
+        report = yield answer
+        if report is None:
+            return
+        if self._in_service and link.is_open:
+            link.use(report.best)
+            self._searched_s[link] = report.measured_s
+        sample = self._sample(link, positions, report.measured_s)
+        if sample is not None and report.best_snr_db > self._outage_db:
+            if self._ranker is not None:
+                verdicts.append(_holds_good(self._ranker.best(sample, self.confirm or 1), report))
+            self._seen.append((sample[0], report.snr_db.astype(np.float32), report.indices))
+            self._until_fit -= 1
+
+
+def _holds_good(predicted: np.ndarray, report: Report) -> bool:
+    good = report.indices[report.snr_db >= report.best_snr_db - _GOOD_DB]
+    return bool(np.isin(predicted, good).any())

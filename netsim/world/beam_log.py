@@ -1,0 +1,140 @@
+"""Beam logs: tables of where a vehicle was and how strong each beam was there."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from netsim.base.errors import InputError
+from netsim.base.units import to_db
+from netsim.world.projection import Projection
+from netsim.world.tables import Rows, Table
+
+JUMP_M = 20.0  # without a `pass` column, a longer move between two rows starts a new pass
+_SAME_RSU_M = 50.0
+_MOST_DB = 1000
+_METRES = ("x_m",), ("y_m",)
+_DEGREES = ("lon", "longitude"), ("lat", "latitude")
+_EXPECTED = "x_m", "y_m", "lat", "lon", "latitude", "longitude", "power_0", "power_db_0", "pass"
+
+
+@dataclass(frozen=True)
+class BeamLog:
+    """The rows of a log that have a position and a power, in the file's order."""
+
+    positions_m: np.ndarray  # [row, (x, y)]; degrees become metres east and north of the first RSU
+    levels_db: np.ndarray  # [row, beam]; a blank or a zero is the weakest level of the log
+    passes: np.ndarray  # numbered in order of appearance
+    rsus: np.ndarray  # likewise
+    rsus_m: np.ndarray | None  # [RSU, (x, y)]
+    times_s: np.ndarray | None
+    reported_db: np.ndarray | None  # what a sweep told the RSU, if that is logged apart
+    extras: dict[str, np.ndarray]
+    skipped: int  # rows without a position or without any power
+
+
+def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
+    """Read a log, with those of the columns `extras` that it has. Raises InputError."""
+    table = Table(path, _EXPECTED)
+    linear, decibels, reported = (_series(table, s) for s in ("power", "power_db", "reported_db"))
+    if bool(linear) == bool(decibels):
+        raise InputError(
+            f"{path}: expected either the columns power_0, power_1, … (linear) "
+            f"or power_db_0, power_db_1, …; it has {'both' if linear else 'neither'}"
+        )
+    if reported and len(reported) != len(linear or decibels):
+        raise InputError(f"{path}: there must be one reported_db column for each power")
+    in_degrees = not table.find("x_m", "y_m") and table.find(*_DEGREES[0], *_DEGREES[1])
+    axes = _DEGREES if in_degrees else _METRES
+    own, site = [table.require(*names) for names in axes], []
+    if any(name.startswith(("rsu_x", "rsu_y", "rsu_lat", "rsu_lon")) for name in table.names):
+        site = [table.require(*(f"rsu_{name}" for name in names)) for names in axes]
+    optional = [name for name in ("pass", "rsu", "time_s", *extras) if table.find(name)]
+    rows = table.read([*own, *linear, *decibels, *reported, *site, *optional])
+
+    positions, levels_db = _matrix(rows, own), _matrix(rows, linear or decibels)
+    kept = ~np.isnan(positions).any(axis=1) & ~np.isnan(levels_db).all(axis=1)
+    if not kept.any():
+        raise InputError(f"{path}: no row has both a position and a power")
+    rows, positions, levels_db = rows.take(kept), positions[kept], levels_db[kept]
+    if linear:
+        _refuse_any(rows, linear, levels_db < 0, "is negative; call levels in dB power_db_0, …")
+        levels_db = 10 * np.log10(np.where(levels_db > 0, levels_db, np.nan))
+    else:
+        _refuse_any(rows, decibels, np.abs(levels_db) > _MOST_DB, "is too large to be in dB")
+
+    rsus = _codes(rows.texts("rsu")) if "rsu" in optional else np.zeros(len(rows), np.int64)
+    sites = np.column_stack([rows.numbers(name) for name in site]) if site else None
+    if in_degrees:
+        for names, values in ((own, positions), (site, sites)):
+            if values is not None:
+                _refuse_any(rows, names, np.abs(values) > [180, 90], "is off the globe")
+        centre = np.median(positions if sites is None else sites[rsus == 0], axis=0)
+        metres = Projection.around(*centre).metres
+        positions = np.column_stack(metres(*positions.T))
+        sites = None if sites is None else np.column_stack(metres(*sites.T))
+    else:
+        _refuse_any(rows, own, np.abs(positions) > 1e8, "is beyond any map")
+    times_s = rows.numbers("time_s") if "time_s" in optional else None
+    return BeamLog(
+        positions,
+        _filled(levels_db),
+        _codes(rows.texts("pass")) if "pass" in optional else _unbroken(positions, times_s),
+        rsus,
+        None if sites is None else _still(path, sites, rsus),
+        times_s,
+        _filled(_matrix(rows, reported)) if reported else None,
+        {name: rows.numbers(name) for name in extras if name in optional},
+        int((~kept).sum()),
+    )
+
+
+def _series(table: Table, stem: str) -> list[str]:
+    """The columns `stem`_0, `stem`_1 and so on, in that order. They may count from 1."""
+    found = [match for name in table.names if (match := re.fullmatch(rf"{stem}_?(\d+)", name))]
+    found.sort(key=lambda match: int(match[1]))
+    for expected, match in enumerate(found, min(int(found[0][1]), 1) if found else 0):
+        if int(match[1]) != expected:
+            fault = f"{match[0]} comes twice" if int(match[1]) < expected else "is missing"
+            name = "" if int(match[1]) < expected else f"{stem}_{expected} "
+            raise InputError(f"{table.path}: the column {name}{fault}")
+    return [match[0] for match in found]
+
+
+def _matrix(rows: Rows, names: list[str]) -> np.ndarray:
+    return np.column_stack([rows.numbers(name, blank=True) for name in names])
+
+
+def _refuse_any(rows: Rows, names: list[str], wrong: np.ndarray, reason: str) -> None:
+    if wrong.any():
+        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+        rows.refuse(int(row), f"{names[column]} {reason}")
+
+
+def _filled(levels_db: np.ndarray) -> np.ndarray:
+    weakest_db = np.nan_to_num(np.fmin.reduce(levels_db, axis=None), nan=to_db(0))
+    return np.nan_to_num(levels_db, copy=False, nan=weakest_db)
+
+
+def _codes(labels: np.ndarray) -> np.ndarray:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+
+
+def _unbroken(positions_m: np.ndarray, times_s: np.ndarray | None) -> np.ndarray:
+    breaks = np.hypot(*np.diff(positions_m, axis=0).T) > JUMP_M
+    if times_s is not None:
+        breaks |= np.diff(times_s) < 0
+    return np.cumsum(np.insert(breaks, 0, False))
+
+
+def _still(path: Path, sites_m: np.ndarray, rsus: np.ndarray) -> np.ndarray:
+    """Each RSU's median position, as its own fixes wander too."""
+    medians_m = np.array([np.median(sites_m[rsus == rsu], axis=0) for rsu in range(rsus.max() + 1)])
+    if np.mean(np.hypot(*(sites_m - medians_m[rsus]).T) > _SAME_RSU_M) > 0.05:
+        raise InputError(
+            f"{path}: the RSU moves; if there are several, name each in a column `rsu`"
+        )
+    return medians_m
