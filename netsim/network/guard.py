@@ -18,8 +18,6 @@ MOST_TURNS_AT_ONE_INSTANT = 10_000
 _NO_GENERATOR = "a process must be a generator: it needs a `yield`"
 _PROCESS_HOOKS = ("run", "run_rsu", "run_vehicle")
 
-Stack = list[tuple[FrameType, int]]  # each frame with its line, innermost first
-
 # Of each clock: the last instant at which a process began, and how many each policy began for whom.
 _begun: WeakKeyDictionary[Clock, tuple[int, dict[tuple[str, str], int]]] = WeakKeyDictionary()
 
@@ -35,12 +33,12 @@ def _own_files(policy: type[Policy]) -> list[str]:
     return list(dict.fromkeys(inspect.unwrap(m).__code__.co_filename for m in methods))
 
 
-def policy_frames(stack: Stack) -> Stack:
-    """The frames in a policy's own files, if `stack` is running a policy."""
-    for depth, (frame, _) in enumerate(stack):
+def policy_frames(stack: list[FrameType]) -> list[FrameType]:
+    """The frames in a policy's own files, if `stack` (innermost first) is running a policy."""
+    for depth, frame in enumerate(stack):
         if frame.f_code in (call.__code__, _turns.__code__):
             files = _own_files(type(frame.f_locals["policy"]))
-            return [entry for entry in stack[:depth] if entry[0].f_code.co_filename in files]
+            return [inner for inner in stack[:depth] if inner.f_code.co_filename in files]
     return []
 
 

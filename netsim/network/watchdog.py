@@ -49,19 +49,25 @@ def _needs_time_to_end(loop: ast.While, local_values: dict[str, Any]) -> bool:
     )
 
 
-def _waiting_loops(frame: FrameType, line: int) -> set[int]:
-    """The first lines of such loops around `line`."""
+def _waiting_loops(frame: FrameType) -> set[int]:
+    """The first lines of such loops around the line that `frame` is running."""
+    code = frame.f_code
     try:
-        tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename)))
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
     except SyntaxError:  # a notebook cell, or a file edited since it was loaded
         return set()
-    return {
-        node.lineno
-        for node in ast.walk(tree)
-        if isinstance(node, ast.While)
-        and frame.f_code.co_firstlineno <= node.lineno <= line <= (node.end_lineno or 0)
-        and _needs_time_to_end(node, frame.f_locals)
-    }
+    # Not `f_lineno`, which a jump back to a loop's start can lack.
+    passed = [line for start, _, line in code.co_lines() if line and start <= frame.f_lasti]
+    line, loops = passed[-1] if passed else 0, set()
+    for node in ast.walk(tree):  # outer ones first
+        if isinstance(node, ast.While | ast.Try) and (
+            code.co_firstlineno <= node.lineno <= line <= (node.end_lineno or 0)
+        ):
+            if isinstance(node, ast.Try) and node.handlers:
+                break  # an exception may be meant to end the loops within
+            if isinstance(node, ast.While) and _needs_time_to_end(node, frame.f_locals):
+                loops.add(node.lineno)
+    return loops
 
 
 class _Watchdog:
@@ -75,40 +81,39 @@ class _Watchdog:
         if self._clock.now_ns != self._instant_ns:
             self._instant_ns, self._since_s = self._clock.now_ns, time.thread_time()
             return
-        frames = policy_frames(list(traceback.walk_stack(innermost)))
+        frames = policy_frames([frame for frame, _ in traceback.walk_stack(innermost)])
         if frames and time.thread_time() - self._since_s > self._limit_s:
             raise Stalled(
                 f"it has computed for {self._limit_s:g} s without letting time pass; "
                 "if it needs longer, raise NETSIM_STEP_LIMIT_S"
             )
-        for frame, line in frames:
-            # A jump back to a loop's start can have no line.
-            line = line or frame.f_code.co_firstlineno
-            if frame not in self._traced and (loops := _waiting_loops(frame, line)):
+        for frame in frames:
+            if frame not in self._traced and (loops := _waiting_loops(frame)):
                 self._count_rounds(frame, loops)
 
     def _count_rounds(self, frame: FrameType, loops: set[int]) -> None:
-        rounds = Counter[int]()
+        rounds = Counter[tuple[str, int]]()
 
         def count(frame: FrameType, event: str, _: Any) -> Any:
             if event == "return":  # also a yield
                 self.stop_counting()
                 return None
-            if event == "line" and frame.f_lineno in loops:
-                rounds[frame.f_lineno] += 1
-                if rounds[frame.f_lineno] > _MOST_ROUNDS:
+            if frame.f_lineno in loops:
+                rounds[event, frame.f_lasti] += 1
+                if rounds[event, frame.f_lasti] > _MOST_ROUNDS:
                     raise Stalled("it loops without letting time pass; is a `yield` missing?")
             return count
 
         self._traced.append(frame)
-        frame.f_trace = count
+        frame.f_trace, frame.f_trace_opcodes = count, True  # `while True: pass` begins no line
         sys.settrace(lambda *_: None)
 
     def stop_counting(self) -> None:
         if self._traced:
             sys.settrace(self._tracer)
         while self._traced:
-            self._traced.pop().f_trace = None
+            frame = self._traced.pop()
+            frame.f_trace, frame.f_trace_opcodes = None, False
 
 
 @contextmanager
