@@ -1,14 +1,17 @@
 """The verdict and the comparison table on a terminal."""
 
+from itertools import groupby
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
 from netsim.report.digest import Digest
-from netsim.report.table import Table, footnotes, tabulate
+from netsim.report.table import footnotes, tabulate
 from netsim.report.verdict import verdict
-from netsim.report.wording import title_and_unit
+from netsim.report.wording import MISSING, title_and_unit
+from netsim.scenario.sweeps import as_text
 from netsim.study.results import Results
 
 # Short enough that the table fits 80 columns.
@@ -21,32 +24,61 @@ _TITLES = {
     "outage_pct": "Outage",
     "alignment_pct": "Aligned",
 }
-_MOST_ROWS = 48
+_MOST_ROWS, _MOST_POLICY_COLUMNS = 36, 5
 
 
 def show(results: Results, console: Console | None = None) -> None:
-    """Print the verdict, then a row for each policy and bound. A long sweep shows its leaders."""
+    """Print the verdict, then a row for each policy and bound, or each point of a long sweep."""
     console, digest = console or Console(), Digest(results)
     headline, details = verdict(digest)
     console.print(Text(f"{headline}.", "bold"))
-    if details:
-        console.print(Text(" ".join(details)))
-    rows, notes = digest.summary, footnotes(digest)
-    if len(rows) > _MOST_ROWS and len(digest.points) > 1:
-        rows = rows.drop_duplicates("point").head(_MOST_ROWS // 2)
-        shown = f"{len(rows)} of {len(digest.points)} points"
-        notes.insert(0, f"Only the leader at {shown} is shown; summary.csv has every row.")
-    spare = "throughput_p5_mbps" if "latency_p95_ms" in rows else "latency_p95_ms"
-    table = tabulate(digest, digest.summary, [name for name in _TITLES if name != spare])
-    kept = digest.summary.index.isin(rows.index)
-    table = table._replace(rows=[row for row, keep in zip(table.rows, kept, strict=True) if keep])
-    _print_rows(console, digest, table)
+    console.print(Text(" ".join(details) + "\n" * bool(details)))
+    if len(digest.summary) > _MOST_ROWS and len(digest.points) > 1:
+        _print_points(console, digest)
+        notes = ["Throughput in Mbit/s; * marks a winner. summary.csv has all rows and intervals."]
+    else:
+        _print_policies(console, digest)
+        notes = footnotes(digest)
+    console.print()
     for note in notes:
         console.print(Text(note, "dim"))
 
 
-def _print_rows(console: Console, digest: Digest, table: Table) -> None:
-    """One grid for each sweep point, all with the same widths and one header."""
+def _grid(has_header: bool = True, padding: int = 0) -> Grid:
+    return Grid(
+        box=box.SIMPLE_HEAD, show_header=has_header, show_edge=False, padding=(0, padding, 0, 0)
+    )
+
+
+def _print_points(console: Console, digest: Digest) -> None:
+    """The throughput of the best few policies at the first points."""
+    standing = digest.summary.groupby("policy")[["is_bound", "throughput_mbps"]].mean()
+    standing = standing.sort_values(["is_bound", "throughput_mbps"], ascending=[True, False])
+    labels, grid = standing.index[:_MOST_POLICY_COLUMNS], _grid(padding=1)
+    for key in digest.keys:
+        grid.add_column(Text(key.replace(".", ".\n")), max_width=24, no_wrap=len(digest.keys) < 3)
+    for label in labels:
+        grid.add_column(Text(label), justify="right", overflow="fold")
+    first = digest.summary[digest.summary["point"] <= _MOST_ROWS]
+    for point, rows in groupby(
+        tabulate(digest, first, ["throughput_mbps"]).rows, lambda r: r.point
+    ):
+        cells = {
+            row.policy: Text("*" * (row.rank == "1") + cell.mean, "bold" if row.is_best else "")
+            for row in rows
+            for cell in row.cells
+        }
+        values = (Text(as_text(value)) for value in digest.points[point - 1].values())
+        grid.add_row(*values, *(cells.get(label, MISSING) for label in labels))
+    console.print(grid)
+    if len(digest.points) > _MOST_ROWS:
+        console.print(f"… and {len(digest.points) - _MOST_ROWS} more points", highlight=False)
+
+
+def _print_policies(console: Console, digest: Digest) -> None:
+    """A grid for each point's policies and one for its bounds, all with the same widths."""
+    spare = "throughput_p5_mbps" if "latency_p95_ms" in digest.metrics else "latency_p95_ms"
+    table = tabulate(digest, digest.summary, [name for name in _TITLES if name != spare])
     heads = [("", ""), ("Policy", "")]
     heads += [(_TITLES[name], title_and_unit(name)[1]) for name in table.metrics]
     lines = [
@@ -54,31 +86,29 @@ def _print_rows(console: Console, digest: Digest, table: Table) -> None:
         for row in table.rows
     ]
     widths = [
-        max(Text(text).cell_len for text in (*head, *cells))
+        max(Text(text).cell_len or 1 for text in (*head, *cells))
         for head, *cells in zip(heads, *lines, strict=True)
     ]
-    widths[1] = min(widths[1], max(console.width - sum(widths[2:], widths[0] + len(widths) + 1), 8))
+    spare_width = console.width - sum(widths) - len(widths)
+    widths[1] = max(widths[1] + min(spare_width, 0), 6)
 
     def grid(has_header: bool) -> Grid:
-        grid = Grid(box=box.SIMPLE_HEAD, show_header=has_header, show_edge=False, padding=0)
+        grid = _grid(has_header)
         for at, (head, width) in enumerate(zip(heads, widths, strict=True)):
-            justify = "left" if at < 2 else "right"
-            grid.add_column("\n".join(head), width=width or 1, justify=justify, overflow="fold")  # type: ignore[arg-type]
+            grid.add_column(
+                "\n".join(head), width=width, justify="left" if at < 2 else "right", overflow="fold"
+            )
         return grid
 
-    console.print()
     console.print(grid(has_header=True))
-    for point in dict.fromkeys(row.point for row in table.rows):
-        if digest.keys:
-            console.print(Text(digest.named(point), "cyan"))
-        for is_bound in (False, True):
-            part = grid(has_header=False)
-            for row, line in zip(table.rows, lines, strict=True):
-                if (row.point, row.is_bound) == (point, is_bound):
-                    style = "bold" if row.is_best else "dim italic" if is_bound else ""
-                    part.add_row(*map(Text, line), style=style)
-            if part.rows and is_bound:
-                console.print(Text("╌╌ bounds ".ljust(sum(widths) + len(widths) - 1, "╌"), "dim"))
-            if part.rows:
-                console.print(part)
-    console.print()
+    shown = 0
+    pairs = zip(table.rows, lines, strict=True)
+    for (point, is_bound), group in groupby(pairs, lambda pair: (pair[0].point, pair[0].is_bound)):
+        if digest.keys and point > shown:
+            console.print(Text("\n" * bool(shown) + digest.named(point), "cyan"))
+        if is_bound:
+            console.print(Text("╌╌ bounds ".ljust(sum(widths) + len(widths) - 1, "╌"), "dim"))
+        part, shown = grid(has_header=False), point
+        for row, line in group:
+            part.add_row(*map(Text, line), style="bold" if row.is_best else "dim" * is_bound)
+        console.print(part)

@@ -92,7 +92,9 @@ def along_road(digest: Digest, looks: Looks) -> Iterator[Plate]:
     sites_m = np.array([(site["x_m"], site["y_m"]) for site in digest.results.scenario["rsus"]])
     points_m, sites_m = sums[["x_m", "y_m"]].to_numpy() - sites_m[0], sites_m - sites_m[0]
     spread_m2, axes = np.linalg.eigh(np.cov(points_m.T, aweights=sums["served_s"], ddof=0))
-    figure, (panel,) = panels(1, 1, WIDE_IN, 2.6, legend=keys_of(looks, sums["policy"], "line"))
+    figure, (panel,) = panels(
+        1, 1, WIDE_IN, 2.6, legend=keys_of(looks, digest.rows["policy"], "line")
+    )
     caption = "Mean throughput of the vehicles at each place, over all replications."
     rsus_move = any(key.partition(".")[0] == "rsus" for key in digest.keys)
     if spread_m2[0] < _STRAIGHT_M**2 or rsus_move:
@@ -130,7 +132,9 @@ def learning(digest: Digest, looks: Looks) -> Iterator[Plate]:
     table = digest.at(digest.results.training).dropna(subset="throughput_mbps")
     if not len(table):
         return
-    figure, (panel,) = panels(1, 1, WIDE_IN, 2.2, legend=keys_of(looks, table["policy"], "line"))
+    figure, (panel,) = panels(
+        1, 1, WIDE_IN, 2.2, legend=keys_of(looks, table["policy"].unique(), "line")
+    )
     for label, own in table.groupby("policy", sort=False):
         groups = np.arange(len(own)) // -(-len(own) // _CURVE_POINTS)
         means = own[["episode", "throughput_mbps"]].groupby(groups).mean()

@@ -1,6 +1,7 @@
 """Figures drawn from the summary: the comparison, and why throughput was lost."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,18 +9,25 @@ from matplotlib.axes import Axes
 
 from netsim.network.setup import ORACLE
 from netsim.report.digest import Digest
-from netsim.report.layout import HALF_IN, WIDE_IN, Plate, keys_of, panels, policy_panels, short
+from netsim.report.layout import (
+    HALF_IN,
+    WIDE_IN,
+    Plate,
+    floored,
+    keys_of,
+    panels,
+    policy_panels,
+    short,
+    width_in,
+)
 from netsim.report.style import Look
 from netsim.study.statistics import interval_name
 
-Looks = Mapping[str, Look]
+Looks, Fill = Mapping[str, Look], Mapping[str, Any]
 THROUGHPUT = "Throughput per vehicle (Mbit/s)"
-# Parts of a bar, from dark to light, in none of the policies' colours.
-_PARTS = (
-    {"facecolor": "#27364b"},
-    {"facecolor": "#d9824b", "hatch": "///"},
-    {"facecolor": "#bccbdb"},
-)
+# Parts of a bar, in none of the policies' colours.
+_DARK, _LIGHT = {"facecolor": "#27364b"}, {"facecolor": "#bccbdb"}
+_HATCHED = {"facecolor": "#d9824b", "hatch": "///"}
 
 
 def comparison(digest: Digest, looks: Looks) -> Iterator[Plate]:
@@ -37,9 +45,16 @@ def causes(digest: Digest) -> Iterator[Plate]:
     yield _airtime(digest)
 
 
+def _width_in(digest: Digest) -> float:
+    """Half a page, unless the labels need more."""
+    fits = len(digest.labels) <= 10 and width_in([*map(short, digest.labels)]) < 1.8
+    return HALF_IN if fits else WIDE_IN
+
+
 def _throughput_overhead(digest: Digest, looks: Looks) -> Plate:
     rows = digest.rows
-    figure, (panel,) = panels(1, 1, HALF_IN, 2.9, legend=keys_of(looks, rows["policy"], "point"))
+    legend = keys_of(looks, rows["policy"], "point")
+    figure, (panel,) = panels(1, 1, _width_in(digest), 2.9, legend=legend)
     oracle_mbps = rows["throughput_mbps"][rows["policy"] == ORACLE].max()
     widths_mbps = rows["throughput_ci95_mbps"]
     bars = "95% intervals, which include the variation in traffic that all policies share."
@@ -55,6 +70,8 @@ def _throughput_overhead(digest: Digest, looks: Looks) -> Plate:
             elinewidth=0.8, markersize=8, zorder=3, **look.point,
         )  # fmt: skip
     panel.set(xlabel="Overhead (% of airtime)", ylabel=THROUGHPUT)
+    panel.set_xlim(floored(panel.get_xlim()))
+    panel.set_ylim(floored(panel.get_ylim()))
     caption = "Up and to the left is better. Throughput is net of overhead."
     if digest.replications > 1:
         caption += f" Bars are {bars}"
@@ -67,7 +84,7 @@ def _differences(digest: Digest, looks: Looks) -> Iterator[Plate]:
     labels = [label for label in digest.rows["policy"] if label in gaps.index]
     if not labels:
         return
-    figure, (panel,) = policy_panels(labels, 1, HALF_IN, height_in=2.9, label_lines=2)
+    figure, (panel,) = policy_panels(labels, 1, _width_in(digest), height_in=3.3, label_lines=2)
     panel.axvline(0, color="black", linewidth=0.8)
     for at, label in enumerate(labels):
         mean, width = gaps.loc[label, ["difference", "joint_ci95"]]
@@ -76,7 +93,7 @@ def _differences(digest: Digest, looks: Looks) -> Iterator[Plate]:
     caption = "One replication gives no interval."
     if digest.replications > 1:
         caption = (
-            "Differences within each replication, which cancels the traffic. The intervals hold "
+            "Differences within each replication, whose traffic all share. The intervals hold "
             "together at 95%; one that misses zero is a real difference."
         )
     yield Plate("differences", f"Paired differences to {baseline}", caption, figure)
@@ -92,20 +109,23 @@ def _latency(digest: Digest, looks: Looks) -> Plate:
             width = row[interval_name(name)]
             panel.errorbar(row[name], at, xerr=width, capsize=2, **looks[row["policy"]].point)
         panel.set_xlabel(label)
-        panel.set_xlim(left=0)
+        most = 1.1 * (rows[name] + rows[interval_name(name)].fillna(0)).max()
+        panel.set_xlim(floored((-np.inf, most if most > 0 else 1)))
     caption = "Latency is from a packet's arrival to its delivery, over the packets delivered."
     return Plate("latency", "Packet latency", caption, figure)
 
 
-def _stack(panel: Axes, parts: pd.DataFrame, label: str) -> None:
+def _stack(
+    panel: Axes, parts: pd.DataFrame, label: str, fills: Sequence[Fill] = (_DARK, _HATCHED, _LIGHT)
+) -> None:
     """A bar for each row, cut into the columns. A negative part goes left of zero."""
     ends = np.zeros((2, len(parts)))
     places = np.arange(len(parts))
-    for (name, column), look in zip(parts.items(), _PARTS, strict=False):
+    for (name, column), fill in zip(parts.items(), fills, strict=False):
         values = np.nan_to_num(column.to_numpy(float))
         side = (values < 0).astype(int)
         panel.barh(
-            places, values, 0.68, ends[side, places], label=name, edgecolor="white", lw=0.5, **look
+            places, values, 0.68, ends[side, places], label=name, edgecolor="white", lw=0.5, **fill
         )
         ends[side, places] += values
     panel.set_xlim(1.05 * ends[1].min(), 1.05 * ends[0].max() or 1)
@@ -154,7 +174,7 @@ def _airtime(digest: Digest) -> Plate:
     uses = _parts(rows, overhead_pct="overhead", data_airtime_pct="data")
     is_shared = digest.results.scenario["mode"] == "shared"
     uses["idle or others'" if is_shared else "idle"] = 100 - uses.sum(axis=1, skipna=False)
-    _stack(whole, uses, "All airtime (%)")
+    _stack(whole, uses, "All airtime (%)", (_DARK, _LIGHT, _HATCHED))
     whole.set_xlim(0, 100)
     parts = {f"overhead_{use}_pct": use for use in ("pilot", "feedback", "other")}
     _stack(control, _parts(rows, **parts), "Overhead alone (% of airtime)")

@@ -14,7 +14,7 @@ from matplotlib.textpath import text_to_path
 from netsim.report.style import Look, new_figure, plain
 
 HALF_IN, WIDE_IN = 4.9, 9.8
-_LABEL_PT, _LEGEND_ROW_IN, _LONGEST_LABEL = 9, 0.2, 40
+_LABEL_PT, _LEGEND_ROW_IN, _LONGEST_LABEL = 9, 0.19, 34
 
 
 class Plate(NamedTuple):
@@ -37,6 +37,11 @@ def width_in(labels: Sequence[str]) -> float:
     font = FontProperties(size=_LABEL_PT)
     sizes = (text_to_path.get_text_width_height_descent(label, font, False) for label in labels)
     return max((size[0] for size in sizes), default=0) / 72
+
+
+def floored(limits: tuple[float, float]) -> tuple[float, float]:
+    """The limits of an axis whose quantity is never negative, though its intervals may be."""
+    return max(limits[0], -0.04 * limits[1]), limits[1]
 
 
 def panels(
@@ -73,7 +78,8 @@ def panels(
         rows, columns, (width, height), layout="none", gridspec_kw=grid, **subplots
     )
     for panel in axes:
-        panel.locator_params(nbins=6)
+        panel.locator_params("x", nbins=max(round(1.4 * panel_width_in), 4))
+        panel.locator_params("y", nbins=6)
         panel.set_title("", y=1)
         panel.tick_params(labelsize=_LABEL_PT)
         panel.ticklabel_format(useOffset=False)
@@ -109,5 +115,4 @@ def policy_panels(
 
 def keys_of(looks: Mapping[str, Look], labels: Sequence[str], form: str) -> dict[str, Artist]:
     """A legend's entries for `labels`, each as its look's `curve`, `point` or `line`."""
-    shown = [label for label in looks if label in set(labels)]
-    return {label: Line2D([], [], **getattr(looks[label], form)) for label in shown}
+    return {label: Line2D([], [], **getattr(looks[label], form)) for label in labels}

@@ -1,5 +1,8 @@
 """The recorded replay as compact columns for the page's script."""
 
+import base64
+import gzip
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,15 +29,15 @@ def _columns(table: pd.DataFrame, **decimals: int) -> Columns:
     return columns
 
 
-def scene(digest: Digest, looks: Mapping[str, Look]) -> dict[str, Any] | None:
-    """What `replay.js` draws, in metres from the first RSU and microseconds; None if unrecorded."""
+def scene(digest: Digest, looks: Mapping[str, Look]) -> str | None:
+    """Packed JSON, in metres from the first RSU and microseconds; None if nothing was recorded."""
     tables = digest.results.tables
     if "replay_links" not in tables:
         return None
     rsus, links, bodies = (tables[f"replay_{name}"] for name in ("rsus", "links", "bodies"))
     origin_m = {axis: rsus[axis].iloc[0] for axis in ("x_m", "y_m")}
-    recorded = [label for label in looks if label in set(links["policy"].unique())]
-    labels = [label for label in recorded if label not in BOUNDS] or recorded
+    ranked = digest.summary["policy"][digest.summary["policy"].isin(links["policy"].unique())]
+    labels = ranked[~ranked.isin(BOUNDS)].unique().tolist() or ranked.unique().tolist()
 
     def table(name: str, **decimals: int) -> Columns:
         frame = tables.get(f"replay_{name}")
@@ -52,7 +55,7 @@ def scene(digest: Digest, looks: Mapping[str, Look]) -> dict[str, Any] | None:
 
     airtime = digest.results.scenario["protocol"]["airtime"]
     airtime = digest.points[0].get("protocol.airtime", airtime)
-    return {
+    recorded = {
         "policies": [
             {"label": label, "colour": looks[label].colour, "dash": looks[label].dash}
             for label in labels
@@ -78,3 +81,5 @@ def scene(digest: Digest, looks: Mapping[str, Look]) -> dict[str, Any] | None:
             "events", policy=0, rsu=0, vehicle=0, is_pilot=0, start_us=0, end_us=0, airtime_us=0
         ),
     }  # fmt: skip
+    text = json.dumps(recorded, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), 2, mtime=0)).decode()

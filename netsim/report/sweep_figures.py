@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from netsim.report.digest import Digest
 from netsim.report.figures import Looks
-from netsim.report.layout import WIDE_IN, Plate, keys_of, panels, short, width_in
+from netsim.report.layout import WIDE_IN, Plate, floored, keys_of, panels, short, width_in
 from netsim.report.style import plain
 from netsim.report.table import MAIN_METRICS
 from netsim.report.wording import heading, listed, title_and_unit
@@ -82,7 +82,7 @@ def _sheet(
     slant_in = _slant_in(values, columns)
     figure, axes = panels(
         math.ceil(count / columns), columns, WIDE_IN, 2.9 if count == 1 else 1.95,
-        legend=keys_of(looks, digest.labels, "line"),
+        legend=keys_of(looks, digest.labels, "line" if _is_numeric(values) else "point"),
         above_in=0.12 + 0.17 * (len(digest.keys) - 1) * has_titles,
         ticks_in=slant_in,
     )  # fmt: skip
@@ -125,5 +125,7 @@ def _against(
         ends = np.column_stack([y - width, y + width, y * np.nan]).ravel()
         panel.plot(x.repeat(3), ends, color=look.colour, linewidth=0.8, alpha=0.7)
         panel.plot(x, y, linewidth=1.3, **(look.line if is_numeric else look.point))
+    if not (means < 0).any():
+        panel.set_ylim(floored(panel.get_ylim()))
     panel.set_xlabel("Sweep point" if key == "point" else short(key), fontsize=9)
     panel.set_ylabel(plain(heading(metric)), fontsize=9)

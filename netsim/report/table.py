@@ -21,7 +21,7 @@ _ONE_PAGE_ROWS = 40
 
 class Cell(NamedTuple):
     mean: str
-    ci95: str  # empty where there is no interval
+    ci95: str  # padded so that means line up; empty where there is no interval
 
     def __str__(self) -> str:
         return f"{self.mean} ± {self.ci95}" if self.ci95 else self.mean
@@ -53,10 +53,12 @@ def tabulate(digest: Digest, summary: pd.DataFrame, metrics: Sequence[str] = MAI
         means = summary[name].to_numpy(float)
         widths = np.asarray(summary.get(interval_name(name), means * np.nan), float)
         places = decimals(means, 2 if name.endswith("_pct") else 6)
+        texts = ["" if np.isnan(width) else number(width, places) for width in widths]
+        longest = max(map(len, texts))
         columns.append(
             [
-                Cell(number(mean, places), "" if np.isnan(width) else number(width, places))
-                for mean, width in zip(means, widths, strict=True)
+                Cell(number(mean, places), text and text.rjust(longest))
+                for mean, text in zip(means, texts, strict=True)
             ]
         )
     is_tie = summary.duplicated(["point", "rank"], keep=False)

@@ -15,7 +15,7 @@ _CAUSES = {
     "loss_rate_mbps": "the wrong rate",
 }
 _ONE_REPLICATION = (
-    "One replication gives no interval and cannot rank policies; add --replications 5 or more."
+    "One replication gives no interval and cannot rank policies; use --replications 5 or more."
 )
 
 
@@ -31,22 +31,37 @@ def verdict(digest: Digest) -> Verdict:
         return Verdict("No vehicle was served", ["Check `rsus`, `served` and `duration_s`."])
     if not rows["is_bound"].all():
         rows = rows[~rows["is_bound"]]
+    is_contest = rows["policy"].nunique() > 1 and not rows["is_bound"].all()
+    best = rows.iloc[rows["throughput_mbps"].argmax()]
     if len(digest.points) == 1:
-        found = _at_one_point(digest, rows)
-    elif rows["policy"].nunique() == 1 or rows["is_bound"].all():
-        found = _best_point(digest, rows)
+        headline, details = (
+            _contest(digest, rows)
+            if is_contest
+            else (f"{best['policy']} delivers {_throughput(best)} per vehicle", [])
+        )
+        details += _against_oracle(best) + _latency(rows)
+    elif is_contest:
+        headline, details = _contests(digest, rows)
+        for label, own in rows.groupby("policy", sort=False):
+            if all(key.startswith(f"policies.{label}.") for key in digest.keys):
+                details.append(". ".join(_best_point(digest, own)))
     else:
-        found = _over_points(digest, rows)
+        headline, sentence = _best_point(digest, rows[rows["policy"] == best["policy"]])
+        details = [sentence]
     if digest.replications == 1:
-        found.details.append(_ONE_REPLICATION)
+        details.append(_ONE_REPLICATION)
     if failed := digest.results.provenance["failed_runs"]:
-        found.details.append(f"This leaves out {counted(failed, 'failed run')}; see failures.csv.")
-    return found
+        details.append(f"This leaves out {counted(failed, 'failed run')}; see failures.csv.")
+    return Verdict(headline, details)
+
+
+def _amount(value: float, ci95: float = np.nan) -> str:
+    places = decimals([value, ci95])
+    return with_interval(value, ci95, places - (places > 1))
 
 
 def _throughput(row: pd.Series) -> str:
-    mbps = row["throughput_mbps"]
-    return f"{with_interval(mbps, row['throughput_ci95_mbps'], decimals([mbps]))} Mbit/s"
+    return f"{_amount(row['throughput_mbps'], row['throughput_ci95_mbps'])} Mbit/s"
 
 
 def _against_oracle(row: pd.Series) -> list[str]:
@@ -55,99 +70,94 @@ def _against_oracle(row: pd.Series) -> list[str]:
     cause = max(_CAUSES, key=lambda name: row[name])
     loss = number(row[cause], decimals([row["throughput_mbps"]]))
     share = with_interval(row["of_oracle_pct"], row["of_oracle_ci95_pct"], 1)
-    return [
-        f"{row['policy']} reaches {share}% of the oracle, "
-        f"and loses most to {_CAUSES[cause]} ({loss} Mbit/s)."
-    ]
+    blame = f", and loses most to {_CAUSES[cause]} ({loss} Mbit/s)" if float(loss) > 0 else ""
+    return [f"{row['policy']} reaches {share}% of the oracle{blame}."]
 
 
-def _at_one_point(digest: Digest, rows: pd.DataFrame) -> Verdict:
-    best = rows.iloc[0]
-    name = best["policy"]
-    if len(rows) == 1 or best["is_bound"]:
-        return Verdict(f"{name} delivers {_throughput(best)} per vehicle", _against_oracle(best))
-    second, places = rows.iloc[1], decimals(rows["throughput_mbps"])
-    runs = digest.results.runs.pivot(
-        index="replication", columns="policy", values="throughput_mbps"
+def _latency(rows: pd.DataFrame) -> list[str]:
+    """Where all that is offered gets through, it is latency that differs."""
+    if "latency_p95_ms" not in rows or rows["latency_p95_ms"].count() < 2:
+        return []
+    ordered = rows.dropna(subset="latency_p95_ms").sort_values("latency_p95_ms", kind="stable")
+    least, most = (
+        f"{_amount(row['latency_p95_ms'], row['latency_p95_ci95_ms'])} ms for {row['policy']}"
+        for row in (ordered.iloc[0], ordered.iloc[-1])
     )
+    return [f"The 95th percentile of latency runs from {least} to {most}."]
+
+
+def _contest(digest: Digest, rows: pd.DataFrame) -> Verdict:
+    best, second = rows.iloc[0], rows.iloc[1]
+    name, rival = best["policy"], second["policy"]
+    runs = digest.results.runs.set_index(["replication", "policy"])["throughput_mbps"].unstack()
     samples = runs[rows["policy"]].to_numpy(float)
     # The same family as the ranking's; the leader's pairs come first.
     upper, lower = np.triu_indices(len(rows), 1)
     gaps = paired(samples[:, upper], samples[:, lower])
     p_values = holm(gaps.p_value)
-    lead = f"{with_interval(gaps.mean[0], gaps.ci95[0], places)} Mbit/s"
-    margin = (
-        f"{100 * (best['throughput_mbps'] / second['throughput_mbps'] - 1):.1f}%"
-        if second["throughput_mbps"]
-        else lead
-    )
-    sentence = (
-        f"{name} delivers {_throughput(best)} per vehicle, {lead} more than {second['policy']}"
-    )
+    margin = lead = f"{_amount(gaps.mean[0], gaps.ci95[0])} Mbit/s"
+    if second["throughput_mbps"]:
+        margin_pct = 100 * (best["throughput_mbps"] / second["throughput_mbps"] - 1)
+        margin = f"{margin_pct:.1f}%" if margin_pct >= 0.1 else f"{margin_pct:.1g}%"
+    sentence = f"{name} delivers {_throughput(best)} per vehicle, {lead} more than {rival}"
     if np.isfinite(p_values[0]):
         p = "p < 0.001" if p_values[0] < 0.001 else f"p = {p_values[0]:.2g}"
         correction = f" after Holm's correction for {len(upper)} pairs" if len(upper) > 1 else ""
         sentence += f" (paired over {gaps.samples[0]} replications; {p}{correction})"
     details = [f"{sentence}."]
     tied = rows["policy"][rows["rank"] == 1].tolist()
-    if digest.replications == 1:
-        headline = f"{name} leads {second['policy']} by {margin} in a single replication"
-    elif len(tied) == 1:
-        headline = f"{name} wins, with {margin} more throughput than {second['policy']}"
-    else:
-        headline = f"No clear winner: {listed(tied)} tie"
-        if beaten := rows["policy"].iloc[1:][p_values[: len(rows) - 1] < ALPHA].tolist():
-            details.append(f"Taken pair by pair, {name} does beat {listed(beaten)}.")
-    return Verdict(headline, details + _against_oracle(best))
+    if digest.replications == 1 and best["throughput_mbps"] > second["throughput_mbps"]:
+        return Verdict(f"{name} leads {rival} by {margin} in a single replication", details)
+    if len(tied) == 1:
+        return Verdict(f"{name} wins, with {margin} more throughput than {rival}", details)
+    if beaten := rows["policy"].iloc[1:][p_values[: len(rows) - 1] < ALPHA].tolist():
+        details.append(f"Taken pair by pair, {name} does beat {listed(beaten)}.")
+    return Verdict(f"No clear winner: {listed(tied)} tie", details)
 
 
-def _best_point(digest: Digest, rows: pd.DataFrame) -> Verdict:
-    ordered = rows.sort_values("throughput_mbps", kind="stable")
-    best = ordered.iloc[-1]
-    worst = ordered[ordered["policy"] == best["policy"]].iloc[0]
-    return Verdict(
+def _best_point(digest: Digest, own: pd.DataFrame) -> tuple[str, str]:
+    best, worst = (
+        own.iloc[own["throughput_mbps"].argmax()],
+        own.iloc[own["throughput_mbps"].argmin()],
+    )
+    return (
         f"{best['policy']} has its highest mean throughput at {digest.named(best['point'])}",
-        [
-            f"It delivers {_throughput(best)} per vehicle there, "
-            f"and least, {_throughput(worst)}, at {digest.named(worst['point'])}."
-        ],
+        f"It delivers {_throughput(best)} per vehicle there, "
+        f"and least, {_throughput(worst)}, at {digest.named(worst['point'])}.",
     )
 
 
-def _over_points(digest: Digest, rows: pd.DataFrame) -> Verdict:
+def _contests(digest: Digest, rows: pd.DataFrame) -> Verdict:
     place = rows.groupby("point").cumcount()
-    firsts, seconds = (rows[place == n].set_index("point") for n in (0, 1))
-    is_tie = (seconds["rank"] == 1).reindex(firsts.index, fill_value=False).astype(bool)
-    is_single = digest.replications == 1
-    won = firsts if is_single else firsts[~is_tie]
-    verb, total = "leads" if is_single else "wins", len(digest.points)
-    if not len(won):
+    firsts = rows[place == 0].set_index("point")
+    seconds = rows[place == 1].set_index("point").reindex(firsts.index)
+    leads_mbps = firsts["throughput_mbps"] - seconds["throughput_mbps"]
+    is_single, total = digest.replications == 1, len(digest.points)
+    winners = firsts["policy"][leads_mbps > 0 if is_single else seconds["rank"].fillna(1) > 1]
+    if not len(winners):
         lead = firsts["policy"].value_counts()
         return Verdict(
             f"No clear winner at any of the {total} sweep points",
             [
-                f"{lead.index[0]} has the highest mean at {lead.iloc[0]} of them, but "
-                f"{digest.replications} replications do not set it apart from all others."
+                f"{lead.index[0]} has the highest mean at {counted(lead.iloc[0], 'point')}, but "
+                "the data do not set it apart from all others."
             ],
         )
-    wins, details = won["policy"].value_counts(), []
+    verb, wins, details = "leads" if is_single else "wins", winners.value_counts(), []
     for name, count in wins.items():
-        points = won.index[won["policy"] == name]
-        leads_mbps = (won["throughput_mbps"] - seconds["throughput_mbps"])[points]
-        places = decimals(rows["throughput_mbps"])
-        ends = dict.fromkeys(number(mbps, places) for mbps in (leads_mbps.min(), leads_mbps.max()))
+        points = winners.index[winners == name]
+        own_mbps = leads_mbps[points]
+        ends = " to ".join(dict.fromkeys(map(_amount, (own_mbps.min(), own_mbps.max()))))
         where = counted(count, "point")
-        if count * len(digest.keys) <= 3 and count < total:
+        if count == 1 or (len(digest.keys) == 1 and count <= min(3, total - 1)):
             where = listed([digest.named(point) for point in points])
-        details.append(
-            f"{name} {verb} at {where}, by {' to '.join(ends)} Mbit/s over the next best."
-        )
+        details.append(f"{name} {verb} at {where}, by {ends} Mbit/s over the next best.")
+    if ties := len(firsts) - len(winners):
+        details.append(f"The best policies tie at {counted(ties, 'point')}.")
     if not is_single:
-        ties = len(firsts) - len(won)
         details.append(
-            f"A win beats every other policy over {digest.replications} paired replications, at "
-            "the 5% level after Holm's correction within its point."
-            + (f" The best policies tie at {counted(ties, 'point')}." if ties else "")
+            f"A winner beats every other policy over {digest.replications} paired replications, "
+            "at the 5% level after Holm's correction within its point."
         )
     if wins.iloc[0] == total:
         return Verdict(f"{wins.index[0]} {verb} at all {total} sweep points", details)

@@ -51,7 +51,6 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("report.html").render(
         digest=digest,
         description=results.scenario["description"],

@@ -34,7 +34,7 @@ function drawGround() {
       const follows = n && pose.frame === track[n - 1].frame + 1;
       return `${follows ? "L" : "M"}${pose.x_m} ${pose.y_m}`;
     });
-    shape(byId("lanes"), "path", { d: pieces.join("") });
+    shape(byId("tracks"), "path", { d: pieces.join("") });
   }
   const { left, right, low, high } = rsus.values().next().value.box;
   byId("map").style.aspectRatio = Math.min(Math.max((right - left) / (high - low), 1.9), 3.4);
@@ -58,12 +58,13 @@ function frameMap(rsu, pose) {
   return pixelM;
 }
 
-function drawVehicles(here) {
+function drawVehicles(here, pixelM) {
   for (const pose of here) {
     const body = bodies.get(pose.vehicle);
     const link = linkOf(state.policy, pose.vehicle);
     const look = !link ? "unserved" : link.in_outage ? "out" : link.aligned ? "aligned" : "astray";
-    const [x, y] = [body.length_m / 2, body.width_m / 2];
+    const enlarged = Math.max((12 * pixelM) / body.length_m, 1); // to stay visible from afar
+    const [x, y] = [(enlarged * body.length_m) / 2, (enlarged * body.width_m) / 2];
     const turnDeg = (pose.heading_rad * 180) / Math.PI;
     const element = shape(byId("vehicles"), "path", {
       d: `M${-x} ${-y}H${x - y / 2}L${x} 0L${x - y / 2} ${y}H${-x}Z`,
@@ -110,7 +111,7 @@ function drawMap(rsu) {
   const here = posesAt.get(state.frame) ?? [];
   const pose = state.link && here.find((p) => p.vehicle === state.vehicle);
   const pixelM = frameMap(rsu, pose);
-  drawVehicles(here);
+  drawVehicles(here, pixelM);
   if (pose) drawBeams(pose);
   if (pose && byId("show-rays").checked) drawRays(rsu, pose);
   for (const { rsu: number, x_m, y_m, azimuth_deg } of rsus.values()) {

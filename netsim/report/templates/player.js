@@ -16,17 +16,21 @@ for (const vehicle of linksOf.keys()) byId("vehicle").add(new Option(bodies.get(
 function describe(link) {
   if (!link) return "does not serve it";
   if (link.snr_db === null) return "no beam yet";
-  const gapDb = (link.best_snr_db ?? link.snr_db) - link.snr_db;
-  const gap = Math.abs(gapDb) < 0.05 ? "the best" : `${Math.abs(gapDb).toFixed(1)} dB ${gapDb > 0 ? "below" : "above"} best`;
   if (link.best_snr_db === null) return "no path";
-  return `${link.snr_db.toFixed(1)} dB, ${gap}\n${(link.bits / periodUs).toFixed(0)} Mbit/s`;
+  const gapDb = link.best_snr_db - link.snr_db;
+  const gap = gapDb ? `${Math.abs(gapDb).toFixed(1)} dB ${gapDb > 0 ? "below" : "above"} best` : "the best";
+  const rate = `${Number((link.bits / periodUs).toPrecision(3))} Mbit/s`;
+  const parts = [rate];
+  if (rsus.size > 1) parts.push(`RSU ${link.rsu}`);
+  if (gapDb > 0 && link.beam === link.best_beam) parts.push("wrong vehicle beam");
+  return `${link.snr_db.toFixed(1)} dB, ${gap}\n${parts.join(", ")}`;
 }
 
 function drawRow(row, policy, rsu) {
   const link = linkOf(policy, state.vehicle);
   const ownRsu = link ? rsus.get(link.rsu) : rsu;
   row.classList.toggle("current", policy === state.policy);
-  row.querySelector("span").textContent = describe(link) + (link && rsus.size > 1 ? ` from RSU ${link.rsu}` : "");
+  row.querySelector("span").textContent = describe(link);
   row.querySelector(".chosen").setAttribute("d", lobe(link, ""));
   row.querySelector(".best").setAttribute("d", lobe(link, "best_"));
   // The RSU faces up, unless the best beam lies behind it.
@@ -38,6 +42,7 @@ function drawRow(row, policy, rsu) {
 
 function show(change) {
   Object.assign(state, change);
+  if (!byId("map").clientWidth) return;
   const served = linksAt.get(state.frame) ?? [];
   if (served.length && !served.some((link) => link.vehicle === state.vehicle)) {
     state.vehicle = longestFirst(served.map((link) => link.vehicle))[0];

@@ -1,7 +1,8 @@
 // The recorded columns as rows, indexed for drawing. Users' text only ever goes to textContent.
-"use strict";
 const byId = (id) => document.getElementById(id);
-const recorded = JSON.parse(byId("scene").textContent);
+const packed = Uint8Array.from(atob(byId("scene").textContent), (letter) => letter.charCodeAt(0));
+const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+const recorded = await new Response(unpacked).json();
 
 function rowsOf(columns) {
   const names = Object.keys(columns);
