@@ -33,7 +33,7 @@ class Bandit(Tracking):
 
     needs: ClassVar[frozenset[str]] = frozenset({"positions"})
 
-    period_ms, loss_db = 70, 6
+    period_ms = 70
     cell_m: float = Setting(10, "Side of the squares that each have a bandit.", ge=0.1)
     probes: int = Setting(8, "Arms played in each probe.", ge=1, le=256)
     exploration: float = Setting(0.1, "Weight of the confidence term; UCB1 has 1.41.", ge=0)

@@ -22,9 +22,9 @@ class Geometric(Tracking):
 
     needs: ClassVar[frozenset[str]] = frozenset({"positions", "directions"})
 
-    loss_db = 2
+    loss_db = 3
     probes: int = Setting(
-        12, "Pairs nearest the line of sight that a sweep confirms; 0 points blind.", ge=0, le=256
+        6, "Pairs nearest the line of sight that a sweep confirms; 0 points blind.", ge=0, le=256
     )
     off_grid: bool = Setting(False, "Steer exactly along the line, instead of using the codebook.")
 

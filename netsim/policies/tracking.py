@@ -20,7 +20,7 @@ class Tracking(Policy):
     A subclass that knows better where to look overrides `probe`, and keeps the rest.
     """
 
-    period_ms: float = Setting(150, "Between the probes of one link.", ge=0.01)
+    period_ms: float = Setting(100, "Between the probes of one link.", ge=0.01)
     drop_db: float = Setting(2, "A CQI this far below the last probe brings one at once.", gt=0)
     rsu_neighbours: int = Setting(3, "RSU beams tried beside the one in use.", ge=0, le=1024)
     vehicle_neighbours: int = Setting(3, "Vehicle beams tried likewise.", ge=0, le=1024)
