@@ -13,7 +13,7 @@ from netsim.base.errors import InputError
 
 MAX_BYTES = 1 << 19
 # These three hold after aliases and merge keys are expanded.
-MAX_VALUES = 200_000
+MAX_VALUES = 50_000
 MAX_CHARACTERS = 2 << 20
 MAX_DEPTH = 30
 
@@ -90,7 +90,10 @@ class _Builder:
         for text in grouped:
             odd_one_out = len(tight) < len(numbers) or re.match(r"-?\d,", text)
             if ",0" in text or (odd_one_out and len(grouped) == len(texts)):
-                whole, apart = text.replace(",", ""), text.replace(",", ", ")
+                whole, apart = (
+                    text.replace(",", ""),
+                    f"{text.partition(',')[0]}, {float(text.partition(',')[2]):g}",
+                )
                 self._refuse(node, f"is {text} one number or two? Write {whole}, or {apart}")
 
 
@@ -121,6 +124,8 @@ def read(path: Path) -> tuple[Any, dict[Key, int]]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: a scenario is at most {MAX_BYTES >> 10} kB")
+    if content.count(b",") + content.count(b"\n") > MAX_VALUES:  # parsing them would take seconds
+        raise InputError(f"{path}: a scenario has at most {MAX_VALUES:,} values")
     return parse(content, str(path))
 
 

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsim
+from netsim.base.errors import InputError
+from netsim.radio.codebook import Codebook
+from netsim.radio.planar import Planar
+from netsim.radio.weights_file import WeightsFile
+
+PLANAR = Planar(columns=8, rows=2, levels=2)
+WEIGHTS = np.array([shape.weights for shape in PLANAR.shapes()])
+
+
+def as_table(weights):
+    beam, row, column = np.indices(weights.shape).reshape(3, -1)
+    parts = {"real": weights.real.ravel(), "imag": weights.imag.ravel(), "level": beam // 16}
+    return pd.DataFrame({"beam": beam, "row": row, "column": column, **parts})
+
+
+def test_a_table_of_dft_weights_is_the_built_in_codebook(tmp_path):
+    as_table(3 * WEIGHTS.conj())[::-1].to_csv(file := tmp_path / "beams.csv", index=False)
+    codebook = Codebook(WeightsFile(file=file, columns=8, conjugate=True), PLANAR)
+    ours, built_in = codebook.rsu, codebook.vehicle
+    azimuths_rad = np.linspace(-3, 3, 50)
+    np.testing.assert_allclose(
+        ours.responses(azimuths_rad, 1.4), built_in.responses(azimuths_rad, 1.4), atol=1e-4
+    )
+    assert ours.level.tolist() == built_in.level.tolist()
+    inside = abs(built_in.azimuth_rad) < 1.5  # the rest point outside the visible directions
+    np.testing.assert_allclose(ours.azimuth_rad[inside], built_in.azimuth_rad[inside], atol=0.01)
+    np.testing.assert_allclose(ours.zenith_rad[inside], built_in.zenith_rad[inside], atol=0.01)
+    np.testing.assert_allclose(ours.half_widths_deg, built_in.half_widths_deg, rtol=0.15)
+
+
+def test_an_array_runs_as_the_same_planar_antenna_does(tmp_path):
+    np.save(file := tmp_path / "beams.npy", WEIGHTS[:16].reshape(16, -1))
+    antennas = {"columns": 8, "levels": 1}, {"kind": "weights_file", "columns": 8, "file": file}
+    a, b = (netsim.run({"duration_s": 0.2, "rsu_antenna": one}, jobs=1) for one in antennas)
+    np.testing.assert_allclose(a.summary.throughput_mbps, b.summary.throughput_mbps, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (np.array([print], object), "cannot read"),
+        (WEIGHTS[:, :, :4], r"shape \[beams, 2, 8\]"),
+        (WEIGHTS * 0, "beam 0 is all zero"),
+        (WEIGHTS * np.nan, "not finite"),
+        (np.ones((3000, 16)), "1 to 2048 beams"),
+        (as_table(WEIGHTS)[1:], "0 weights for beam 0, row 0, column 0"),
+        (as_table(WEIGHTS).assign(level=1), "levels rise by one from 0"),
+        (as_table(WEIGHTS).eval("column = column + 1"), "line 9: column must be"),
+    ],
+)
+def test_faults_are_named(tmp_path, content, message):
+    if isinstance(content, np.ndarray):
+        np.save(file := tmp_path / "beams.npy", content)
+    else:
+        content.to_csv(file := tmp_path / "beams.csv", index=False)
+    with pytest.raises(InputError, match=f"rsu_antenna.file: .*{message}"):
+        netsim.load_scenario({"rsu_antenna": {"kind": "weights_file", "columns": 8, "file": file}})
