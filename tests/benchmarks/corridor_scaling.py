@@ -1,0 +1,47 @@
+"""CPU time per vehicle-second of `nr_corridor` at two lengths: python <this file> [repeats]."""
+
+import sys
+import time
+
+from netsim import load_scenario
+from netsim.scenario.stage import Stage
+from netsim.study.replication import build_timeline, tables_of
+
+APART_M, CARS_PER_RSU = 100, 25
+
+
+def corridor(rsus, duration_s):
+    """The bundled corridor with `rsus` RSUs and a constant fleet."""
+    sites = [site.model_dump() for site in load_scenario("nr_corridor").rsus[:2]]
+    fleet = {"car": CARS_PER_RSU * rsus, "truck": 3 * rsus}
+    overrides = {
+        "duration_s": duration_s,
+        "warmup_s": 0,
+        "mobility": {"kind": "loop", "length_m": APART_M * rsus, "lanes_per_direction": 2},
+        "mobility.fleet": fleet,
+        "rsus": [sites[n % 2] | {"x_m": APART_M * (n - (rsus - 1) / 2)} for n in range(rsus)],
+        "policies": ["nr_ssb", "tracking", "geometric"],
+    }
+    return load_scenario("nr_corridor", overrides)
+
+
+def cost(scenario):
+    """(CPU milliseconds per served vehicle-second, served vehicles, RSUs in reach of each)."""
+    start_s, links = time.process_time(), []
+    timeline = build_timeline(Stage(scenario), 0, {})
+    timeline.on_block.append(lambda block: links.append(block.spans["in_reach"].sum(0).mean()))
+    timeline.run()
+    served_s = tables_of(timeline)["runs"]["served_s"][0]
+    vehicles = served_s / scenario.duration_s
+    spent_ms = 1000 * (time.process_time() - start_s)
+    return spent_ms / served_s, vehicles, sum(links) / len(links) / vehicles
+
+
+if __name__ == "__main__":
+    cost(corridor(2, 0.1))  # loads the kernels
+    repeats, costs_ms = int(sys.argv[1]) if len(sys.argv) > 1 else 3, []
+    for rsus in (2, 20):
+        cost_ms, vehicles, reach = min(cost(corridor(rsus, 2)) for _ in range(repeats))
+        costs_ms.append(cost_ms)
+        print(f"{rsus} RSUs, {vehicles:.0f} vehicles, {reach:.2f} RSUs each: {cost_ms:.1f} ms")
+    print(f"ratio {costs_ms[1] / costs_ms[0]:.2f}")
