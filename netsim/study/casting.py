@@ -11,6 +11,7 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage
 from netsim.study.fingerprints import files_in
 from netsim.study.optimal import check_solvable
+from netsim.study.replication import simulate
 from netsim.study.tasks import Task
 from netsim.study.training import Course, named_model, plan
 
@@ -86,8 +87,6 @@ def simulation(
     casts: Sequence[Cast], seed: int, replication: int = 0, episode: int = 0, replay: bool = False
 ) -> Task:
     """The task that runs one of `sharing`'s groups once."""
-    from netsim.study.replication import simulate  # with pandas, which checking does not need
-
     trees: list[dict[str, Any]] = [cast.tree | {"training": {}} for cast in casts]
     files = frozenset().union(*(cast.files for cast in casts))
     return Task(simulate, [trees, seed, replication, episode, replay], files)

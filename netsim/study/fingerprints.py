@@ -25,6 +25,7 @@ _SIMULATOR = (
     "scenario/stage.py",
     "study/training.py",
     "study/metrics.py",
+    "study/columns.py",
     "study/replication.py",
 )
 _LEARNERS = "netsim.learning.", "netsim.policies."

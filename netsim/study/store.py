@@ -10,9 +10,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
+from netsim.base.csv_out import arrow_table
 from netsim.base.errors import InputError
+from netsim.study.columns import PlainTables
 from netsim.study.folders import claim_folder, default_folders
 from netsim.study.results import UNFINISHED
 from netsim.study.tasks import Run
@@ -70,10 +73,11 @@ class Store:
         found = self._db.execute("SELECT point, replication FROM pieces WHERE name = 'runs'")
         return {Run(*row) for row in found}
 
-    def add(self, run: Run, tables: Mapping[str, pa.Table]) -> None:
+    def add(self, run: Run, tables: PlainTables) -> None:
         """Keep all of a run's tables, or none."""
         with self._db:
-            for name, table in tables.items():
+            for name, plain in tables.items():
+                table = arrow_table(pd.DataFrame(plain))
                 for first in range(0, len(table) or 1, _PIECE_ROWS):
                     row = name, *run, first, _packed(table.slice(first, _PIECE_ROWS))
                     self._db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", row)

@@ -71,7 +71,8 @@ def rehearsal(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scen
     if found.mobility.repeats(scenario.mobility):
         raise InputError(
             f"'{label}' learns or is tuned, and must not train on the trace that it is judged on; "
-            "name another under `training: {trace: FILE}`"
+            "name another under `training: {trace: FILE}`, or for a beam log set "
+            "`training: {overrides: {mobility.passes: training}}`"
         )
     return found
 

@@ -90,13 +90,13 @@ def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> Non
         if isinstance(outcome, Failure):
             raise outcome.error(f"tuning: {outcome.message}")
         for one, tables in zip(members, outcome, strict=True):
-            tuning, row = one.trial.scenario.training.tuning, tables["runs"].to_pylist()[0]
+            tuning, row = one.trial.scenario.training.tuning, tables["runs"][0]
             del row["policy"]
             if tuning.metric not in row:
                 hint = suggest(tuning.metric, row)
                 raise InputError(f"training.tuning.metric: no column '{tuning.metric}'. {hint}")
             own = scores[one.key]
-            own[episode] = np.nan if row[tuning.metric] is None else row[tuning.metric]
+            own[episode] = row[tuning.metric]
             if len(own) == tuning.replications:
                 with written_whole(one.file) as draft:
                     draft.write_text(json.dumps([own[n] for n in sorted(own)]))

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from subprocess import DEVNULL
@@ -39,6 +41,11 @@ def run_while_held(file, meanwhile, **options):
         finally:
             (folder / "hold").unlink()
         return running.result()
+
+
+def test_workers_load_no_table_library():
+    code = "import sys, netsim.study.replication; sys.exit('pandas' in sys.modules)"
+    assert not subprocess.run([sys.executable, "-c", code], check=False).returncode
 
 
 def test_two_jobs_equal_one(study, monkeypatch):

@@ -2,7 +2,6 @@ import json
 import signal
 import sqlite3
 
-import pyarrow as pa
 import pytest
 from study_kit import PROBE, TINY, assert_same, logged, probe_study, start, wait_until
 
@@ -27,8 +26,8 @@ def test_a_run_is_stored_whole_or_not_at_all_and_by_one_command(tmp_path):
     store = Store(tmp_path, {})
     with pytest.raises(netsim.InputError, match="another netsim is writing"):
         Store(tmp_path, {})
-    with pytest.raises(TypeError):
-        store.add(Run(0, 0), {"runs": pa.table({"a": [1]}), "broken": None})
+    with pytest.raises(ValueError, match="same length"):
+        store.add(Run(0, 0), {"runs": [{"a": 1}], "broken": {"a": [1], "b": []}})
     assert not store.finished()
     store.close()
 
