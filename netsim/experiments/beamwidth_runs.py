@@ -54,7 +54,9 @@ def _stage(seed: int, schemes: dict[str, Any], **changes: Any) -> Stage:
     return Stage(load_scenario("paper_beamwidth", given))
 
 
-def at_speed(seed: int, speed_kmh: int, effort: Effort, tick: Tick) -> tuple[Rows, dict[str, Model]]:
+def at_speed(
+    seed: int, speed_kmh: int, effort: Effort, tick: Tick
+) -> tuple[Rows, dict[str, Model]]:
     """Train all schemes side by side at one speed, and judge them on other seeds."""
     is_main, schemes = speed_kmh == MAIN_KMH, dict(SCHEMES)
     if is_main:
