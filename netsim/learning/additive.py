@@ -1,5 +1,6 @@
 """A sum of small interpolated tables, fitted by ridge regression as samples arrive."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -96,12 +97,14 @@ def _accumulate(
 class Additive:
     """Coarse tables generalise, fine ones refine, and a cell without samples adds nothing."""
 
-    def __init__(self, tables: Sequence[Sequence[Axis]], ridge: float) -> None:
-        """`ridge` is how many samples' worth of belief pulls each cell to zero."""
-        self.tables, self._ridge, size = np.zeros(len(tables), _TABLE), ridge, 0
-        for table, axes in zip(self.tables, tables, strict=True):
-            table["first"], table["count"], table["axes"][: len(axes)] = size, len(axes), list(axes)
-            size += int(np.prod([axis.knots for axis in axes]))
+    def __init__(self, tables: Sequence[tuple[float, Sequence[Axis]]]) -> None:
+        """Each table is its ridge, the worth of samples that pulls a cell to zero, and its axes."""
+        self.tables, ridges = np.zeros(len(tables), _TABLE), list[float]()
+        for table, (ridge, axes) in zip(self.tables, tables, strict=True):
+            table["first"], table["count"] = len(ridges), len(axes)
+            table["axes"][: len(axes)] = list(axes)
+            ridges += [ridge] * math.prod(axis.knots for axis in axes)
+        self._ridges, size = np.array(ridges), len(ridges)
         self.weights = np.zeros(size)
         self._gram, self._moments = np.zeros((size, size)), np.zeros(size)
         room = len(tables) << _MOST_AXES
@@ -120,4 +123,4 @@ class Additive:
             self.tables, samples, np.ascontiguousarray(targets), np.ascontiguousarray(worths),
             *self._scratch, np.zeros(size), np.empty(size + 1, np.int64), self._gram, self._moments,
         )  # fmt: skip
-        self.weights = np.linalg.solve(self._gram + self._ridge * np.eye(size), self._moments)
+        self.weights = np.linalg.solve(self._gram + np.diag(self._ridges), self._moments)

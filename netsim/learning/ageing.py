@@ -17,6 +17,8 @@ LEVEL, RANGE, BEARING, TURN, AGE, BLIND_AGE, CQI, DROP, NEXT_LEVEL = range(9)
 _BEAM_FEATURES, _SEARCH_FEATURES = CQI, NEXT_LEVEL + 1
 _POINTS = 4  # over the time between two intervals of the action set
 _SAMPLE_POINTS = 8
+_FREE, _LOOSE, _FIRM = 1e-6, 0.05, 3.0  # ridges, in seconds of data
+_GAIN_RIDGE = 5.0  # in searches
 
 
 class Alignment(NamedTuple):
@@ -101,22 +103,21 @@ class Ageing:
         distance, fine_distance = (Axis(RANGE, 0, math.log(reach_m + 2), n) for n in (6, 21))
         turn, fine_turn, bearing = Axis(TURN, 0, 2, 5), Axis(TURN, 0, 3, 25), Axis(BEARING, 0, 1, 5)
         age, blind_age = Axis(AGE, 0, oldest, 4), Axis(BLIND_AGE, 0, oldest, 6)
+        # Main effects are nearly free, or their size would leak into cells that few samples reach.
         self.rate = Additive(
             [
-                [], [each], [fine_distance], [fine_turn], [level, distance, turn],
-                [level, bearing, turn], [level, age], [level, blind_age],
-            ],
-            ridge=0.3,  # seconds
+                (_FREE, []), (_LOOSE, [each]), (_LOOSE, [fine_distance]), (_LOOSE, [fine_turn]),
+                (_FIRM, [level, distance, turn]), (_FIRM, [level, bearing, turn]),
+                (_FIRM, [level, age]), (_LOOSE, [level, blind_age]),
+            ]
         )  # fmt: skip
         to, cqi = level._replace(feature=NEXT_LEVEL), Axis(CQI, *cqi_span_db, 6)
         drop = Axis(DROP, -5, 20, 6)
-        self.gain = Additive(
-            [
-                [each._replace(feature=NEXT_LEVEL)], [drop], [cqi], [cqi, drop], [to, level, cqi],
-                [to, cqi, drop], [to, distance], [to, bearing], [cqi, turn], [cqi, age],
-            ],
-            ridge=5,  # searches
+        gain_tables = (
+            [each._replace(feature=NEXT_LEVEL)], [drop], [cqi], [cqi, drop], [to, level, cqi],
+            [to, cqi, drop], [to, distance], [to, bearing], [cqi, turn], [cqi, age],
         )  # fmt: skip
+        self.gain = Additive([(_GAIN_RIDGE, axes) for axes in gain_tables])
         self._spent = np.zeros((2, levels))  # the airtime of each level's searches, and their count
         self._carried = np.zeros(2)  # rate × time, and time
         self.costs_s, self.mean_rate = np.full(levels, np.inf), 0.0
