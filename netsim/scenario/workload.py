@@ -1,11 +1,13 @@
 """How big one replication is, so that one that would take all memory or days is refused."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import NS_PER_S
+from netsim.network.traffic import Packets
 from netsim.radio.ray_traced import RayTraced, buildings_within
 from netsim.scenario.stage import Stage
 from netsim.world.sites import SURROUNDINGS_M, World
@@ -42,46 +44,49 @@ def load_of(world: World, duration_s: float) -> Load:
 
 def check_load(stage: Stage, world: World) -> None:
     """Raises InputError, naming what to lower, if a replication is past a limit."""
-    scenario, channel = stage.scenario, stage.scenario.channel
-    load, duration_s = load_of(world, scenario.duration_s), scenario.duration_s
-    link_ms, labels = load.links * duration_s * 1000, len(scenario.labels)
-    steps, pairs = link_ms / channel.step_ms, len(stage.deployment.codebook.rsu.beams())
-    pairs *= len(stage.deployment.codebook.vehicle.beams())
-    slots = duration_s * 1e6 / scenario.protocol.slot_us * (len(world.sites) + load.links)
-    sample_ms, cqi_ms = scenario.output.sample_ms or np.inf, scenario.cqi.period_ms or np.inf
-    shorter = "shorten duration_s and raise replications"
-    limits = [
-        (load.most_present, 20_000, "vehicles at once", "shorten the road or thin its traffic"),
-        (load.most_links, 1000, "links at once", "lower reach_m, or serve fewer vehicles"),
-        (load.most_links * labels, 20_000, "links × policies at once", "run fewer policies"),
-        (pairs, 1 << 17, "beam pairs", "use smaller antennas"),
-        (steps, 1e8, "channel updates", f"raise channel.step_ms, or {shorter}"),
-        (
-            steps * pairs,
-            2e11,
-            "channel updates × beam pairs",
-            f"use smaller antennas, or {shorter}",
-        ),
-        (slots * labels, 1e11, "slots × links × policies", f"raise protocol.slot_us, or {shorter}"),
-        (link_ms / cqi_ms * labels, 5e8, "CQI reports", f"raise cqi.period_ms, or {shorter}"),
-        (link_ms / sample_ms * labels, 3e6, "rows of time series", "raise output.sample_ms"),
-    ]
-    if isinstance(channel, RayTraced):
-        corners = max(
-            sum(
-                len(r)
-                for near in buildings_within(world.buildings, *s.circle_m)
-                for r in near.rings_m
-            )
-            for s in world.sites
-        )
-        statistical = "lower reach_m, or use the statistical channel"
-        limits += [
-            (load.most_near, 1000, "vehicles around one ray-traced RSU", statistical),
-            (corners, 20_000, "building corners around one ray-traced RSU", statistical),
-        ]
-    for count, most, what, advice in limits:
+    for count, most, what, advice in _sizes(stage, world):
         if count > most:
             raise InputError(
                 f"one replication has {count:,.0f} {what}, and the limit is {most:,.0f}; {advice}"
             )
+
+
+def _sizes(stage: Stage, world: World) -> Iterator[tuple[float, float, str, str]]:
+    """Each (size, its limit, what it counts, how to lower it): first memory, and then time."""
+    scenario, channel, codebook = stage.scenario, stage.scenario.channel, stage.deployment.codebook
+    load, duration_ms = load_of(world, scenario.duration_s), scenario.duration_s * 1000
+    link_ms, labels = load.links * duration_ms, len(scenario.labels)
+    steps, pairs = (
+        link_ms / channel.step_ms,
+        len(codebook.rsu.beams()) * len(codebook.vehicle.beams()),
+    )
+    held_steps = min(channel.block_steps, duration_ms / channel.step_ms)
+    slots = duration_ms * 1000 / scenario.protocol.slot_us * (len(world.sites) + load.links)
+    sample_ms, cqi_ms = scenario.output.sample_ms or np.inf, scenario.cqi.period_ms or np.inf
+    shorter, smaller = "shorten duration_s and raise replications", "use smaller antennas"
+
+    yield load.most_present, 20_000, "vehicles at once", "shorten the road or thin its traffic"
+    yield load.most_links, 1000, "links at once", "lower reach_m, or serve fewer vehicles"
+    yield load.most_links * labels, 20_000, "links × policies at once", "run fewer policies"
+    held = held_steps * max(load.most_links, load.most_present / 20)
+    yield held, 400_000, "channel updates in memory", "lower channel.search_ms"
+    yield max(len(codebook.rsu), len(codebook.vehicle)), 4096, "beams at one end", smaller
+    yield pairs, 1 << 17, "beam pairs", smaller
+    yield link_ms / sample_ms * labels, 3e6, "rows of time series", "raise output.sample_ms"
+    yield steps, 1e8, "channel updates", f"raise channel.step_ms, or {shorter}"
+    yield steps * pairs, 2e11, "channel updates × beam pairs", f"{smaller}, or {shorter}"
+    yield slots * labels, 1e11, "slots × links × policies", f"raise protocol.slot_us, or {shorter}"
+    yield link_ms / cqi_ms * labels, 5e8, "CQI reports", f"raise cqi.period_ms, or {shorter}"
+    if isinstance(traffic := scenario.traffic, Packets):
+        per_ms, larger = len(traffic.arrivals(0, 0, NS_PER_S // 10)[0]) / 100, "use larger packets"
+        held = per_ms * held_steps * channel.step_ms + traffic.queue_packets * labels
+        yield held * load.most_links, 3e7, "packets in memory", f"{larger}, or a shorter queue"
+        yield per_ms * link_ms * labels, 5e10, "packets × policies", f"{larger}, or {shorter}"
+    if isinstance(channel, RayTraced):
+        nearby = (buildings_within(world.buildings, *site.circle_m) for site in world.sites)
+        corners = max(sum(len(ring) for b in near for ring in b.rings_m) for near in nearby)
+        cheaper = "lower reach_m, or use the statistical channel"
+        yield load.most_near, 500, "vehicles around one ray-traced RSU", cheaper
+        yield corners, 10_000, "building corners around one ray-traced RSU", cheaper
+        traced = steps * (4 * load.most_near + corners)
+        yield traced, 2e10, "channel updates × corners to trace", f"{cheaper}, or {shorter}"

@@ -87,7 +87,7 @@ def _ring_m(ring: np.ndarray, lonlat: bool, frame: Projection | None) -> np.ndar
         )
     if lonlat and frame:
         ring = np.column_stack(frame.metres(*ring.T))
-    ring = ring[np.abs(ring - np.roll(ring, -1, axis=0)).max(axis=1) > 1e-3]
+    ring = ring[np.abs(ring - np.roll(ring, -1, axis=0)).max(axis=1) > 1e-6]
     offsets = ring - ring[:1]
     area_m2 = (offsets[:-1, 0] @ offsets[1:, 1] - offsets[1:, 0] @ offsets[:-1, 1]) / 2
     return ring if abs(area_m2) > 0.01 else None

@@ -18,13 +18,11 @@ XML = (
     'speed="10.00" pos="12.34" lane="edge_0" slope="0.00"/>\n'
 )
 CSV = "@;v{};{:.2f};{:.2f};90.00;DEFAULT_VEHTYPE;10.00;12.34;edge_0;;0.00\n"
-HEADER = "timestep_time;" + ";".join(
-    f"vehicle_{name}" for name in ["id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge", "slope"]
-)
+HEADER = "timestep_time" + ";id;x;y;angle;type;speed;pos;lane;edge;slope".replace(";", ";vehicle_")
 
 
 def write(file, megabytes):
-    """Forty parallel streets, whose traffic repeats each 8 s under new names. Returns its length."""
+    """Forty streets whose traffic repeats each 8 s under new names. Returns the duration."""
     is_csv, numbers = file.suffix == ".csv", np.arange(VEHICLES)
     row = CSV if is_csv else XML
     frames = [

@@ -67,7 +67,7 @@ def test_the_rest_is_checked_without_the_python_and_all_of_it_on_request():
 
 def test_every_sweep_point_is_checked():
     assert "2 points of rsus.0.y_m" in check("sweep: {rsus.0.y_m: [-5, -9]}")
-    with pytest.raises(InputError, match="rsus.0.y_m=-900: rsus.0: no served vehicle"):
+    with pytest.raises(InputError, match=r"y_m=-900: rsus\.0: no served vehicle"):
         check("sweep: {rsus.0.y_m: [-5, -900]}")
 
 

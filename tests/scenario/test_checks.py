@@ -60,7 +60,18 @@ def test_the_load_counts_links_and_neighbours():
         ({"served": {"kinds": ["car", "buss"]}}, "no vehicle is a 'buss'. Did you mean 'bus'"),
         ({"served": {"kinds": ["van"]}}, "no vehicle is a 'van'"),
         ({"rsus": [{}] * 600}, "1,200 links at once"),
-        ({"duration_s": 86_400, "channel": {"step_ms": 0.125}}, "channel updates"),
+        (
+            {"duration_s": 86_400, "channel": {"step_ms": 0.125}, "output": {"sample_ms": None}},
+            "channel updates",
+        ),
+        (
+            {
+                "traffic": {"kind": "poisson", "rate_mbps": 1e4},
+                "channel": {"step_ms": 1e4},
+                "duration_s": 30,
+            },
+            "packets in memory",
+        ),
         ({"duration_s": 1000, "output": {"sample_ms": 1}}, "rows of time series"),
         (
             {key: {"columns": 256} for key in ("rsu_antenna", "vehicle_antenna")},
