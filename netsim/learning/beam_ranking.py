@@ -62,5 +62,5 @@ class Ranker:
         self.scores, self.candidates = estimators.predictor(model), model["candidates"]
 
     def best(self, samples: np.ndarray, count: int) -> np.ndarray:
-        """`[sample, rank]`: the likeliest pairs, best first. Of equals, the more frequent winner."""
+        """`[sample, rank]`: the likeliest pairs, best first. Ties go to the more frequent."""
         return self.candidates.take((-self.scores(samples)).argsort(kind="stable")[:, :count])

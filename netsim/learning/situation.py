@@ -58,10 +58,9 @@ class Encoder:
         _encode(positions.reports, row, ahead_s, self._sites[rsu], self.neighbours, out)
         return out
 
-    def paper_columns(self, vehicles: int | None = None) -> np.ndarray:
-        """The columns of v, or of r and the first `vehicles` in it."""
-        columns = np.arange(_FIRST_PAPER, len(self.names))
-        return columns if vehicles is None else columns[: 2 + 2 * vehicles]
+    def paper_columns(self) -> np.ndarray:
+        """The columns of v."""
+        return np.arange(_FIRST_PAPER, len(self.names))
 
     def columns(self, features: FeatureSet) -> np.ndarray:
         """The columns of a feature set."""

@@ -78,7 +78,7 @@ class Situational(Policy):
         self._ranker: Ranker | None = None
         self._in_service = self.learning == "in_service"
         self._seen: deque[tuple[np.ndarray, ...]] = deque(
-            [], _REMEMBERED if self._in_service else None
+            maxlen=_REMEMBERED if self._in_service else None
         )
         self._until_fit = _FIRST_FIT
         self._searched_s: dict[Link, float] = {}
