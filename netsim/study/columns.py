@@ -12,7 +12,6 @@ from netsim.study.metrics import link_metrics, policy_metrics, visits_of
 Columns = dict[str, np.ndarray]
 # By name, what `pandas.DataFrame` takes: Columns, or a list of rows.
 PlainTables = dict[str, Any]
-_STORABLE = float, int, str, np.floating, np.integer, np.bool_, type(None)
 
 
 def plain_tables(network: Network) -> PlainTables:
@@ -63,7 +62,6 @@ def _named(network: Network, columns: Columns) -> Columns:
 
 def _record(network: Network, /, owner: int, **row: Any) -> dict[str, Any]:
     vehicle = network.world.tracks.names[row["vehicle"]]
-    row = {name: cell if isinstance(cell, _STORABLE) else str(cell) for name, cell in row.items()}
     return {"policy": network.agents[owner].label, **row, "vehicle": vehicle}
 
 

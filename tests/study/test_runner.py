@@ -117,11 +117,11 @@ def test_records_may_differ_in_columns_and_types_between_runs(tmp_path):
         "class Noter(netsim.Policy):\n"
         "    form: int = 0\n"
         "    def run(self, link):\n"
-        "        link.record(**[{'a': 1j, 'b': 1}, {'a': 7, 'b': 0.5, 'mode': 2}][self.form])\n"
+        "        link.record(**[{'a': 1, 'b': 1}, {'a': 'x', 'b': 0.5, 'mode': 2}][self.form])\n"
         "        yield link.wait(ms=1)\n"
     )
     sweep = {"policies.Noter.form": [0, 1], "mode": ["paired"]}
     tree = TINY | {"policies": [f"{tmp_path}/r.py:Noter"], "sweep": sweep}
     records = netsim.run(tree, replications=1).records
     rows = records[["a", "b", "mode_recorded"]].fillna(0).drop_duplicates()
-    assert rows.to_numpy().tolist() == [["1j", 1, 0], ["7", 0.5, 2]]
+    assert rows.to_numpy().tolist() == [["1", 1, 0], ["x", 0.5, 2]]
