@@ -19,6 +19,15 @@ protocol: {tdd: DDDSU, interference: true}
 association: {kind: a3, offset_db: 2, hysteresis_db: 1, time_to_trigger_ms: 160, interruption_ms: 50}
 positions: {error_m: 1, delay_ms: 20}
 
-policies:
-  exhaustive: {period_ms: 320}
+policies:  # with the settings that did best on other seeds
+  exhaustive: {period_ms: 240}
   exhaustive_broadcast: {period_ms: 80}
+  fixed: {level: 1, interval_ms: 160}  # the best with wide beams; level 0 is `exhaustive`
+  nr_ssb: {refine_period_ms: 240, refine_beams: 6}
+  hierarchical: {drop_db: 4}
+  tracking: {}
+  geometric: {}
+  fingerprint: {period_ms: 100}
+  bandit: {drop_db: 4}
+  situational: {period_ms: 160, confirm: 6, training_s: 60}
+  aperiodic_rl: {episodes: 6}  # 50 cars teach in fewer episodes than one RSU's dozen
