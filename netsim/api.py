@@ -23,7 +23,7 @@ from netsim.study.tasks import Crew
 Source = str | Path | Mapping[str, Any] | Scenario
 
 
-def _crew(study: Study, jobs: int | None, cluster: str | None) -> Crew:
+def _crew(study: Study, jobs: int | None, cluster: str | None, progress: Progress) -> Crew:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}")
     if cluster is None:
@@ -36,7 +36,7 @@ def _crew(study: Study, jobs: int | None, cluster: str | None) -> Crew:
         raise InputError("a cluster needs Dask: install netsim with its extra `cluster`")
     from netsim.study.cluster import ClusterCrew
 
-    return ClusterCrew(cluster)
+    return ClusterCrew(cluster, progress)
 
 
 def run(
@@ -66,7 +66,7 @@ def run(
     study = Study(load_scenario(scenario, {**(overrides or {}), **options}, policies))
     folder = None if out is None else Path(out).expanduser()
     with (
-        closing(_crew(study, jobs, cluster)) as crew,
+        closing(_crew(study, jobs, cluster, progress)) as crew,
         open_store(folder, study.identity(), name) as store,
     ):
         study.prepare(crew, progress)
@@ -88,6 +88,12 @@ def run(
     return results
 
 
+class Trained(dict[str, Path]):
+    """The model file of each policy that learns. `tuned` has each tuned one's chosen settings."""
+
+    tuned: dict[str, dict[str, Any]]
+
+
 def train(
     scenario: Source,
     out: str | Path | None = None,
@@ -98,8 +104,8 @@ def train(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
-) -> dict[str, Path]:
-    """Tune and train a scenario's policies; returns the model file of each that learns.
+) -> Trained:
+    """Tune and train a scenario's policies.
 
     Models already in the cache are kept, unless `retrain`. `out` is a new `.npz` file for a single
     model, or a folder for LABEL.npz files. A policy's `model` key accepts them.
@@ -107,13 +113,17 @@ def train(
     study = Study(load_scenario(scenario, overrides, policies))
     if not any(cast.courses for cast in study.casts) and not study.is_tuned:
         raise InputError(f"nothing to train or tune: none of {', '.join(study.ranked)} learns")
-    targets = _model_targets(list(study.models()), Path(out).expanduser()) if out else {}
-    with closing(_crew(study, jobs, cluster)) as crew:
+    if out:
+        _model_targets(list(study.models()), Path(out).expanduser())  # refuses before the work
+    with closing(_crew(study, jobs, cluster, progress)) as crew:
         study.prepare(crew, progress, retrain)
-    files = study.models()
-    for label in targets.keys() & files.keys():
-        write_model(targets[label], read_model(files[label]))
-    return files | targets
+    trained = Trained(study.models())
+    trained.tuned = study.by_label(study.tuned)
+    if out:
+        for label, file in _model_targets(list(trained), Path(out).expanduser()).items():
+            write_model(file, read_model(trained[label]))
+            trained[label] = file
+    return trained
 
 
 def _model_targets(labels: list[str], out: Path) -> dict[str, Path]:

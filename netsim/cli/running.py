@@ -55,6 +55,10 @@ def run(
         print("Stopped. The same command resumes.", file=sys.stderr)
         raise typer.Exit(130) from None
     show(results)
+    if "tuning" in results.tables:
+        edges = results.tuning.query("chosen and at_edge")["policy"].unique()
+        for label in edges:
+            print(f"The best of {label}'s `tune` values is at an end of its list: try a wider one.")
     page = f"; open {results.folder}/report.html" if report else ""
     print(f"Results are in {results.folder}{page}")
 
@@ -75,6 +79,7 @@ def train(
     """Train and tune a scenario's policies, as `run` would if it had to."""
     from netsim import api
     from netsim.learning.model_file import read_model
+    from netsim.scenario.sweeps import described
 
     with progress_bars() as progress:
         files = api.train(
@@ -91,5 +96,5 @@ def train(
         facts = read_model(file).facts
         effort = f"{facts['simulated_s']:g} s simulated, {facts['airtime_s']:.3g} s of airtime"
         print(f"{label}: {file} ({effort})")
-    if not files:
-        print("Tuned. `netsim run` will use the chosen settings, and show them.")
+    for label, settings in files.tuned.items():
+        print(f"{label}: tuned to {described(settings)}")

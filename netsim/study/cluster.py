@@ -14,11 +14,13 @@ from typing import Any
 import distributed
 
 from netsim.base.errors import InputError
+from netsim.base.progress import Progress
 from netsim.base.registry import python_file
 from netsim.study.fingerprints import simulator_digest
 from netsim.study.tasks import Failure, Task, attempt
 
 _CONNECT_S = 10
+_WAITING = "Waiting for a Dask worker"
 _MOST_SUBMITTED = 2000
 # A worker's threads would only fight over the interpreter, and users' code expects to be alone.
 _ONE_AT_A_TIME = threading.Lock()
@@ -70,11 +72,12 @@ def _on_worker(task: Task, parcels: dict[str, tuple[str, str]], code: str) -> An
 class ClusterCrew:
     """The workers of the Dask scheduler at `address`."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, progress: Progress) -> None:
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
+        self._progress = progress
         self._shipped: dict[Path, str] = {}
 
     def _ship(self, task: Task) -> dict[str, tuple[str, str]]:
@@ -112,6 +115,10 @@ class ClusterCrew:
                 finished.add(future)
 
         submit(_MOST_SUBMITTED)
+        if not self._client.nthreads():  # an adaptive cluster starts some now that it has tasks
+            self._progress(_WAITING, 0, 1)
+            self._client.wait_for_workers(1)
+            self._progress(_WAITING, 1, 1)
         for future in finished:
             try:
                 outcome = future.result()

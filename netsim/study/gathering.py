@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -114,6 +115,8 @@ def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFram
         )
     parts: dict[str, list[pd.DataFrame]] = {"summary": [], "comparisons": []}
 
+    facts_of = cache(lambda file: read_model(file).facts)
+
     def add(name: str, keys: dict[str, Any], frame: pd.DataFrame) -> None:
         if len(frame):
             keyed = pd.DataFrame({"policy": frame["policy"], **keys, **frame})
@@ -123,7 +126,7 @@ def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFram
         keys, runs = study.points[number].keys, pd.DataFrame(rows)
         metrics = [str(name) for name in runs if name not in ("policy", "replication")]
         summary, comparisons = summarise(runs, keys, metrics, study.ranked, baseline)
-        facts = {k: read_model(file).facts for k, file in study.casts[number].model_files.items()}
+        facts = {k: facts_of(file) for k, file in study.casts[number].model_files.items()}
         for fact in "airtime_s", "simulated_s":
             summary[f"training_{fact}"] = [
                 float(facts.get(label, {}).get(fact, np.nan)) for label in summary["policy"]

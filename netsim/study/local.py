@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from multiprocessing import Pipe
 from typing import Any
 
@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from netsim.study.tasks import Failure, Task, attempt
 
 WORTH_A_WORKER_S = 2.0
+_START_S = 1.0  # about what starting one takes
 _LOOK_EVERY_S = 0.05
 
 
@@ -76,15 +77,20 @@ class LocalCrew:
         self._jobs = jobs
         self._workers: list[_Worker] = []
 
-    def hire(self, wanted: int) -> list[_Worker]:
-        """Up to `wanted` workers, some perhaps still starting."""
+    @cached_property
+    def _most_workers(self) -> int:
         from joblib import cpu_count
 
-        wanted = min(wanted, (self._jobs or cpu_count()) - 1)
-        self._workers = [worker for worker in self._workers if worker.is_alive()]
-        while len(self._workers) < wanted:
+        return (self._jobs or cpu_count()) - 1
+
+    def helpers(self, tasks: int, work_s: float, enlisted: int) -> list[_Worker]:
+        """Workers beyond the first `enlisted`, for tasks that would take `work_s` in all."""
+        wanted = len(self._workers)
+        if self._jobs != 1 and work_s >= WORTH_A_WORKER_S:
+            wanted = max(wanted, min(1 + int(work_s / _START_S), self._most_workers))
+        while len(self._workers) < min(wanted, tasks):
             self._workers.append(_Worker())
-        return self._workers[:wanted]
+        return self._workers[enlisted:]
 
     def run(
         self,
@@ -92,10 +98,11 @@ class LocalCrew:
         on_outcome: Callable[[int, Any], None],
         on_share: Callable[[int, float], None],
     ) -> None:
+        self._workers = [worker for worker in self._workers if worker.is_alive()]
         shift = _Shift(self, tasks, on_outcome, on_share)
         try:
             with threadpool_limits(1, "blas"):
-                shift.work(may_hire=self._jobs != 1, is_staffed=bool(self._workers))
+                shift.work()
         except BaseException:
             shift.abandon()
             self.close()
@@ -124,15 +131,18 @@ class _Shift:
         self._is_abandoned = False
         self._warm: tuple[float, float] | None = None  # the time and the progress when first warm
 
-    def work(self, may_hire: bool, is_staffed: bool) -> None:
+    def work(self) -> None:
+        done = 0
+
         def tick(number: int, share: float) -> None:
             self._tell(self._on_share, number, share)
-            if may_hire and share and not self._threads and self._waiting:
-                self._consider_help(number + share, is_staffed)
+            if share and self._waiting:
+                self._consider_help(done + share)
 
         while (number := self._take()) is not None:
             outcome = attempt(self._tasks[number], partial(tick, number))
             tick(number, 1)
+            done += 1
             self._tell(self._on_outcome, number, outcome)
         for thread in self._threads:
             thread.join()
@@ -144,16 +154,16 @@ class _Shift:
             self._is_abandoned = True
             self._waiting.clear()
 
-    def _consider_help(self, done: float, is_staffed: bool) -> None:
+    def _consider_help(self, done: float) -> None:
+        """`done` counts the tasks that this thread has done."""
         now_s = time.perf_counter()
         since_s, done_then = self._warm = self._warm or (now_s, done)
         pace_s = (now_s - since_s) / (done - done_then) if done > done_then else 0
-        if is_staffed or pace_s * len(self._waiting) >= WORTH_A_WORKER_S:
-            for worker in self._crew.hire(len(self._waiting)):
-                self._threads.append(
-                    threading.Thread(target=self._feed, args=[worker], daemon=True)
-                )
-                self._threads[-1].start()
+        waiting = len(self._waiting)
+        for worker in self._crew.helpers(waiting, pace_s * waiting, len(self._threads)):
+            thread = threading.Thread(target=self._feed, args=[worker], daemon=True)
+            self._threads.append(thread)
+            thread.start()
 
     def _take(self) -> int | None:
         with self._lock:

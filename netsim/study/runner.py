@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress
@@ -28,6 +28,8 @@ from netsim.study.training import Course, train_all
 
 if TYPE_CHECKING:
     from netsim.study.store import Identity, Store
+
+T = TypeVar("T")
 
 
 class Study:
@@ -78,18 +80,22 @@ class Study:
         """Whether a class of the running script or notebook takes part, which no worker has."""
         return "'__main__:" in repr(self.scenario.model_dump(mode="json"))
 
-    def models(self) -> dict[str, Path]:
-        """The cached file of each model, by label, and by sweep point where those differ in it."""
-        files: dict[str, dict[Path, str]] = {}
-        for point, cast in zip(self.points, self.casts, strict=True):
-            for label, course in cast.courses.items():
-                name = f"{label} at {described(point.keys)}"
-                files.setdefault(label, {}).setdefault(course.file, name)
+    def by_label(self, points: list[dict[str, T]]) -> dict[str, T]:
+        """What each point has for each label, named by its point too where those differ."""
+        named: dict[str, dict[str, T]] = {}
+        for point, own in zip(self.points, points, strict=True):
+            for label, value in own.items():
+                named.setdefault(label, {})[f"{label} at {described(point.keys)}"] = value
         return {
-            name if len(own) > 1 else label: file
-            for label, own in files.items()
-            for file, name in own.items()
+            name if differs else label: value
+            for label, own in named.items()
+            for differs in [len(set(map(repr, own.values()))) > 1]
+            for name, value in own.items()
         }
+
+    def models(self) -> dict[str, Path]:
+        """The cached file of each policy that learns."""
+        return self.by_label([{k: c.file for k, c in cast.courses.items()} for cast in self.casts])
 
     @cached_property
     def sources(self) -> dict[str, str]:

@@ -23,7 +23,6 @@ from netsim.scenario.editing import changed, validated
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage, training_seed
 from netsim.study.fingerprints import digest, files_in, policy_digest, simulator_digest
-from netsim.study.local import LocalCrew
 from netsim.study.tasks import Crew, Failure, Task, Tick, follow, work_through
 
 # Keys that change neither a model nor a tuning score.
@@ -132,6 +131,7 @@ def train(course: Course, progress: Progress = silent) -> TrainedModel:
     facts = {
         "netsim_version": __version__,
         "policy": type(policy).__qualname__,
+        "settings": scenario.policies[label].settings.model_dump(mode="json"),
         "beams": _beams(stage),
         "episodes": course.episodes,
         "simulated_s": course.episodes * scenario.duration_s,
@@ -157,17 +157,6 @@ def named_model(stage: Stage, label: str) -> TrainedModel | None:
             there = model.facts.get(fact)
             raise InputError(f"{entry.model} was trained for {fact} {there}, not {here}")
     return model
-
-
-def model_for(
-    stage: Stage, label: str, progress: Progress = silent, retrain: bool = False
-) -> TrainedModel | None:
-    """A policy's model: the file that it names, the cached one, or one trained now."""
-    course = plan(stage, label)
-    if course is None:
-        return named_model(stage, label)
-    train_all([course], LocalCrew(1), progress, retrain)
-    return read_model(course.file)
 
 
 def _is_cached(course: Course) -> bool:

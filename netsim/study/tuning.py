@@ -104,6 +104,12 @@ def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> Non
     work_through(crew, tasks, keep, progress, ["Tuning"] * len(tasks))
 
 
+def _ends(values: list[Any]) -> list[Any]:
+    """The ends of three or more numbers, but for zero: a better one may lie beyond."""
+    numbers = {value for value in values if type(value) in (int, float)}
+    return [end for end in (min(numbers), max(numbers)) if end] if len(numbers) > 2 else []
+
+
 def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
     """The best of a scored grid, and its rows of the `tuning` table."""
     from netsim.study.statistics import estimate  # with SciPy, which checking does not need
@@ -113,6 +119,7 @@ def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
     if np.isnan(found.mean).all():
         raise InputError(f"tuning of '{grid[0].label}': no run gave a value of {tuning.metric}")
     best = grid[int(np.nanargmax(found.mean if tuning.goal == "max" else -found.mean))]
+    ends = {name: _ends([one.settings[name] for one in grid]) for name in best.settings}
     rows = [
         {
             "policy": one.label,
@@ -121,6 +128,7 @@ def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
             "score": mean,
             "score_ci95": ci95,
             "chosen": one is best,
+            "at_edge": any(value in ends[name] for name, value in one.settings.items()),
         }
         for one, mean, ci95 in zip(grid, found.mean, found.ci95, strict=True)
     ]

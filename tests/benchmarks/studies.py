@@ -1,4 +1,4 @@
-"""Speed-up and memory of studies: `python tests/benchmarks/studies.py jobs|memory|demo`."""
+"""Speed-up and memory of studies: `python tests/benchmarks/studies.py jobs|memory|demo` (Linux)."""
 
 import subprocess
 import sys
@@ -13,21 +13,25 @@ SWEEPS = "urban_canyon", "--policy", "exhaustive", "--policy", "exhaustive_broad
 
 
 def measure(*arguments):
-    """Seconds of wall and CPU time, the peak MB of all processes together, and the summary."""
+    """Prints time, and the peak memory of all processes: PSS counts shared libraries once."""
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "netsim", "run", "--out", out, *map(str, arguments)]
-        start_s, before, peak_bytes = time.perf_counter(), psutil.Process().cpu_times(), 0
+        start_s, before, pss_mb, rss_mb = time.perf_counter(), psutil.Process().cpu_times(), 0, 0
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum(one.memory_info().rss for one in family))
-            time.sleep(0.1)
+                now = [one.memory_full_info() for one in family]
+                pss_mb = max(pss_mb, sum(info.pss for info in now) / 1e6)
+                rss_mb = max(rss_mb, sum(info.rss for info in now) / 1e6)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.5)
         wall_s, after = time.perf_counter() - start_s, psutil.Process().cpu_times()
         cpu_s = sum(after[2:4]) - sum(before[2:4])
-        if process.returncode:
+        if not (Path(out) / "summary.csv").exists():
             sys.exit(f"failed: {' '.join(command)}")
-        print(f"{wall_s:6.1f} s, {cpu_s:6.1f} CPU s, {peak_bytes / 1e6:5.0f} MB:", *arguments)
+        print(*arguments)
+        print(f"  {wall_s:.1f} s, {cpu_s:.1f} CPU s, PSS {pss_mb:.0f} MB, RSS {rss_mb:.0f} MB")
         return wall_s, (Path(out) / "summary.csv").read_bytes()
 
 
@@ -47,6 +51,7 @@ def memory():
 
 
 def demo():
+    subprocess.run([sys.executable, "-m", "netsim", "train", "urban_canyon"], check=True)
     for count in 1, 4:
         measure("urban_canyon", "--jobs", count)
 

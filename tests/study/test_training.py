@@ -68,7 +68,7 @@ def test_a_model_file_with_pickled_objects_is_refused(tmp_path):
 
 def test_tuning_picks_the_best_on_seeds_of_its_own_with_one_model(tmp_path):
     file = probe_study(tmp_path, {"tune": {"period_ms": [1, 100, 3]}}, replications=2)
-    netsim.train(file, jobs=1)
+    assert netsim.train(file, jobs=1).tuned == {"probe": {"period_ms": 100}}
     trials = draws(tmp_path, "ran")
     assert (len(trials), len(logged(tmp_path, "trained"))) == (3, 2)
     (tmp_path / "ran").unlink()
@@ -77,6 +77,7 @@ def test_tuning_picks_the_best_on_seeds_of_its_own_with_one_model(tmp_path):
     assert len(logged(tmp_path)) == 2
     assert not trials & (draws(tmp_path, "ran") | draws(tmp_path, "trained"))
     assert results.tuning["chosen"].tolist() == [False, True, False]
+    assert results.tuning["at_edge"].tolist() == [True, True, False]
     assert results.summary["tuned"].tolist() == ["period_ms=100", "", ""]
     fixed = netsim.run(file, overrides={"policies.probe.period_ms": 100}, jobs=1)
     assert fixed.runs.equals(results.runs)
