@@ -97,12 +97,11 @@ function drawRays(rsu, pose) {
     const strength = Math.max(1 + (ray.gain_db - rays[0].gain_db) / 30, 0);
     const first = `${ray.first_x_m} ${ray.first_y_m}`;
     const last = `${ray.last_x_m} ${ray.last_y_m}`;
-    const element = shape(byId("rays"), "path", {
+    shape(byId("rays"), "path", {
       d: `M${rsu.x_m} ${rsu.y_m}L${first}${ray.joined ? "L" : "M"}${last}L${pose.x_m} ${pose.y_m}`,
       "stroke-width": 0.6 + 1.2 * strength,
       opacity: 0.3 + 0.6 * strength,
     });
-    shape(element, "title", {}).textContent = `path gain ${ray.gain_db} dB`;
   }
 }
 
