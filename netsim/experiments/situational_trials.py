@@ -137,7 +137,8 @@ class DropSet:
 
     def cqi(self, high_dbm: float, low_dbm: float, step_db: float) -> Cqi:
         """The paper's quantiser (eq. 3, 4), its limits given on the paper's scale."""
-        shift_db = self.strongest_db.max() - PAPER_MAX_DBM
+        # In quarters, which floats hold exactly: a rounding error would add a step to the range.
+        shift_db = round(4 * (self.strongest_db.max() - PAPER_MAX_DBM)) / 4
         limits = {"high_db": high_dbm + shift_db, "low_db": low_dbm + shift_db}
         return Cqi.model_validate({**limits, "step_db": step_db, "recovery": "ceiling"})
 
