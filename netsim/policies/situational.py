@@ -15,9 +15,10 @@ from netsim.learning.beam_ranking import Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
 from netsim.network.clock import Process
 from netsim.network.link import Link
-from netsim.network.messages import Positions, Report
+from netsim.network.messages import Pairs, Positions, Report
 from netsim.network.policy import Model, Policy, Training
 from netsim.network.rsu import Rsu
+from netsim.radio.codebook import Beam
 
 # Learning in service.
 _FIRST_FIT = 20  # reports; each later fit waits for half as many again as the last one had
@@ -122,9 +123,7 @@ class Situational(Policy):
             if pairs is not None:
                 link.predict(pairs)
                 if self.confirm or level_db is None:
-                    if link.pair is not None and list(link.pair) not in pairs.tolist():
-                        pairs = np.vstack([pairs, link.pair])
-                    report = yield link.sweep(pairs)
+                    report = yield link.sweep(_with_current(link, pairs))
                     link.use(report.best)
                     level_db = report.best_snr_db
                 elif followed != (followed := pairs[0].tolist()):
@@ -177,6 +176,14 @@ class Situational(Policy):
                 verdicts.append(_holds_good(self._ranker.best(sample, self.confirm or 1), report))
             self._seen.append((sample[0], report.snr_db.astype(np.float32), report.indices))
             self._until_fit -= 1
+
+
+def _with_current(link: Link, pairs: np.ndarray) -> Pairs:
+    """With the pair in use, which a search may have put off the grid. Arrays sweep faster."""
+    if link.pair is None or list(link.pair) in pairs.tolist():
+        return pairs
+    joined = [*pairs.tolist(), link.pair]
+    return joined if isinstance(link.pair.rsu, Beam) else np.array(joined)
 
 
 def _holds_good(predicted: np.ndarray, report: Report) -> bool:
