@@ -21,7 +21,7 @@ class Kind(StrEnum):
 
 
 def new(
-    kind: Annotated[Kind, typer.Argument(metavar="policy|scenario", help="What to start.")],
+    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="What to start.")],
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The new file; needs no suffix.")],
 ) -> None:
     """Write a short working policy or scenario to start from."""

@@ -4,8 +4,9 @@ duration_s: 10
 replications: 4  # independent repeats, which give the confidence intervals
 
 mobility: {kind: street, speed_kmh: 50, mean_gap_m: 20, mix: {car: 80, truck: 20}}
-# mobility: {kind: fcd, file: fcd.xml}  # your own traffic from SUMO instead
 buildings: {kind: rows}
+# For your own traffic from SUMO, use this instead of both, and move the RSU onto your map:
+# mobility: {kind: fcd, file: fcd.xml}
 rsus:
   - {x_m: 0, y_m: -5, height_m: 5, azimuth_deg: 90, reach_m: 80}  # faces across the road
 served: {kinds: [car]}  # the others only block and reflect
