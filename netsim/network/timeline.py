@@ -1,7 +1,9 @@
 """One SimPy environment and one world, in which all policies compete."""
 
+import gc
 import heapq
-from collections.abc import Callable, Sequence
+from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,12 +18,25 @@ from netsim.network.watchdog import watched
 from netsim.radio.block import Block, Medium
 from netsim.world.sites import World
 
+_SEAT_STEPS = 100_000  # bounds a block's memory where there are many vehicles
+
 
 def _most_at_once(world: World) -> int:
     """An upper bound on the vehicles served at one time, counting one that is just leaving."""
     first_ns, last_ns = world.tracks.first_ns[world.served], world.tracks.last_ns[world.served]
     gone = np.sort(last_ns).searchsorted(first_ns, "right")
     return 2 * int(np.max(np.arange(1, len(first_ns) + 1) - gone, initial=1))
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Events die by reference count; scanning thousands of live links for cycles only costs."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, 10, 10)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class Timeline:
@@ -73,7 +88,7 @@ class Timeline:
 
     def run(self) -> None:
         """Simulate the whole duration."""
-        with watched(self.clock):
+        with watched(self.clock), _rare_collections():
             self.clock.run(self.end)
         self.finish()
 
@@ -89,7 +104,9 @@ class Timeline:
 
     def _advance_channel(self) -> Process:
         setup, step_ns = self.setup, self.setup.channel.step_ns
-        steps, block_steps = -(-setup.duration_ns // step_ns), setup.channel.block_steps
+        steps, stride = -(-setup.duration_ns // step_ns), setup.channel.stride
+        fitting = max(_SEAT_STEPS // len(self._free_seats) // stride, 1) * stride
+        block_steps = min(setup.channel.block_steps, fitting)
         for first in range(0, steps, block_steps):
             if first:
                 yield self.clock.at(first * step_ns, CHANNEL)

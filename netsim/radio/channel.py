@@ -58,8 +58,13 @@ class Channel(Part):
         return round(self.step_ms * NS_PER_MS)
 
     @property
+    def stride(self) -> int:
+        """Blocks start at multiples of this many steps."""
+        return 1
+
+    @property
     def block_steps(self) -> int:
-        """How many steps are computed, and held in memory, at once."""
+        """The most steps that are computed, and held in memory, at once."""
         return 200
 
     @abstractmethod
