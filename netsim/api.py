@@ -1,5 +1,6 @@
 """What users call."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from importlib.util import find_spec
@@ -64,7 +65,7 @@ def run(
     """
     options = {k: v for k, v in (("seed", seed), ("replications", replications)) if v is not None}
     study = Study(load_scenario(scenario, {**(overrides or {}), **options}, policies))
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else Path(os.path.expanduser(out))
     with (
         closing(_crew(study, jobs, cluster, progress)) as crew,
         open_store(folder, study.identity(), name) as store,
@@ -114,13 +115,15 @@ def train(
     if not any(cast.courses for cast in study.casts) and not study.is_tuned:
         raise InputError(f"nothing to train or tune: none of {', '.join(study.ranked)} learns")
     if out:
-        _model_targets(list(study.models()), Path(out).expanduser())  # refuses before the work
+        _model_targets(
+            list(study.models()), Path(os.path.expanduser(out))
+        )  # refuses before the work
     with closing(_crew(study, jobs, cluster, progress)) as crew:
         study.prepare(crew, progress, retrain)
     trained = Trained(study.models())
     trained.tuned = study.by_label(study.tuned)
     if out:
-        for label, file in _model_targets(list(trained), Path(out).expanduser()).items():
+        for label, file in _model_targets(list(trained), Path(os.path.expanduser(out))).items():
             write_model(file, read_model(trained[label]))
             trained[label] = file
     return trained

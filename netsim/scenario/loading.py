@@ -1,5 +1,6 @@
 """Finding and reading scenario files."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,8 @@ def bundled() -> dict[str, Path]:
 
 def locate(name: str | Path, folder: Path = Path()) -> Path:
     """The file behind a path or a bundled name. A file of that name wins."""
-    file = folder / Path(name).expanduser()
-    if file.is_file():
+    file = folder / os.path.expanduser(str(name))
+    if os.path.isfile(file):
         return file
     if str(name) in bundled():
         return bundled()[str(name)]

@@ -1,6 +1,7 @@
 """Tasks on a Dask cluster whose workers share no disk with us."""
 
 import hashlib
+import logging
 import shutil
 import threading
 from collections.abc import Callable, Sequence
@@ -132,5 +133,8 @@ class ClusterCrew:
 
     def close(self) -> None:
         with closing(self._client):
-            for name in self._shipped.values() if self._client.status == "running" else ():
+            if self._client.status != "running":  # it would log our ending its wait to reconnect
+                logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+                return
+            for name in self._shipped.values():
                 self._client.unregister_worker_plugin(name)

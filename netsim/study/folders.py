@@ -1,5 +1,6 @@
 """Choosing where results go, so that earlier ones are never overwritten."""
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import count
@@ -23,7 +24,7 @@ def claim_folder(out: str | Path | None, name: str = "run") -> Path:
 
     Raises InputError if `out` holds anything or cannot be made.
     """
-    folder = Path(out or "").expanduser()
+    folder = Path(os.path.expanduser(out or ""))
     try:
         if out is None:
             DEFAULT_HOME.mkdir(exist_ok=True)

@@ -1,6 +1,7 @@
 """A study's tables, in memory or on disk."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,7 +127,7 @@ def write_notes(folder: Path, scenario: dict[str, Any], provenance: dict[str, An
 
 def load_results(folder: str | Path) -> Results:
     """Open what a run stored. Raises InputError."""
-    folder = Path(folder).expanduser()
+    folder = Path(os.path.expanduser(folder))
     if not (folder / "provenance.json").is_file():
         if (folder / UNFINISHED).is_file():
             raise InputError(f"the study in {folder} is unfinished; run its command again")

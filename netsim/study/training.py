@@ -22,9 +22,12 @@ from netsim.network.timeline import Timeline
 from netsim.scenario.editing import changed, validated
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage, training_seed
+from netsim.scenario.workload import check_load
 from netsim.study.fingerprints import digest, files_in, policy_digest, simulator_digest
 from netsim.study.tasks import Crew, Failure, Task, Tick, follow, work_through
 
+MAX_TRAINING_S = 2_000_000
+UNRECORDED = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
 # Keys that change neither a model nor a tuning score.
 NO_BEARING = {
     "baseline",
@@ -88,9 +91,14 @@ def plan(stage: Stage, label: str) -> Course | None:
     given = scenario.training
     duration_s = given.duration_s or wish.duration_s or scenario.duration_s
     episode = rehearsal(
-        scenario, label, {"warmup_s": 0, "duration_s": duration_s, **wish.overrides}
+        scenario, label, {**UNRECORDED, "warmup_s": 0, "duration_s": duration_s, **wish.overrides}
     )
     episodes = given.episodes or wish.episodes
+    if episodes * episode.duration_s > MAX_TRAINING_S:
+        raise InputError(
+            f"training of '{label}': {episodes:,} episodes of {episode.duration_s:g} s; "
+            f"the limit is {MAX_TRAINING_S:,} s in all"
+        )
     settings = episode.policies[label].settings.model_dump(exclude=set(policy.run_time_settings))
     code = policy_digest(type(policy)), type(policy).__qualname__, simulator_digest()
     key = digest(episode.model_dump(exclude=NO_BEARING), settings, episodes, given.seed, code)
@@ -110,6 +118,8 @@ def train(course: Course, progress: Progress = silent) -> TrainedModel:
     control_ns, curve_mbps = 0, []
     for episode in range(course.episodes):
         setup = stage.setup(training_seed(scenario, episode), episode=episode)
+        if not episode:
+            check_load(stage, setup.world)
         timeline = Timeline(setup, [entrant], recording=Recording(best_pairs=False))
         follow(timeline, partial(show, episode))
         timeline.run()

@@ -13,6 +13,7 @@ from netsim.base.files import written_whole
 from netsim.base.folders import models_folder
 from netsim.base.progress import Progress
 from netsim.base.seeds import derive
+from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.entries import grid
 from netsim.scenario.schema import Scenario
@@ -21,7 +22,7 @@ from netsim.scenario.sweeps import described
 from netsim.study.casting import Cast, cast_of, sharing, simulation
 from netsim.study.fingerprints import digest, policy_digest, simulator_digest
 from netsim.study.tasks import Crew, Failure, work_through
-from netsim.study.training import NO_BEARING, rehearsal, train_all
+from netsim.study.training import NO_BEARING, UNRECORDED, rehearsal, train_all
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,18 @@ class Candidate:
 def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
     """A tuned policy's grid. `stage` differs from `scenario` at most in its policies."""
     tuning, entry = scenario.training.tuning, scenario.policies[label]
-    values: dict[str, Any] = {"output.trace": False}
-    if not scenario.metrics:  # nothing reads the other tables
-        values |= {"output.sample_ms": None, "output.decisions": False}
+    # Only a user's metric reads the other tables.
+    values: dict[str, Any] = {} if scenario.metrics else dict(UNRECORDED)
     if tuning.duration_s:
         values["duration_s"] = tuning.duration_s
     if tuning.metric == "loss_overhead_mbps":
         values["bounds"] = ["oracle"]
     ground = rehearsal(scenario, label, values)
+    if tuning.duration_s or scenario.training.trace or scenario.training.overrides:
+        try:
+            check_world(Stage(ground))
+        except InputError as error:
+            raise InputError(f"tuning of '{label}': {error}") from error
     code = policy_digest(entry.policy_class), simulator_digest()
     found = []
     for settings in grid(entry.tune):

@@ -51,6 +51,12 @@ def test_a_mapping_can_extend_too(base):
     assert load_scenario({"extends": base, "seed": 4}).radio.carrier_ghz == 39
 
 
+@pytest.mark.parametrize("name", ["x" * 5000, "~nobody_here/x"], ids=["long", "home"])
+def test_a_name_that_no_file_can_have_is_refused(name):
+    with pytest.raises(InputError, match="no scenario file"):
+        load_scenario({"extends": name})
+
+
 def test_a_circle_of_extends_is_refused(base):
     base.write_text("extends: ../child.yaml")
     with pytest.raises(InputError, match="extends itself"):

@@ -111,6 +111,13 @@ def test_a_failing_run_is_named_and_loses_no_other_and_is_tried_again(tmp_path):
     assert not list((tmp_path / "out").glob("failures*"))
 
 
+def test_shared_mode_never_mixes_sweep_points():
+    shared = TINY | {"mode": "shared", "replications": 2}
+    swept = netsim.run(shared | {"sweep": {PERIOD: [2, 100]}}).runs
+    alone = netsim.run(shared, overrides={PERIOD: 100}).runs
+    assert swept[swept[PERIOD] == 100].drop(columns=PERIOD).reset_index(drop=True).equals(alone)
+
+
 def test_records_may_differ_in_columns_and_types_between_runs(tmp_path):
     (tmp_path / "r.py").write_text(
         "import netsim\n"

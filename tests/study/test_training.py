@@ -60,6 +60,12 @@ def test_a_copied_model_is_used_and_never_overwritten(tmp_path):
         netsim.train(file, policies=["seldom"])
 
 
+def test_an_endless_training_is_refused(tmp_path):
+    file = probe_study(tmp_path, training={"episodes": 10**6, "duration_s": 100})
+    with pytest.raises(netsim.InputError, match="the limit is"):
+        netsim.run(file)
+
+
 def test_a_model_file_with_pickled_objects_is_refused(tmp_path):
     np.savez(tmp_path / "m.npz", header='{"format_version": 1}', **{"model.x": np.array([{}])})
     with pytest.raises(netsim.InputError, match="not a netsim model"):
