@@ -28,7 +28,7 @@ from netsim.study.local import LocalCrew
 from netsim.study.statistics import estimate
 from netsim.study.tasks import Failure, Task, work_through
 
-FULL = Effort(seeds=3, episodes=500, long_episodes=2000, replications=3)
+FULL = Effort(seeds=3, episodes=250, long_episodes=2000, replications=3)
 QUICK = Effort(seeds=1, episodes=100, long_episodes=100, replications=2)
 _POWERS_DBM = 20, 24, 28, 32
 

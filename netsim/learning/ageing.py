@@ -91,12 +91,29 @@ class Ageing:
     def __init__(
         self,
         widths_rad: np.ndarray,
+        searches_s: np.ndarray,
         intervals_s: np.ndarray,
-        reach_m: float,
-        cqi_span_db: tuple[float, float],
+        spans: tuple[float, float, float],
     ) -> None:
-        self._widths_rad, self._intervals_s = widths_rad, intervals_s
-        levels, oldest = len(widths_rad), math.sqrt(intervals_s[-1])
+        """`spans` are the longest distance (m), and the lowest and highest CQI, that matter."""
+        self._widths_rad, self._intervals_s, levels = widths_rad, intervals_s, len(widths_rad)
+        self._lay_out(*spans)
+        self._spent = np.zeros((2, levels))  # the airtime of each level's searches, and their count
+        self._carried = np.zeros(2)  # rate × time, and time
+        self.costs_s, self.mean_rate = np.array(searches_s, float), 0.0
+        self.stretches: list[tuple[float, ...]] = []
+        self.searches: list[tuple[float, ...]] = []
+
+        starts_s, shares = np.append(0, intervals_s[:-1]), (np.arange(_POINTS) + 0.5) / _POINTS
+        ages_s = np.append(0, starts_s[:, None] + (intervals_s - starts_s)[:, None] * shares)
+        self._ages_s = np.tile(ages_s, (levels + 1, 1))
+        self._options = np.zeros((levels + 1, len(Alignment._fields)))
+        self._options[:levels, 0] = np.arange(levels)
+        self._rows = np.empty((*self._ages_s.shape, _BEAM_FEATURES))
+
+    def _lay_out(self, reach_m: float, low_db: float, high_db: float) -> None:
+        self._spans = np.array([reach_m, low_db, high_db])
+        levels, oldest = len(self._widths_rad), math.sqrt(self._intervals_s[-1])
         each, level = (
             Axis(LEVEL, 0, max(levels - 1, 1), max(n, 2)) for n in (levels, min(levels, 3))
         )
@@ -111,25 +128,13 @@ class Ageing:
                 (_FIRM, [level, age]), (_LOOSE, [level, blind_age]),
             ]
         )  # fmt: skip
-        to, cqi = level._replace(feature=NEXT_LEVEL), Axis(CQI, *cqi_span_db, 6)
+        to, cqi = level._replace(feature=NEXT_LEVEL), Axis(CQI, low_db, high_db, 6)
         drop = Axis(DROP, -5, 20, 6)
         gain_tables = (
             [each._replace(feature=NEXT_LEVEL)], [drop], [cqi], [cqi, drop], [to, level, cqi],
             [to, cqi, drop], [to, distance], [to, bearing], [cqi, turn], [cqi, age],
         )  # fmt: skip
         self.gain = Additive([(_GAIN_RIDGE, axes) for axes in gain_tables])
-        self._spent = np.zeros((2, levels))  # the airtime of each level's searches, and their count
-        self._carried = np.zeros(2)  # rate × time, and time
-        self.costs_s, self.mean_rate = np.full(levels, np.inf), 0.0
-        self.stretches: list[tuple[float, ...]] = []
-        self.searches: list[tuple[float, ...]] = []
-
-        starts_s, shares = np.append(0, intervals_s[:-1]), (np.arange(_POINTS) + 0.5) / _POINTS
-        ages_s = np.append(0, starts_s[:, None] + (intervals_s - starts_s)[:, None] * shares)
-        self._ages_s = np.tile(ages_s, (levels + 1, 1))
-        self._options = np.zeros((levels + 1, len(Alignment._fields)))
-        self._options[:levels, 0] = np.arange(levels)
-        self._rows = np.empty((*self._ages_s.shape, _BEAM_FEATURES))
 
     def values(self, course: tuple[float, ...], load: int) -> tuple[np.ndarray, np.ndarray]:
         """For a search now: each level's fresh rate, and the loss from it `[level, interval]`.
@@ -191,6 +196,7 @@ class Ageing:
     def arrays(self) -> dict[str, np.ndarray]:
         """All that deciding needs."""
         return {
+            "spans": self._spans,
             "rate": self.rate.weights,
             "gain": self.gain.weights,
             "costs_s": self.costs_s,
@@ -199,5 +205,6 @@ class Ageing:
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take up what `arrays` returned."""
+        self._lay_out(*arrays["spans"])  # those of the place where it trained
         self.rate.weights[:], self.gain.weights[:] = arrays["rate"], arrays["gain"]
         self.costs_s[:], self.mean_rate = arrays["costs_s"], float(arrays["mean_rate"])

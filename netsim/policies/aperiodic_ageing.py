@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
+from netsim.base.units import NS_PER_S
 from netsim.learning.ageing import Ageing, Alignment, Review
 from netsim.network.clock import Process
 from netsim.network.link import Link
@@ -21,7 +22,7 @@ _CQI_MARGIN_DB = 5  # beyond the lowest and highest rate, a CQI tells nothing mo
 
 
 class AgeingLearner:
-    """Plans each interval from the vehicle's course or, given CQI reports, ends it when that pays."""
+    """Plans each interval from the vehicle's course or, given CQIs, ends it when that pays."""
 
     def __init__(self, policy: Aperiodic, use_cqi: bool) -> None:
         self.policy, deployment = policy, policy.deployment
@@ -33,7 +34,10 @@ class AgeingLearner:
             low_db, high_db = self.thresholds_db[[0, -1]] + [-_CQI_MARGIN_DB, _CQI_MARGIN_DB]
         reach_m = max(site.reach_m for site in deployment.sites)
         self.model = Ageing(
-            np.radians(policy.widths_deg), policy.intervals_s, reach_m, (low_db, high_db)
+            np.radians(policy.widths_deg),
+            np.divide(policy.searches_ns, NS_PER_S),
+            policy.intervals_s,
+            (reach_m, low_db, high_db),
         )
         self.review_ms = max(cqi.period_ms, _REVIEW_MS) if use_cqi and cqi.period_ms else None
         self.decisions, self.refit_at = 0, float(_RANDOM_DECISIONS)
