@@ -77,7 +77,7 @@ class Registry(Generic[T]):
         file = python_file(target)
         try:
             module = _run_file(file) if file else import_module(home)
-        except ImportError as error:
+        except (ImportError, TypeError) as error:  # the second for a leading dot
             raise ValueError(f"cannot import '{home}': {error}") from error
         classes = {
             key: value

@@ -1,5 +1,6 @@
 """The base of all settings: validated, frozen and declared once, beside their code."""
 
+import os
 import reprlib
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NoReturn
@@ -11,6 +12,8 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
     model_validator,
 )
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
@@ -50,13 +53,22 @@ def scenario_folder(info: ValidationInfo) -> Path:
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
-    found = (scenario_folder(info) / path.expanduser()).resolve()
-    if not found.is_file():
+    # Unlike Path's methods, these do not raise on a name that is too long, or an unknown ~user.
+    found = Path(os.path.realpath(scenario_folder(info) / os.path.expanduser(path)))
+    if not os.path.isfile(found):
         raise ValueError(f"no such file: {found}")
     return found
 
 
 InputFile = Annotated[Path, AfterValidator(_existing_file)]
+
+
+def _truth_became_number(given: Any, value: Any) -> bool:
+    if isinstance(given, list | tuple) and isinstance(value, list | tuple):
+        return any(map(_truth_became_number, given, value))
+    if isinstance(given, dict) and isinstance(value, dict):
+        return any(_truth_became_number(given[key], value[key]) for key in given.keys() & value)
+    return isinstance(given, bool) and not isinstance(value, bool)
 
 
 class Settings(BaseModel):
@@ -74,6 +86,14 @@ class Settings(BaseModel):
                 if key not in cls.model_fields:
                     refuse((str(key),), f"unknown key. {suggest(key, cls.model_fields)}")
         return given
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_not_one(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        value = validate(given)
+        if _truth_became_number(given, value):
+            raise ValueError("should be a number, not true or false")
+        return value
 
 
 class Part(Settings):

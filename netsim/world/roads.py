@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, model_validator
 
+from netsim.base.errors import InputError
 from netsim.base.seeds import stream
 from netsim.base.settings import Setting, refuse
 from netsim.base.units import KMH_PER_MPS, NS_PER_S
@@ -18,6 +19,17 @@ TICK_NS = NS_PER_S // 4
 TICK_S = TICK_NS / NS_PER_S
 REACTION_TICKS = 2
 LEAST_GAP_M = 2.0
+MAX_TRIPS = 200_000
+MAX_SAMPLES = 20_000_000
+
+
+def check_size(trips: float, samples_each: int) -> None:
+    """Raises InputError if this much traffic would take minutes, or all memory, to make."""
+    if trips > MAX_TRIPS or trips * samples_each > MAX_SAMPLES:
+        raise InputError(
+            f"mobility: about {trips:,.0f} trips of {samples_each:,} samples each; the limits are "
+            f"{MAX_TRIPS:,} trips and {MAX_SAMPLES:,} samples. Shorten duration_s or length_m"
+        )
 
 
 class Road(Mobility):
@@ -82,6 +94,8 @@ class Street(Road):
         slowest_mps = mean_mps * (1 - self.speed_spread_pct / 100)
         slowest_mps *= 1 - self.speed_swing_pct / 100
         ticks = math.ceil((self.length_m + 50) / slowest_mps / TICK_S) + 2 * REACTION_TICKS
+        per_tick = mean_mps * TICK_S / (self.mean_gap_m + BODIES["car"].length_m)
+        check_size(len(self.lanes()) * (1 + (ticks + last_tick) * per_tick), ticks)
         entry_s = -(ticks + rng.uniform(0, 40)) * TICK_S  # early enough to fill the road by 0
         leader_tick, leader_rear_m = 0, np.empty(0)
         for number in count():

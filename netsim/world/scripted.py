@@ -11,7 +11,7 @@ from netsim.base.seeds import stream
 from netsim.base.settings import Setting, Settings, refuse
 from netsim.base.units import KMH_PER_MPS, NS_PER_S
 from netsim.world.mobility import BODIES, Extent, Mobility, VehicleKind
-from netsim.world.roads import LEAST_GAP_M, Road
+from netsim.world.roads import LEAST_GAP_M, Road, check_size
 from netsim.world.tracks import Track, Tracks, make_samples
 
 
@@ -44,13 +44,14 @@ class Loop(Road):
         kinds = [str(kind) for kind in rng.permutation(self._lane_kinds(lane))]
         speed_mps = self.speed_kmh / KMH_PER_MPS
         lap_ns = round(self.length_m / speed_mps * NS_PER_S)
-        rear_m = rng.uniform(0, self.length_m)
+        check_size(sum(self.fleet.values()) * (1 + extent.duration_ns / lap_ns), 2)
+        rear_m, spare_m = rng.uniform(0, self.length_m), self._spare_m(lane)
         for number, (kind, share) in enumerate(
             zip(kinds, rng.dirichlet([1] * len(kinds)), strict=True)
         ):
             body = BODIES[kind]
             done = (rear_m + body.length_m / 2) / self.length_m % 1
-            rear_m += body.length_m + LEAST_GAP_M + share * self._spare_m(lane)
+            rear_m += body.length_m + LEAST_GAP_M + share * spare_m
             for lap in count():
                 times_ns = lap_ns * np.array([lap, lap + 1]) - round(done * lap_ns)
                 if times_ns[0] > extent.duration_ns:
@@ -63,9 +64,9 @@ class Loop(Road):
 class ListedVehicle(Settings):
     """One vehicle on a straight line."""
 
-    x_m: float = Setting(0, "Where its centre starts.")
-    y_m: float = Setting(0, "Where its centre starts.")
-    heading_deg: float = Setting(0, "Anticlockwise from +x.")
+    x_m: float = Setting(0, "Where its centre starts.", ge=-1e8, le=1e8)
+    y_m: float = Setting(0, "Where its centre starts.", ge=-1e8, le=1e8)
+    heading_deg: float = Setting(0, "Anticlockwise from +x.", ge=-360, le=360)
     speed_kmh: float | None = Setting(None, "Its own speed, if not the list's.", ge=0, le=500)
     kind: VehicleKind = Setting("car", "car, van, truck or bus.")
 
@@ -75,8 +76,12 @@ class Listed(Mobility):
 
     vehicles: list[ListedVehicle] = Setting(..., "The vehicles.", min_length=1, max_length=10_000)
     speed_kmh: float = Setting(50, "Speed of those that state none.", ge=0, le=500)
-    start_spread_m: float = Setting(0, "Each starts up to this much further on, at random.", ge=0)
-    trip_m: float | None = Setting(None, "Each leaves this far from its listed start.", gt=0)
+    start_spread_m: float = Setting(
+        0, "Each starts up to this much further on, at random.", ge=0, le=1e8
+    )
+    trip_m: float | None = Setting(
+        None, "Each leaves this far from its listed start.", gt=0, le=1e8
+    )
 
     @model_validator(mode="after")
     def _starts_before_the_end(self) -> "Listed":
