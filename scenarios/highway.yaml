@@ -13,9 +13,14 @@ rsu_antenna: {columns: 16, rows: 2, element: 3gpp}
 vehicle_antenna: {columns: 4, rows: 2}
 positions: {error_m: 1, delay_ms: 20}
 
-policies:
+policies:  # with the settings that did best on other seeds
   exhaustive: {period_ms: 240}
   exhaustive_broadcast: {period_ms: 60}
   nr_ssb: {refine_period_ms: 240}
+  hierarchical: {}
+  tracking: {period_ms: 150, loss_db: 8}
+  geometric: {probes: 3, loss_db: 8}
+  fingerprint: {probes: 3}
+  bandit: {period_ms: 120, loss_db: 8}
   situational: {period_ms: 80, confirm: 6}
   aperiodic_rl: {}
