@@ -65,7 +65,7 @@ def check_policy(
 
     model = _repeatable_model(label, alone)
     first = _run(alone, model)
-    metrics = first["runs"].set_index("policy").loc[label]
+    metrics = first["runs"].set_index("policy").iloc[0]
     if not metrics["served_s"]:
         raise InputError("the scenario serves no vehicle, so it can check nothing")
     if not metrics["throughput_mbps"] > 0:

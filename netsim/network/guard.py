@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -61,7 +61,7 @@ def call(label: str, policy: Policy, context: str, hook: Callable[..., Any], *ar
         raise InputError(f"policy '{label}': {error}") from error
     except (Exception, Stalled) as error:
         raise blame(label, policy, error, context) from error
-    if hook.__name__ in _PROCESS_HOOKS and not inspect.isgenerator(result):
+    if hook.__name__ in _PROCESS_HOOKS and not isinstance(result, Generator):
         code = inspect.unwrap(hook).__code__
         place = f"{code.co_filename}, line {code.co_firstlineno}"
         raise PolicyError(f"policy '{label}' failed at {place}, {context}: {_NO_GENERATOR}")
@@ -70,7 +70,7 @@ def call(label: str, policy: Policy, context: str, hook: Callable[..., Any], *ar
 
 def supervised(clock: Clock, label: str, policy: Policy, subject: str, process: Process) -> Process:
     """`process`, stopped with a PolicyError if it raises, yields no event or stalls the clock."""
-    if not inspect.isgenerator(process):
+    if not isinstance(process, Generator):
         raise TypeError(_NO_GENERATOR)
     instant_ns, counts = _begun.get(clock, (-1, {}))
     if instant_ns != clock.now_ns:

@@ -44,14 +44,14 @@ class Descent:
             pairs = np.array(list(dict.fromkeys(found)))
         return (yield link.sweep(pairs))
 
-    def _pairs_within(self, wide: Pair, level: int) -> list[tuple[int, int]]:
+    def _pairs_within(self, wide: Pair, level: int) -> list[Pair]:
         def within(end: BeamSet, beam: int) -> list[int]:
             ratio = len(end.beams(level)) / len(end.beams(end.level[beam]))
             return end.nearest(beam, math.ceil(_OVERLAP * ratio), level).tolist()
 
         ends = self._codebook.rsu, self._codebook.vehicle
         rsu_beams, vehicle_beams = map(within, ends, np.array(wide))
-        return [(rsu, vehicle) for rsu in rsu_beams for vehicle in vehicle_beams]
+        return [Pair(rsu, vehicle) for rsu in rsu_beams for vehicle in vehicle_beams]
 
 
 def cqi_drop(link: Link, level_db: float, drop_db: float) -> simpy.Event:

@@ -82,7 +82,8 @@ class Tracking(Policy):
 
 def _listed_pair(link: Link) -> Pair | None:
     """The pair in use, if it is one of the codebook's."""
-    return link.pair if link.pair is not None and isinstance(link.pair.rsu, int) else None
+    pair = link.pair
+    return pair if pair and isinstance(pair.rsu, int) and isinstance(pair.vehicle, int) else None
 
 
 def with_current(link: Link, pairs: list[Pair]) -> list[Pair]:
