@@ -106,6 +106,8 @@ def parse(text: str | bytes, source: str) -> tuple[Any, dict[Key, int]]:
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        if b":\xc2\xa0" in (text.encode() if isinstance(text, str) else text):
+            hint = "; a colon is followed by a no-break space, as in text copied from a web page"
         raise InputError(f"{source}{line}: not valid YAML: {error.problem}{hint}") from error
     except RecursionError as error:
         raise InputError(f"{source}: more than {MAX_DEPTH} levels") from error

@@ -36,7 +36,7 @@ def parsed(cells: pa.Array, mark: str | None) -> np.ndarray:
     if mark != ",":
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\u2212", "-")
     for _ in range(2):  # matches cannot overlap, so one pass leaves every other group
         cells = pc.replace_substring_regex(cells, _GROUPING, r"\1\2")
     point, comma = (flags(pc.match_substring_regex(cells, form)) for form in (_POINT, _COMMA))

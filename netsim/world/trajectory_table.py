@@ -1,5 +1,6 @@
 """Trajectories from a plain table: one row for each vehicle and time."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -145,12 +146,15 @@ class TrajectoryTable(Recorded):
     def blocks(self) -> Iterator[Block]:
         table, columns = self._table()
         filters = {table.require(name): value.lower() for name, value in self.where.items()}
+        spellings: dict[str, str] = {}
         for rows in table.batches([*columns.values(), *filters]):
             for name, value in filters.items():
                 cells = rows.texts(name, blank=True)
                 rows = rows.take(np.array([cell.lower() == value for cell in cells], bool))
             if len(rows):
-                yield self._block(rows, columns)
+                block = self._block(rows, columns)
+                _check_spellings(rows, block.names, spellings)
+                yield block
 
     def _block(self, rows: "Rows", columns: dict[str, str]) -> Block:
         def optional(key: str, unit: float, most: float = np.inf) -> np.ndarray:
@@ -184,3 +188,12 @@ class TrajectoryTable(Recorded):
         if kind in BODIES:
             return vehicle_types.VehicleType(kind, BODIES[kind])
         return vehicle_types.by_name(kind) or vehicle_types.CAR._replace(kind=kind)
+
+
+def _check_spellings(rows: "Rows", names: np.ndarray, seen: dict[str, str]) -> None:
+    """A retyped id would silently take its row away from its vehicle."""
+    for name in dict.fromkeys(names):
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            reason = f"are '{name}' and '{first}' one vehicle? Spell them alike, or further apart"
+            rows.refuse(int(np.argmax(names == name)), reason)

@@ -53,6 +53,7 @@ def test_each_key_knows_its_line():
         ("a: 1\nb: 2\na: 3", "line 3: duplicate key 'a', first on line 1"),
         ("1: a\n'1': b", "duplicate key"),
         ("a:\n\tb: 1", "line 2: .*not tabs"),
+        ("a:\u00a01\nb: 2", "no-break space"),
         ("a: {b: [1, 2", "not valid YAML"),
         ("a: 1\n---\na: 2", "not valid YAML"),
         ("? [a]\n: 1", "plain name"),
@@ -69,7 +70,7 @@ def test_each_key_knows_its_line():
     ],
 )
 def test_faults_are_named(tmp_path, text, message):
-    (tmp_path / "s.yaml").write_text(text)
+    (tmp_path / "s.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         yaml_tree.read(tmp_path / "s.yaml")
 

@@ -28,6 +28,7 @@ def read(folder, content, name="t.csv"):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("-", "\u2212"),
         CLEAN.replace(",", "   "),
         CLEAN.replace(",", ", ").strip(),
         CLEAN.replace("\n", ",\n"),

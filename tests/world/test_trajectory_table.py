@@ -86,3 +86,5 @@ def test_nothing_is_guessed(tmp_path):
         tracks(tmp_path, lines, columns={"speed": "velocity"})
     with pytest.raises(InputError, match="line 3: width is negative"):
         tracks(tmp_path, lines)
+    with pytest.raises(InputError, match="line 3: are 'A' and 'a' one vehicle"):
+        tracks(tmp_path, ["id,time,x,y", "a,0,0,0", "A,1,9,0"])
