@@ -15,7 +15,7 @@ from netsim.world.recorded import TRIP_MARK
 from netsim.world.sites import World
 from netsim.world.streams import version
 
-MAX_ROWS = 4_000_000
+MAX_ROWS = 2_000_000
 _ENDS = "departure", "arrival"
 _RANGES = {
     "delay_s": (0, 1e-3),

@@ -37,7 +37,7 @@ def _values(schema: Schema) -> str:
         most = f" (at most {schema['maxItems']})" if "maxItems" in schema else ""
         return f"list{most}: {_values(schema['items'])}"
     limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
-    kind = schema.get("type", "anything")
+    kind: str = schema.get("type", "anything")
     return " ".join([_WORDS.get(kind, kind), ", ".join(limits)]).strip()
 
 

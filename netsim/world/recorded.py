@@ -263,7 +263,7 @@ def _to_ns(time_s: np.ndarray | float) -> np.ndarray:
     return np.round(np.multiply(time_s, 1e6)).astype(np.int64) * 1000
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)  # the evaluated trace, and the training trace's first stretch and whole
 def _recording(
     source: Recorded, versions: object, circles: tuple[tuple[float, ...], ...], wanted_ns: int
 ) -> _Recording:

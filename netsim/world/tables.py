@@ -113,7 +113,8 @@ class Table:
 
         If no line holds any, the first columns are called `headless`, where that is given.
         """
-        self.path, self._mark = path, None
+        self.path = path
+        self._mark: str | None = None
         self._parquet = bool({".parquet", ".pq"} & set(map(str.lower, path.suffixes)))
         with reading(path):
             if self._parquet:

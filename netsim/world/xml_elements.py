@@ -32,8 +32,8 @@ class Elements:
         """The elements where `chosen` is true."""
         if chosen.all():
             return self
-        kept = (list(compress(items, chosen)) for items in (self.attributes, self.lines))
-        return Elements(self.path, *kept)
+        attributes, lines = compress(self.attributes, chosen), compress(self.lines, chosen)
+        return Elements(self.path, list(attributes), list(lines))
 
     def refuse(self, row: int, reason: str) -> NoReturn:
         """Raise an InputError that points at an element."""
@@ -53,7 +53,7 @@ class Elements:
             values = np.fromiter(map(float, cells), float, len(cells))
         except ValueError:
             values = np.array([_number(cell) for cell in cells])
-        for row in np.flatnonzero(~np.isfinite(values)):
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
             if cell := self.attributes[row].get(name):
                 self.refuse(row, f"{name} should be a finite number, not {cell[:40]!r}")
             if not blank:

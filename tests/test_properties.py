@@ -1,0 +1,199 @@
+"""Random valid scenarios, drawn from every part and mode, hold the simulator's invariants."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, reject, settings
+from hypothesis import strategies as st
+
+from netsim import load_scenario
+from netsim.base.errors import InputError
+from netsim.network.setup import Recording
+from netsim.network.timeline import Timeline
+from netsim.scenario.checks import check_world
+from netsim.scenario.stage import Stage, run_seed
+from netsim.study.replication import tables_of
+from netsim.study.training import plan, train
+
+
+def block(kind=None, **keys):
+    """A mapping with any of the keys; a list stands for one of its items."""
+    optional = {k: st.sampled_from(v) if isinstance(v, list) else v for k, v in keys.items()}
+    return st.fixed_dictionaries({"kind": st.just(kind)} if kind else {}, optional=optional)
+
+
+def one_of(*options):
+    """Unlike `st.one_of`, this gives each option the same chance."""
+    return st.sampled_from(options).flatmap(lambda option: option)
+
+
+ROAD = {"length_m": [60, 150], "lanes_per_direction": [1, 2], "two_way": [True, False]}
+VEHICLE = block(x_m=st.floats(-40, 40), y_m=[-5, 0, 3], heading_deg=[90, 180], speed_kmh=[0, 300])
+PLANAR = block(
+    "planar",
+    columns=[1, 2, 3, 8],
+    rows=[1, 2],
+    element=["3gpp"],
+    panels_deg=[[0, 180]],
+    half_bin_offset=[False],
+    levels=[1, 4],
+    phase_bits=[0, 1],
+)
+ANTENNA = one_of(PLANAR, PLANAR, block("gaussian", half_widths_deg=[[30], [20, 90]]))
+QUEUE = {"queue_packets": [1, 50], "deadline_ms": [None, 0.1, 20]}
+POLICIES = [
+    "exhaustive", "exhaustive_broadcast", "fixed", "hierarchical", "tracking", "geometric",
+    "bandit", "nr_ssb", "wigig_sls", "aperiodic_rl", "fingerprint", "situational",
+]  # fmt: skip
+PARTS = {
+    "seed": st.integers(0, 10**6),
+    "duration_s": st.sampled_from([0.15, 0.0371, 0.31]),
+    "mode": st.sampled_from(["paired", "shared"]),
+    "mobility": one_of(
+        block("street", **ROAD, mean_gap_m=[8, 60], speed_kmh=[5, 400]),
+        block("highway", **ROAD),
+        block("loop", **ROAD, fleet=[{"car": 2, "bus": 1}], speed_kmh=[500]),
+        block("drops", **ROAD, hold_ms=[5, 33]),
+        st.lists(VEHICLE, min_size=1, max_size=4).flatmap(
+            lambda given: block("listed", trip_m=[0.001, 1]).map(lambda b: b | {"vehicles": given})
+        ),
+        st.just({"kind": "table"}),
+    ),
+    "rsus": st.lists(
+        block(
+            x_m=st.floats(-25, 25),
+            height_m=[1.6, 9],
+            azimuth_deg=[-90, 0],
+            downtilt_deg=[20, 90],
+            reach_m=[15, 40],
+        ),
+        min_size=1,
+        max_size=3,
+    ),
+    "channel": one_of(
+        block(
+            "ray_traced",
+            max_depth=[0, 1],
+            diffraction=[False],
+            own_body=[True],
+            step_ms=[1, 20],
+            max_paths=[1],
+            search_ms=[0],
+        ),
+        block("path_loss", shadowing_db=[6], step_ms=[1, 1000]),
+        block("statistical", environment=["highway"], step_ms=[20]),
+    ),
+    "traffic": one_of(
+        block("full_buffer"),
+        block("constant_rate", rate_mbps=[0.01, 900], **QUEUE),
+        block("poisson", rate_mbps=[300], **QUEUE),
+        block("file_transfers", files_per_s=[80], **QUEUE),
+        block("sensor_frames", period_ms=[7], **QUEUE),
+    ),
+    "protocol": block(
+        slot_us=[62.5, 1000],
+        airtime=["per_link"],
+        tdd=["DDDSU", "DU"],
+        interference=[False],
+        pilot_us=[0, 500],
+        pilot_bandwidth_mhz=[None],
+        control_mbps=[None, 0.05],
+        report_delay_ms=[0, 30],
+        report_loss_pct=[0, 90],
+        retry_ms=[0],
+        switch_delay_ms=[0, 30],
+        failure_reports=[1],
+    ),
+    "policies": st.lists(st.sampled_from(POLICIES), min_size=1, max_size=3, unique=True),
+    "rsu_antenna": ANTENNA,
+    "vehicle_antenna": ANTENNA,
+    "radio": block(carrier_ghz=[60], bandwidth_mhz=[50], tx_power_dbm=[-40, 60]),
+    "rate": st.sampled_from(["mcs", "shannon", "wigig", {"kind": "mcs", "table": "256qam"}]),
+    "cqi": block(period_ms=[None, 1], step_db=[0, 10], recovery=["ceiling"]),
+    "positions": block(period_ms=[7], delay_ms=[0, 500], error_m=[0, 50], connected_pct=[0, 50]),
+    "scheduler": st.sampled_from(["round_robin", "proportional_fair"]),
+    "association": one_of(
+        block("nearest", interruption_ms=[0]),
+        block("a3", time_to_trigger_ms=[0], period_ms=[5], error_db=[20], interruption_ms=[0, 9]),
+    ),
+}
+SCENARIOS = st.fixed_dictionaries(
+    PARTS,
+    optional={
+        "warmup_s": st.just(0.02),
+        "buildings": st.just({"kind": "rows", "setback_m": 6}),
+        "served": st.just({"kinds": ["car"]}),
+        "output": block(sample_ms=[None, 3], decisions=[True]),
+    },
+)
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    """Two traces of vehicles that come, turn and go at random times."""
+    files = [tmp_path_factory.mktemp("trace") / "trace.csv" for _ in range(2)]
+    for seed, file in enumerate(files):
+        rng = np.random.default_rng(seed)
+        times_s = np.vstack([np.linspace(0, 1, 4), rng.uniform(0, 0.5, (5, 4))])
+        x_m, y_m = rng.uniform(-15, 15, (2, 6, 1)) + rng.uniform(-2, 2, (2, 6, 4))
+        columns = {"id": np.repeat(range(6), 4), "time": times_s, "x": x_m, "y": y_m}
+        pd.DataFrame({k: v.ravel() for k, v in columns.items()}).to_csv(file, index=False)
+    return files
+
+
+def fitted(drawn, recordings):
+    """The drawn scenario, changed where one part dictates another."""
+    tree = drawn | {"training": {"episodes": 1, "duration_s": 0.4}}
+    if tree["mobility"]["kind"] == "table":
+        tree["mobility"] = {"kind": "table", "file": recordings[0]}
+        tree["training"]["trace"] = recordings[1]
+    if tree["mobility"]["kind"] in ("table", "listed"):
+        tree["buildings"] = "none"
+    if tree["rate"] == "wigig":
+        tree["radio"] = tree["radio"] | {"carrier_ghz": 60.48, "bandwidth_mhz": 2160}
+    return tree
+
+
+def finished(stage, models):
+    scenario = stage.scenario
+    entrants = [stage.entrant(label, models.get(label)) for label in scenario.policies]
+    recording = Recording(scenario.output.sample_ms and 3_000_000, 0, scenario.output.decisions)
+    timeline = Timeline(stage.setup(run_seed(scenario, 0)), entrants, scenario.bounds, recording)
+    timeline.run()
+    return timeline
+
+
+@given(tree=SCENARIOS)
+@settings(suppress_health_check=list(HealthCheck))
+def test_invariants(recordings, tree):
+    tree = fitted(tree, recordings)
+    try:
+        stage = Stage(scenario := load_scenario(tree))
+        check_world(stage)
+        courses = [plan(stage, label) for label in scenario.policies]
+        models = {course.label: train(course).arrays for course in courses if course}
+    except InputError:
+        reject()  # a clear refusal of parts that do not go together
+    timeline = finished(stage, models)
+    tables = tables_of(timeline)
+
+    measured_ns = timeline.setup.duration_ns - timeline.setup.warmup_ns
+    for network in timeline.networks:
+        spent_ns = network.books.spent_ns
+        assert spent_ns.min() >= 0
+        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.journal.tallies)
+        if scenario.protocol.airtime == "per_rsu":
+            assert spent_ns.sum() == measured_ns * len(scenario.rsus)
+
+    visits = tables.get("vehicles", pd.DataFrame())
+    if "offered_bits" in visits:
+        parts = visits[["delivered_bits", "dropped_bits", "queued_bits"]]
+        assert (parts.sum(axis=1) == visits["offered_bits"]).all()
+        assert (parts >= 0).all(axis=None)
+    for column in ("overhead_pct", "outage_pct", "alignment_pct", "stability_pct"):
+        assert tables["runs"][column].dropna().between(0, 100 + 1e-9).all(), column
+    assert np.isfinite(tables["runs"]["throughput_mbps"].dropna()).all()
+
+    again = tables_of(finished(Stage(scenario), models))
+    for name, table in tables.items():
+        pd.testing.assert_frame_equal(again[name], table, check_exact=True)
