@@ -18,7 +18,7 @@ from netsim.base.errors import InputError
 from netsim.base.progress import Progress
 from netsim.base.registry import python_file
 from netsim.study.fingerprints import simulator_digest
-from netsim.study.tasks import Failure, Task, attempt
+from netsim.study.tasks import Failure, Listener, Task, attempt
 
 _CONNECT_S = 10
 _WAITING = "Waiting for a Dask worker"
@@ -98,12 +98,7 @@ class ClusterCrew:
         _each_text(task.arguments, note)
         return parcels
 
-    def run(
-        self,
-        tasks: Sequence[Task],
-        on_outcome: Callable[[int, Any], None],
-        on_share: Callable[[int, float], None],
-    ) -> None:
+    def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
         waiting, numbers = enumerate(tasks), {}
         finished = distributed.as_completed(loop=self._client.loop)
 

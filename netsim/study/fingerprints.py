@@ -30,6 +30,7 @@ _SIMULATOR = (
 )
 _LEARNERS = "netsim.learning.", "netsim.policies."
 _INSTALLED = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+_policy_digests: dict[type[Policy], str] = {}
 
 
 @cache
@@ -58,9 +59,14 @@ def _imported(file: Path) -> Iterator[Path]:
                     yield Path(home)
 
 
-@cache
-def policy_digest(policy: Any) -> str:
+def policy_digest(policy: type[Policy]) -> str:
     """A hash of the files that define a policy class, and of the code that they rest on."""
+    if policy not in _policy_digests:  # the class stays as it was loaded, whatever its file does
+        _policy_digests[policy] = _read_policy_digest(policy)
+    return _policy_digests[policy]
+
+
+def _read_policy_digest(policy: type[Policy]) -> str:
     classes = [c for c in policy.__mro__ if c not in Policy.__mro__]
     homes = [getattr(sys.modules.get(c.__module__), "__file__", None) for c in classes]
     files = [Path(home or "") for home in dict.fromkeys(homes)]

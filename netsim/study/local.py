@@ -16,7 +16,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from netsim.study.tasks import Failure, Task, attempt
+from netsim.study.tasks import Failure, Listener, Task, attempt
 
 WORTH_A_WORKER_S = 2.0
 _START_S = 1.0  # about what starting one takes
@@ -92,12 +92,7 @@ class LocalCrew:
             self._workers.append(_Worker())
         return self._workers[enlisted:]
 
-    def run(
-        self,
-        tasks: Sequence[Task],
-        on_outcome: Callable[[int, Any], None],
-        on_share: Callable[[int, float], None],
-    ) -> None:
+    def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
         self._workers = [worker for worker in self._workers if worker.is_alive()]
         shift = _Shift(self, tasks, on_outcome, on_share)
         try:
@@ -117,11 +112,7 @@ class _Shift:
     """One list of tasks. This thread does some, and a thread for each worker hands it others."""
 
     def __init__(
-        self,
-        crew: LocalCrew,
-        tasks: Sequence[Task],
-        on_outcome: Callable[[int, Any], None],
-        on_share: Callable[[int, float], None],
+        self, crew: LocalCrew, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener
     ) -> None:
         self._crew, self._tasks = crew, tasks
         self._on_outcome, self._on_share = on_outcome, on_share
@@ -169,7 +160,7 @@ class _Shift:
         with self._lock:
             return self._waiting.popleft() if self._waiting else None
 
-    def _tell(self, listener: Callable[[int, Any], None], number: int, news: Any) -> None:
+    def _tell(self, listener: Listener, number: int, news: Any) -> None:
         with self._lock:
             if self._is_abandoned or self._errors:
                 return

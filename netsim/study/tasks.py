@@ -13,6 +13,8 @@ from netsim.study.fingerprints import content_digest
 
 # Called with the share of a task that is done.
 Tick = Callable[[float], None]
+# Called with a task's number, and its outcome or the share of it that is done.
+Listener = Callable[[int, Any], None]
 
 
 class Run(NamedTuple):
@@ -63,13 +65,8 @@ def attempt(task: Task, tick: Tick) -> Any:
 class Crew(Protocol):
     """Those who do tasks."""
 
-    def run(
-        self,
-        tasks: Sequence[Task],
-        on_outcome: Callable[[int, Any], None],
-        on_share: Callable[[int, float], None],
-    ) -> None:
-        """Do all tasks. The functions are called one at a time, with a task's number."""
+    def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
+        """Do all tasks. The listeners are called one at a time, from any thread."""
 
     def close(self) -> None:
         """Let go of any workers."""
@@ -78,7 +75,7 @@ class Crew(Protocol):
 def work_through(
     crew: Crew,
     tasks: Sequence[Task],
-    on_outcome: Callable[[int, Any], None],
+    on_outcome: Listener,
     progress: Progress,
     titles: Sequence[str],
 ) -> None:

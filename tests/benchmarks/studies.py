@@ -1,4 +1,4 @@
-"""Speed-up and memory of studies: `python tests/benchmarks/studies.py jobs|memory|demo` (Linux)."""
+"""Speed-up, memory and coverage: `python tests/benchmarks/studies.py jobs|memory|demo` (Linux)."""
 
 import subprocess
 import sys
@@ -7,7 +7,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import psutil
+
+from netsim.study.statistics import estimate
 
 SWEEPS = "urban_canyon", "--policy", "exhaustive", "--policy", "exhaustive_broadcast"
 
@@ -32,7 +36,7 @@ def measure(*arguments):
             sys.exit(f"failed: {' '.join(command)}")
         print(*arguments)
         print(f"  {wall_s:.1f} s, {cpu_s:.1f} CPU s, PSS {pss_mb:.0f} MB, RSS {rss_mb:.0f} MB")
-        return wall_s, (Path(out) / "summary.csv").read_bytes()
+        return wall_s, pd.read_parquet(Path(out) / "runs.parquet")
 
 
 def jobs():
@@ -41,19 +45,31 @@ def jobs():
     eight_s, _ = measure(*SWEEPS, "--replications", 8, "--jobs", 1, "--no-report")
     study = *SWEEPS, "--replications", 2 * round(4 * 80 / eight_s)
     (one_s, first), (two_s, second) = (measure(*study, "--jobs", n) for n in (1, 2))
-    print(f"two jobs: {one_s / two_s:.2f} times one; identical: {first == second}")
+    print(f"two jobs: {one_s / two_s:.2f} times one; identical: {first.equals(second)}")
 
 
 def memory():
     for replications in 10, 100, 1000:
         short = "--set", "duration_s=0.5", "--set", "output.sample_ms=25"
-        measure(*SWEEPS, *short, "--jobs", 1, "--replications", replications)
+        _, runs = measure(*SWEEPS, *short, "--jobs", 1, "--replications", replications)
+    coverage(runs)
+
+
+def coverage(runs):
+    """How often intervals from a few of these replications hold the mean of them all."""
+    rates = runs.pivot(index="replication", columns="policy", values="throughput_mbps").dropna()
+    gains, rng = rates["exhaustive_broadcast"] - rates["exhaustive"], np.random.default_rng(0)
+    for name, values in ("throughput", rates["exhaustive"]), ("difference", gains):
+        for size in 4, 10, 30:
+            found = estimate(rng.choice(values, (size, 20_000)))
+            covered = abs(found.mean - values.mean()) <= found.ci95
+            print(f"{name}, {size} replications: {covered.mean():.1%} covered")
 
 
 def demo():
     subprocess.run([sys.executable, "-m", "netsim", "train", "urban_canyon"], check=True)
-    for count in 1, 4:
-        measure("urban_canyon", "--jobs", count)
+    first, second = (measure("urban_canyon", "--jobs", count)[1] for count in (1, 4))
+    print(f"identical: {first.equals(second)}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from study_kit import PROBE, logged, probe_study
 
 import netsim
 from netsim.learning.model_file import read_model
-from netsim.study.fingerprints import policy_digest
 
 
 def draws(folder, name):
@@ -41,7 +40,7 @@ def test_a_module_that_a_policy_imports_is_part_of_its_code(tmp_path, monkeypatc
     (tmp_path / "probe.py").write_text(f"import own_features\n{PROBE}")
     for text in "SIZE = 1", "SIZE = 2":
         (tmp_path / "own_features.py").write_text(text)
-        policy_digest.cache_clear()  # as in a new process
+        monkeypatch.setattr("netsim.study.fingerprints._policy_digests", {})  # as in a new process
         models.add(netsim.train(file)["probe"])
     assert len(models) == 2
 
