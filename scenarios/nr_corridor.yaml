@@ -1,7 +1,7 @@
 description: Four NR RSUs along a four-lane avenue serve about 50 cars, with handover and interference.
 duration_s: 4
 warmup_s: 0.5  # all cars join at once at the start
-replications: 4
+replications: 8
 
 mobility: {kind: street, length_m: 420, lanes_per_direction: 2, mean_gap_m: 23, mix: {car: 80, truck: 12, bus: 8}}
 buildings: {kind: rows, frontage_m: 30, materials: [concrete, brick, glass]}
