@@ -1,3 +1,7 @@
+import re
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -105,3 +109,14 @@ def test_mistakes_are_named():
         with pytest.raises(ValueError, match="an action is"):
             env.step(action)
     assert not env.step((0, 0))[3]
+
+
+def test_the_round_trip_of_the_docs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parent.parent / "docs" / "gymnasium.md").read_text("utf-8")
+    for name, text in re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", page, re.M | re.S):
+        Path(name).write_text(text, "utf-8")
+    runpy.run_path("train.py")
+    summary = netsim.run("contest.yaml", replications=1, jobs=1).summary
+    mbps = summary.set_index("policy")["throughput_mbps"]
+    assert mbps["optimal"] > mbps["agent"] > 1.02 * mbps["fixed"]
