@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "svr": ("SVR", {}),
 }
 MOST_LEAF_BYTES = 80e6
+Predict = Callable[[np.ndarray], np.ndarray]
 
 
 @cache
@@ -99,36 +100,44 @@ def train(
     if estimator.max_leaf_nodes is None and len(samples) > most_leaves * estimator.min_samples_leaf:
         estimator.max_leaf_nodes = max(most_leaves, 2)
     fitted = _fitted(estimator, samples, targets)
-    outputs = getattr(fitted, "classes_", np.arange(targets.shape[1]))
-    return shape | pack(fitted) | {"outputs": outputs}
+    classes = {"classes": fitted.classes_} if hasattr(fitted, "classes_") else {}
+    return shape | pack(fitted) | classes
 
 
-def predictor(model: Mapping[str, np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+@lru_cache(maxsize=4)  # each replication loads its model anew
+def _refitted(settings: str, rows: int, samples: bytes, targets: bytes) -> tuple[Predict, Any]:
+    """An estimator's scores, and its classes if it has any."""
+    data = (np.frombuffer(array, np.float32).reshape(rows, -1) for array in (samples, targets))
+    fitted = _fitted(make(*json.loads(settings)), *data)
+    classes = getattr(fitted, "classes_", None)
+
+    def predict(asked: np.ndarray) -> np.ndarray:
+        asked = asked.astype(np.float32)
+        if hasattr(fitted, "predict_proba"):
+            return fitted.predict_proba(asked)
+        found = fitted.predict(asked).reshape(len(asked), -1)
+        return found if classes is None else 1.0 * (found == classes)
+
+    return predict, classes
+
+
+def predictor(model: Mapping[str, np.ndarray]) -> Predict:
     """The function from `[sample, feature]` to `[sample, output]` of what `train` returned.
 
     A classifier gives each output's probability of being the highest.
     """
     features, width = model["shape"].tolist()
     if "estimator" in model:
-        estimator = make(*json.loads(str(model["estimator"])))
-        fitted = _fitted(estimator, model["samples"], model["targets"])
-        outputs = getattr(fitted, "classes_", np.arange(width))
-
-        def predict(samples: np.ndarray) -> np.ndarray:
-            samples = samples.astype(np.float32)
-            if hasattr(fitted, "predict_proba"):
-                return fitted.predict_proba(samples)
-            found = fitted.predict(samples).reshape(len(samples), -1)
-            return found == outputs if hasattr(fitted, "classes_") else found
-
+        data = (model[name].astype(np.float32).tobytes() for name in ("samples", "targets"))
+        predict, classes = _refitted(str(model["estimator"]), len(model["samples"]), *data)
     else:
-        predict, outputs = PackedTrees(model, features).predict, model["outputs"]  # type: ignore[assignment]
-    if len(outputs) == width:
+        predict, classes = PackedTrees(model, features).predict, model.get("classes")
+    if classes is None:
         return predict
 
     def with_unseen_classes(samples: np.ndarray) -> np.ndarray:
         scores = np.zeros((len(samples), width), np.float32)
-        scores[:, outputs] = predict(samples)
+        scores[:, classes] = predict(samples)
         return scores
 
     return with_unseen_classes

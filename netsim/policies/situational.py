@@ -8,6 +8,7 @@ import numpy as np
 import simpy
 from pydantic import Field
 
+from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_MS
 from netsim.learning import estimators
@@ -19,6 +20,8 @@ from netsim.network.messages import Pairs, Positions, Report
 from netsim.network.policy import Model, Policy, Training
 from netsim.network.rsu import Rsu
 from netsim.radio.codebook import Beam
+
+MOST_REPORTED = 4096
 
 # Learning in service.
 _FIRST_FIT = 20  # reports; each later fit waits for half as many again as the last one had
@@ -58,7 +61,7 @@ class Situational(Policy):
     learning: Literal["before", "in_service"] = Setting(
         "before", "Train on other seeds first, or start with no model and learn during the run."
     )
-    report: Annotated[int, Field(ge=1)] | Literal["all"] = Setting(
+    report: Annotated[int, Field(ge=1, le=MOST_REPORTED)] | Literal["all"] = Setting(
         16, "How many of the strongest pairs a sweep for learning reports."
     )
     learning_sweep_ms: float = Setting(
@@ -73,6 +76,11 @@ class Situational(Policy):
         if self.estimator not in estimators.SHORT_NAMES or self.parameters:
             estimators.check(self.estimator, self.parameters)
         self._pairs = self.deployment.codebook.pairs()
+        if len(self._pairs) > MOST_REPORTED and self.report == "all":
+            raise InputError(
+                f"report: {len(self._pairs)} pairs are too many to learn from in full; "
+                f"ask for the strongest {MOST_REPORTED} or fewer"
+            )
         self._outage_db = self.deployment.ladder.outage_db
         self._encoder = Encoder(self.deployment.sites, self.neighbours)
         self._columns = self._encoder.columns(self.features)[None]

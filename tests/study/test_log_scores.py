@@ -1,0 +1,86 @@
+"""Scoring a beam log, and replaying it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsim
+from netsim.scenario.stage import Stage
+from netsim.study.log_scores import evaluate, folds, scores
+from netsim.study.snapshots import snapshots
+from netsim.world.beam_log import read_beam_log
+
+X_M = np.linspace(-20, 20, 30)
+LEVELS_DB = -60 - 3 * np.abs(np.arange(8) - (3.5 + 3 * np.arctan(X_M / 10))[:, None])
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    """Six passes before an RSU, each 1 dB weaker than the last."""
+    trips = [
+        pd.DataFrame(LEVELS_DB - trip).add_prefix("power_db_").assign(x_m=X_M, y_m=10, trip=trip)
+        for trip in range(6)
+    ]
+    path = tmp_path_factory.mktemp("log") / "log.csv"
+    table = pd.concat(trips).assign(rsu_x_m=0, rsu_y_m=0).rename(columns={"trip": "pass"})
+    table.to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def found(file):
+    return evaluate(file)
+
+
+def test_scores_by_hand():
+    levels_db = np.array([[0, -1, -2, -3], [-6, -1, -2, 0], [-3, 0, -1, -2]])
+    found = scores(levels_db, np.tile([0, 1, 2], (3, 1)))
+    assert found == pytest.approx({"top1_pct": 100 / 3, "top3_pct": 200 / 3, "power_loss_db": 3})
+
+
+def test_only_the_shuffled_split_divides_a_pass(file):
+    log = read_beam_log(file)
+    counts = {s: pd.Series(f).groupby(log.passes).nunique() for s, f in folds(log, 0).items()}
+    assert (counts["pass"] == 1).all()
+    assert (counts["shuffled"] > 1).all()
+
+
+def test_the_default_learns_a_beam_that_follows_the_bearing(found):
+    top1_pct = found.scores.set_index(["predictor", "split"])["top1_pct"]
+    assert top1_pct["default"].min() > 85
+    assert top1_pct["fixed_beam"].max() < 25
+
+
+def test_nothing_is_learned_from_noise(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((200, 6)), columns=["x_m", "y_m", *"0123"])
+    table.rename(columns={n: f"power_{n}" for n in "0123"}).to_parquet(tmp_path / "log.parquet")
+    noise = evaluate(tmp_path / "log.parquet")
+    assert noise.scores["top1_pct"].max() < 36
+    assert "consecutive fifths" in noise.notes[-1]
+
+
+@pytest.mark.parametrize(("passes", "played"), [("held_out", {0, 3}), ("training", {1, 2, 4, 5})])
+def test_a_replay_gives_each_beam_its_logged_power(found, passes, played):
+    values = {"mobility.passes": passes, "duration_s": 11.6, "rsus.0.azimuth_deg": 200}
+    values |= {"channel.step_ms": 50, "channel.median_gain_db": None}
+    stage = Stage(netsim.load_scenario(found.replay, values))
+    world, radio, seen = stage.world(1), stage.scenario.radio, set()
+    at_half_rows_db = np.insert(LEVELS_DB, range(1, 30), (LEVELS_DB[1:] + LEVELS_DB[:-1]) / 2, 0)
+    for snapshot in snapshots(stage, world, 1):
+        trip = int(world.tracks.names[snapshot.vehicle].split("_")[1])
+        step = (snapshot.time_ns - world.tracks.first_ns[snapshot.vehicle]) // 50_000_000
+        expected_db = at_half_rows_db[step] - trip + radio.tx_power_dbm - radio.noise_dbm
+        np.testing.assert_allclose(snapshot.snr_db, expected_db, atol=1e-3)
+        seen.add(trip)
+    assert seen == played
+
+
+def test_policies_run_on_a_replay_and_never_train_on_the_passes_they_are_judged_on(found):
+    small = {"duration_s": 3, "replications": 1, "training.duration_s": 12}
+    summary = netsim.run(found.replay, overrides=small, jobs=1).summary.set_index("policy")
+    assert summary.at["situational", "top1_pct"] > 70
+    assert summary.at["exhaustive", "throughput_ratio_pct"] > 90
+    for training in ({}, {"overrides": {"mobility.passes": "all"}}):
+        with pytest.raises(netsim.InputError, match="must not train"):
+            netsim.run(found.replay | {"training": training}, jobs=1)
