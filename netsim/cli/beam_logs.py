@@ -53,9 +53,11 @@ def evaluate(
     from netsim.study import log_scores
     from netsim.study.folders import claim_folder
 
-    folder = claim_folder(out, log.stem)
+    if out is not None:
+        claim_folder(out)  # before the work, but a default one only once the log has proved good
     with progress_bars() as progress:
         found = log_scores.evaluate(log, estimator or (), seed, progress)
+    folder = claim_folder(out, log.stem)
     found.save(folder)
     print(*found.notes, found.scores.round(2).to_string(index=False), sep="\n")
     print(f"Results are in {folder}")

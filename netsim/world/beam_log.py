@@ -1,6 +1,7 @@
 """Beam logs: tables of where a vehicle was and how strong each beam was there."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import to_db
+from netsim.world.clocks import seconds
 from netsim.world.projection import Projection
 from netsim.world.tables import Rows, Table
 
@@ -77,7 +79,7 @@ def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
         sites = None if sites is None else np.column_stack(metres(*sites.T))
     else:
         _refuse_any(rows, own, np.abs(positions) > 1e8, "is beyond any map")
-    times_s = rows.numbers("time_s") if "time_s" in optional else None
+    times_s = seconds(rows, "time_s") if "time_s" in optional else None
     return BeamLog(
         positions,
         _filled(levels_db),
@@ -119,8 +121,10 @@ def _filled(levels_db: np.ndarray) -> np.ndarray:
 
 
 def _codes(labels: np.ndarray) -> np.ndarray:
+    """Labels as numbers. `North.` is `north`: a pass cut in two would leak into its own test."""
     numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+    plain = (unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels)
+    return np.array([numbers.setdefault(label, len(numbers)) for label in plain])
 
 
 def _unbroken(positions_m: np.ndarray, times_s: np.ndarray | None) -> np.ndarray:

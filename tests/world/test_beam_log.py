@@ -36,7 +36,7 @@ def test_blanks_and_zeros_are_the_weakest_level_and_useless_rows_are_counted(rea
 
 
 def test_passes_are_as_labelled_or_else_end_at_a_jump(read):
-    rows = "0,0,1,b", "1,0,1,a", "50,0,1,b"
+    rows = "0,0,1,b", "1,0,1,a", "50,0,1,B."
     assert read("x_m,y_m,power_0,pass", *rows).passes.tolist() == [0, 1, 0]
     assert read("x_m,y_m,power_0,note", *rows).passes.tolist() == [0, 0, 1]
 
