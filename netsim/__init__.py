@@ -20,6 +20,7 @@ _NAMES = {
     "network.schedulers": "Scheduler",
     "network.traffic": "Packets",
     "network.visit": "Visit",
+    "policies.aperiodic_agent": "AgentPolicy",
     "policies.tracking": "Tracking",
     "radio.channel": "Channel Propagation Stretch",
     "radio.codebook": "Beam Codebook Pair",

@@ -21,6 +21,7 @@ from netsim.network.rsu import Rsu as Rsu
 from netsim.network.schedulers import Scheduler as Scheduler
 from netsim.network.traffic import Packets as Packets
 from netsim.network.visit import Visit as Visit
+from netsim.policies.aperiodic_agent import AgentPolicy as AgentPolicy
 from netsim.policies.tracking import Tracking as Tracking
 from netsim.radio.channel import Channel as Channel
 from netsim.radio.channel import Propagation as Propagation

@@ -59,9 +59,7 @@ class Link(Actor):
 
     def search(self, level: int = 0) -> simpy.Event:
         """Find the best pair of a beamwidth level from scratch, in the antenna's own way."""
-        sweep = Sweep(self.codebook, [self], self.codebook.pairs(level), 1)
-        sweep.refine(level)
-        return self._airtime.sweeper.queue(sweep)
+        return self._airtime.sweeper.queue(Sweep.searching(self, level))
 
     def use(self, pair: Pair | Any, snr_db: float | None = None) -> None:
         """Send data on `pair`. A change of beam is a message, and applies after a delay.

@@ -15,7 +15,7 @@ from netsim.network.measuring import measure_sweep
 from netsim.network.messages import Measurement, Pairs, Report, ReportForm, pair_at
 from netsim.network.state import PILOT
 from netsim.radio.codebook import INTEGERS, Codebook
-from netsim.radio.power import SPAN, strongest_path
+from netsim.radio.power import FIRST_VIEW, SPAN, strongest_path
 
 if TYPE_CHECKING:
     from netsim.network.airtime import Airtime
@@ -43,13 +43,17 @@ class Sweep:
         self.asked_ns = 0
         self.answers: list[simpy.Event] = []
 
-    def refine(self, level: int) -> None:
-        """Let an antenna that can find a path's exact direction do so instead."""
-        level = min(level, self.codebook.rsu.levels - 1)
-        pilots = self.codebook.rsu.antenna.search_pilots(level)
-        if pilots is not None:
-            self.exact_level = level
-            self.pilots = pilots * len(self.codebook.vehicle.beams(level))
+    @classmethod
+    def searching(cls, link: Link, level: int) -> Sweep:
+        """All pairs of a level, or the search of an antenna that finds a path's exact direction."""
+        codebook = link.codebook
+        pairs, own_level = codebook.pairs(level), min(level, codebook.rsu.levels - 1)
+        pilots = codebook.rsu.antenna.search_pilots(own_level)
+        if pilots is None:
+            return cls(codebook, [link], pairs, 1)
+        sweep = cls(codebook, [link], pairs[: len(codebook.vehicle.beams(level))], 1)
+        sweep.exact_level, sweep.pilots = own_level, pilots * sweep.pilots
+        return sweep
 
     def bits(self, value_bits: int) -> int:
         """The size of one vehicle's report."""
@@ -100,11 +104,12 @@ class Sweep:
 
     def _aim(self, link: Link, level: int) -> None:
         air, span = link._network.block.air, link._visit.span()
-        row = air.beams[0]["panel_row"]
-        azimuth_rad = float(air.rays[row, strongest_path(air, span)]) if span["count"] else 0.0
+        azimuth_rad = (
+            float(air.rays[FIRST_VIEW, strongest_path(air, span)]) if span["count"] else 0.0
+        )
         beam = self.codebook.rsu.steer(azimuth_rad, level=level)
-        self.pairs = [(beam, other) for other in self.codebook.vehicle.beams(level).tolist()]
-        self.numbers = np.array([(beam.number, other) for _, other in self.pairs])
+        self.pairs = [(beam, other) for other in self.numbers[:, 1].tolist()]
+        self.numbers[:, 0] = beam.number
 
 
 class Sweeper:

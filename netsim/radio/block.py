@@ -138,7 +138,8 @@ def _fill_rays(
     np.sin(rays[LAG], out=rays[LAG_SINE])
     np.cos(rays[LAG], out=rays[LAG_COSINE])
 
-    x, y, z = np.einsum("ij,pj->ip", stretch.site.axes.astype(np.float32), paths["departure"])
+    east, north, up = np.ascontiguousarray(paths["departure"].T)
+    x, y, z = (a * east + b * north + c * up for a, b, c in stretch.site.axes.tolist())
     codebook.rsu.antenna.view(x, y, z, rays[FIRST_VIEW : codebook.vehicle_view])
     headings_rad = stretch.poses["heading_rad"][stretch.receivers, :-1].astype(np.float32).ravel()
     cosine, sine = np.cos(headings_rad)[paths["link"]], np.sin(headings_rad)[paths["link"]]

@@ -1,5 +1,6 @@
 """What a policy knows of the antennas: their beams, and how to make more."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -76,7 +77,7 @@ class BeamSet:
 
     def steer(self, azimuth_rad: float, zenith_rad: float = np.pi / 2, level: int = 0) -> Beam:
         """A beam in any direction, as wide as those of `level`."""
-        if not np.isfinite(azimuth_rad + zenith_rad):
+        if not math.isfinite(azimuth_rad + zenith_rad):
             raise ValueError("a beam's direction must be finite")
         shape = self.antenna.steered(azimuth_rad, zenith_rad, self._clamped(level))
         return Beam(self._table, self._end, self._add(shape))
@@ -170,7 +171,7 @@ class Codebook:
             numbers = np.array(pairs, np.int64, order="C")
             if len(numbers) and _all_known(numbers, len(self.rsu), len(self.vehicle)):
                 return numbers
-        if not len(pairs) or np.ndim(pairs[0]) != 1:
+        if not len(pairs) or not hasattr(pairs[0], "__len__"):
             raise ValueError("expected one or more pairs of (RSU beam, vehicle beam)")
         return np.array([(self.rsu.number(a), self.vehicle.number(b)) for a, b in pairs], np.int64)
 
