@@ -3,7 +3,7 @@ duration_s: 4
 warmup_s: 0.5  # all cars join at once at the start
 replications: 8
 
-mobility: {kind: street, length_m: 420, lanes_per_direction: 2, mean_gap_m: 23, mix: {car: 80, truck: 12, bus: 8}}
+mobility: {kind: street, length_m: 420, lanes_per_direction: 2, mean_gap_m: 20.5, mix: {car: 80, truck: 12, bus: 8}}
 buildings: {kind: rows, frontage_m: 30, materials: [concrete, brick, glass]}
 rsus:  # 100 m apart on alternate sides, each facing across the road
   - {x_m: -150, y_m: -8.5, height_m: 6, azimuth_deg: 90, reach_m: 110}

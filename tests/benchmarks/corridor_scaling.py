@@ -1,4 +1,4 @@
-"""CPU time per vehicle-second of `nr_corridor` at two lengths: python <this file> [repeats]."""
+"""CPU time per vehicle-second of `nr_corridor` at two lengths: python <this file> [reach_m]."""
 
 import sys
 import time
@@ -10,9 +10,9 @@ from netsim.study.replication import build_timeline, tables_of
 APART_M, CARS_PER_RSU = 100, 25
 
 
-def corridor(rsus, duration_s):
+def corridor(rsus, duration_s, changes):
     """The bundled corridor with `rsus` RSUs and a constant fleet."""
-    sites = [site.model_dump() for site in load_scenario("nr_corridor").rsus[:2]]
+    sites = [site.model_dump() | changes for site in load_scenario("nr_corridor").rsus[:2]]
     fleet = {"car": CARS_PER_RSU * rsus, "truck": 3 * rsus}
     overrides = {
         "duration_s": duration_s,
@@ -38,10 +38,11 @@ def cost(scenario):
 
 
 if __name__ == "__main__":
-    cost(corridor(2, 0.1))  # loads the kernels
-    repeats, costs_ms = int(sys.argv[1]) if len(sys.argv) > 1 else 3, []
-    for rsus in (2, 20):
-        cost_ms, vehicles, reach = min(cost(corridor(rsus, 2)) for _ in range(repeats))
+    changes, costs_ms = {"reach_m": float(sys.argv[1])} if sys.argv[1:] else {}, []
+    cost(corridor(2, 0.1, changes))  # loads the kernels
+    for rsus, repeats in ((2, 3), (20, 1)):
+        runs = sorted(cost(corridor(rsus, 2, changes)) for _ in range(repeats))
+        cost_ms, vehicles, reach = runs[repeats // 2]
         costs_ms.append(cost_ms)
         print(f"{rsus} RSUs, {vehicles:.0f} vehicles, {reach:.2f} RSUs each: {cost_ms:.1f} ms")
     print(f"ratio {costs_ms[1] / costs_ms[0]:.2f}")
