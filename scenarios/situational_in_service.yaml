@@ -1,6 +1,6 @@
 extends: urban_canyon
 description: Situational awareness that starts with no model and learns from its own sweeps.
-duration_s: 40
+duration_s: 30
 replications: 3
 
 policies:

@@ -37,10 +37,10 @@ _BOOSTING = "HistGradientBoostingRegressor", {"max_iter": 300}
 class Plan:
     """How much is computed."""
 
-    seeds: int = 4
+    seeds: int = 3
     training: int = 12_000
     test: int = 3_000
-    trees: int = 30  # of the many forests of the figures and of Table III
+    trees: int = 12  # of the many forests of the figures and of Table III
     vehicles: tuple[int, ...] = tuple(range(4 * NEIGHBOURS + 1))
     limits_dbm: tuple[tuple[int, int], ...] = ((45, 0), (45, -10), (40, 0), (35, 0), (30, 0))
     steps_db: tuple[float, ...] = (0.1, 0.2, 0.5, 1, 2, 5, 10)
