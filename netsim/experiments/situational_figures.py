@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,13 @@ import pandas as pd
 from netsim.experiments.situational_trials import NEIGHBOURS, QUANTILES, Plan
 from netsim.report.style import look, new_figure, save
 
-_PAPER = {"color": "#111111", "marker": "x", "linestyle": "", "markersize": 8, "zorder": 5}
+_PAPER: dict[str, Any] = {
+    "color": "#111111",
+    "marker": "x",
+    "linestyle": "",
+    "markersize": 8,
+    "zorder": 5,
+}
 _RMSE = "RMSE of the strongest power (dB)"
 
 
@@ -42,7 +49,7 @@ def _quantisation(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
         part = figures.loc[[f"rmse_db_cqi_{high}_{low}_{step:g}" for step in plan.steps_db]]
         label = f"$P_u$ = {high}, $P_l$ = {low}".replace("-", "\N{MINUS SIGN}")
         axes.errorbar(plan.steps_db, part["ours"], part["sd"], label=label, **look(number).line)
-    paper_db = figures.at["rmse_db_forest", "paper"]
+    paper_db = figures["paper"]["rmse_db_forest"]
     axes.axhline(paper_db, color="#111111", linewidth=0.8, label="paper, unquantised")
     axes.set(xscale="log", xlabel="CQI step (dB)", ylabel=_RMSE, ylim=(0, None))
     axes.set_xticks(plan.steps_db, [f"{step:g}" for step in plan.steps_db])
@@ -55,7 +62,7 @@ def _errors(figures: pd.DataFrame, errors_db: Mapping[str, np.ndarray], folder: 
     figure, (axes,) = new_figure()
     for number, (name, quantiles_db) in enumerate(errors_db.items()):
         case = name.removeprefix("errors_")
-        within_pct = figures.at[f"within_1db_pct_{case}", "ours"]
+        within_pct = figures["ours"][f"within_1db_pct_{case}"]
         label = "unquantised" if case == "exact" else f"{case} dB steps"
         label += f": {within_pct:.0f}% under 1 dB"
         axes.plot(quantiles_db, 100 * QUANTILES, label=label, **look(number).curve)

@@ -117,7 +117,7 @@ def claims(found: Found) -> list[tuple[str, bool, str]]:
 
 
 def _markdown(table: pd.DataFrame) -> str:
-    rows = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    rows = [[*table.columns], ["---"] * table.shape[1], *table.to_numpy().tolist()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

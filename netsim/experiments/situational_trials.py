@@ -130,7 +130,8 @@ class DropSet:
 
     def heard(self, **positioning: float) -> tuple[np.ndarray, list[tuple[Positions, int]]]:
         """Each drop's features and reports, with some settings of `positions` changed."""
-        settings, scenes = self.stage.scenario.positions.model_copy(update=positioning), []
+        settings = self.stage.scenario.positions.model_copy(update=positioning)
+        scenes: list[tuple[Positions, int]] = []
         for world, seed, found in self._worlds:
             scenes += filter(None, map(Listener(world, settings, seed).heard, found))
         return np.array([self.encoder.encode(p, row, 0, p.time_s) for p, row in scenes]), scenes

@@ -70,7 +70,7 @@ def default(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """Extra trees on the place and any logged blockers: half with the smooth aim, half without."""
     place, levels_db = _place(log, known), _labels_db(log)[known]
     plain = np.column_stack([place, *_situation(log, ENCODER.columns("geometric"))])
-    scores = 0.0
+    scores = np.zeros(())
     for samples in (plain, np.column_stack([plain, _aim(place, known, levels_db)])):
         ranker = Ranker(_TREES.fit(samples[known], levels_db))
         scores = scores + ranker.scores(samples[asked])

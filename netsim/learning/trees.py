@@ -62,7 +62,7 @@ class PackedTrees:
         """`features` is the length of a sample. The kernel checks no index, so all are here."""
         if not _is_sound(arrays, features):
             raise InputError("the model's trees are damaged; train it again")
-        self._arrays = tuple(np.ascontiguousarray(arrays[name]).view() for name in _FORMS)
+        self._arrays = [np.ascontiguousarray(arrays[name]).view() for name in _FORMS]
         for array in self._arrays:
             array.flags.writeable = False  # as from a file, so that the kernel compiles once
         self.features, self.outputs = features, arrays["leaves"].shape[1]
@@ -73,7 +73,8 @@ class PackedTrees:
         if samples.shape[1:] != (self.features,):
             raise ValueError(f"expected rows of {self.features} features, not {samples.shape}")
         out = np.empty((len(samples), self.outputs), np.float32)
-        _walk(*self._arrays, samples, out)
+        roots, links, thresholds, leaves = self._arrays
+        _walk(roots, links, thresholds, leaves, samples, out)
         return out
 
 
