@@ -5,7 +5,7 @@ env = gymnasium.make("netsim.gym:Beamwidth-v0", scenario="urban_canyon")
 
 from collections.abc import Generator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import gymnasium
 import numpy as np
@@ -89,10 +89,10 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         alone = {"sweep": {}, "policies": {_LABEL: entry}, "mode": "paired"}
         self._stage = Stage(changed(load_scenario(scenario, overrides), alone))
         check_world(self._stage)
-        self._policy: Any = self._stage.entrant(_LABEL).policy
+        self._policy = cast(Remote, self._stage.entrant(_LABEL).policy)
         self.widths_deg, self.intervals_s = self._policy.widths_deg, self._policy.intervals_s
         self.action_space = spaces.MultiDiscrete([len(self.widths_deg), len(self.intervals_s)])
-        self.observation_space = spaces.Dict(
+        self.observation_space: Any = spaces.Dict(
             {name: spaces.Box(*limits, (1,), np.float32) for name, limits in OBSERVED.items()}
         )
 
@@ -139,7 +139,7 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def _begin(self, stage: Stage, setup: Setup, is_judged: bool) -> bool:
         entrant = stage.entrant(_LABEL)
-        self._policy = entrant.policy
+        self._policy = cast(Remote, entrant.policy)
         self._timeline = Timeline(setup, [entrant], recording=Recording(best_pairs=is_judged))
         return self._advance()
 
@@ -164,4 +164,4 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         return asked[0].seen if asked else observation(), info
 
 
-gymnasium.register("Beamwidth-v0", BeamwidthEnv)
+gymnasium.register("Beamwidth-v0", f"{__name__}:BeamwidthEnv")

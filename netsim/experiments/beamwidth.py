@@ -104,10 +104,11 @@ def figures_of(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
             add(name, papers[number], leads_pct[PROPOSED], leads_pct[OPTIMAL].mean())
     means = main.pivot_table("throughput_mbps", "seed", "scheme")
     add("best_beta", 0.7, means[list(BETAS)].idxmax(axis=1).map(BETAS))
-    curve = tables["curve"].pivot_table("throughput_mbps", "seed", ["scheme", "episodes"])
+    curve = tables["curve"].query(f"scheme == {PROPOSED!r}")
+    longest = curve[curve["episodes"] == curve["episodes"].max()]
     for name, reached in {
         "random": means["random"],
-        "paper_learner": curve[PROPOSED].iloc[:, -1],
+        "paper_learner": longest.groupby("seed")["throughput_mbps"].mean(),
         f"default_learner_{DEFAULT_EPISODES}_episodes": means[DEFAULT],
     }.items():
         add(f"gap_pct_{name}", np.nan, 100 * (1 - reached / means[OPTIMAL]), 0)

@@ -181,7 +181,8 @@ class Ageing:
             self.rate.learn(rows, rates, lengths_s)
             self._carried += rates @ lengths_s, lengths_s.sum()
             self.mean_rate = float(self._carried[0] / self._carried[1])
-            np.divide(*self._spent, out=self.costs_s, where=self._spent[1] > 0)
+            spent_s, counts = self._spent
+            np.divide(spent_s, counts, out=self.costs_s, where=counts > 0)
         if self.searches:
             noted = np.array(self.searches)
             self.gain.learn(self._search_rows(noted), noted[:, -1], np.ones(len(noted)))

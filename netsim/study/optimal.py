@@ -126,11 +126,11 @@ def _schedules(setup: Setup, entrant: Entrant) -> dict[int, list[Schedule]]:
         for cell in range(
             max((trip.end_ns - trip.start_ns) // cell_ns - longest, 0), len(trip.bits)
         ):
-            times_ns = trip.start_ns + cell * cell_ns, trip.end_ns, until_ns
+            search_ns = trip.start_ns + cell * cell_ns
             _carry(
                 block.air, spans, deployment.codebook.numbers(trip.pairs[cell]), searches_ns,
-                shadows, *(time_ns - block_ns for time_ns in times_ns), step_ns, cell_ns,
-                trip.bits[cell],
+                shadows, search_ns - block_ns, trip.end_ns - block_ns, until_ns - block_ns,
+                step_ns, cell_ns, trip.bits[cell],
             )  # fmt: skip
             if cell + longest < (until_ns - trip.start_ns) // cell_ns:
                 trip.pairs[cell] = []
