@@ -71,7 +71,7 @@ def distributions(digest: Digest, looks: Looks) -> Iterator[Plate]:
         for label, own in sums.sort_values("value").groupby("policy", sort=False):
             shares = np.r_[0, own["served_s"].cumsum() / own["served_s"].sum()]
             values = own["value"].to_numpy()
-            _draw(panel, values.repeat(2), shares.repeat(2)[1:-1], looks, label)
+            _draw(panel, values.repeat(2), shares.repeat(2)[1:-1], looks, str(label))
         panel.set_xlabel(xlabel)
     axes[0].set(ylabel="Share of served time", ylim=(0, 1.01))
     caption = "All replications together, weighted by the time served. Further right is better."
@@ -119,7 +119,7 @@ def along_road(digest: Digest, looks: Looks) -> Iterator[Plate]:
     rates_mbps = (binned["mbit"] / binned["served_s"]).unstack()
     rates_mbps = rates_mbps.reindex(range(bins.min(), bins.max() + 1))
     for label, own in rates_mbps.items():
-        _draw(panel, bin_m * own.index.to_numpy(), own.to_numpy(), looks, label)
+        _draw(panel, bin_m * own.index.to_numpy(), own.to_numpy(), looks, str(label))
     panel.set_ylabel(THROUGHPUT)
     panel.set_ylim(bottom=0)
     yield Plate("road", "Throughput along the road", caption, figure)
@@ -139,7 +139,9 @@ def learning(digest: Digest, looks: Looks) -> Iterator[Plate]:
         groups = np.arange(len(own)) // -(-len(own) // _CURVE_POINTS)
         means = own[["episode", "throughput_mbps"]].groupby(groups).mean()
         every = max(len(means) // 12, 1)
-        panel.plot(means["episode"], means["throughput_mbps"], markevery=every, **looks[label].line)
+        panel.plot(
+            means["episode"], means["throughput_mbps"], markevery=every, **looks[str(label)].line
+        )
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panel.set(xlabel="Training episode", ylabel="Throughput (Mbit/s)")
     panel.set_ylim(bottom=0)

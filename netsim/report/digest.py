@@ -25,8 +25,8 @@ class Digest:
         self.results, self.keys, self.point = results, results.sweep_keys, point
         summary = results.summary
         self.labels: list[str] = summary["policy"].unique().tolist()
-        self.metrics = [name for name in summary if interval_name(name) in summary]
-        self.points: list[dict[str, Any]] = [{}]
+        self.metrics = [name for name in summary.columns if interval_name(name) in summary]
+        self.points: list[dict[Any, Any]] = [{}]
         numbers = np.ones(len(summary), int)
         if self.keys:
             numbers += summary.groupby(self.keys, sort=False).ngroup().to_numpy()

@@ -23,7 +23,8 @@ from netsim.report.layout import (
 from netsim.report.style import Look
 from netsim.study.statistics import interval_name
 
-Looks, Fill = Mapping[str, Look], Mapping[str, Any]
+Looks = Mapping[str, Look]
+Fill = Mapping[str, Any]
 THROUGHPUT = "Throughput per vehicle (Mbit/s)"
 # Parts of a bar, in none of the policies' colours.
 _DARK, _LIGHT = {"facecolor": "#27364b"}, {"facecolor": "#bccbdb"}

@@ -1,7 +1,7 @@
 """The report's figures are laid out from their labels' lengths, which saves a drawing of each."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.artist import Artist
@@ -75,7 +75,7 @@ def panels(
         "hspace": between_in / panel_height_in,
     }
     figure, axes = new_figure(
-        rows, columns, (width, height), layout="none", gridspec_kw=grid, **subplots
+        rows, columns, (width, height), layout=None, gridspec_kw=grid, **subplots
     )
     for panel in axes:
         panel.locator_params("x", nbins=max(round(1.4 * panel_width_in), 4))
@@ -113,6 +113,6 @@ def policy_panels(
     return figure, axes
 
 
-def keys_of(looks: Mapping[str, Look], labels: Sequence[str], form: str) -> dict[str, Artist]:
+def keys_of(looks: Mapping[str, Look], labels: Iterable[str], form: str) -> dict[str, Artist]:
     """A legend's entries for `labels`, each as its look's `curve`, `point` or `line`."""
     return {label: Line2D([], [], **getattr(looks[label], form)) for label in labels}

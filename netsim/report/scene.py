@@ -47,8 +47,8 @@ def scene(digest: Digest, looks: Mapping[str, Look]) -> str | None:
             numbers = pd.Index(labels).get_indexer(frame["policy"])
             frame = frame.assign(policy=numbers)[numbers >= 0]
         # Browsers draw in single precision, which is too coarse for UTM.
-        moved = {c: frame[c] - origin_m[c[-3:]] for c in frame if c[-3:] in origin_m}
-        micro = {f"{c[:-3]}_us": frame[c] / NS_PER_US for c in frame if c.endswith("_ns")}
+        moved = {c: frame[c] - origin_m[c[-3:]] for c in frame.columns if c[-3:] in origin_m}
+        micro = {f"{c[:-3]}_us": frame[c] / NS_PER_US for c in frame.columns if c.endswith("_ns")}
         if "event" in frame:
             micro["is_pilot"] = frame["event"] == "pilot"
         return _columns(frame.assign(**moved, **micro), **decimals)

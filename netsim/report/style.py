@@ -9,7 +9,7 @@ save(figure, folder / "name")  # name.pdf and name.png
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -99,7 +99,7 @@ def new_figure(
     columns: int = 1,
     size_in: tuple[float, float] | None = None,
     *,
-    layout: str = "constrained",
+    layout: Literal["constrained"] | None = "constrained",
     **subplots: Any,
 ) -> tuple[Figure, list[Axes]]:
     """A figure and its axes, row by row. `subplots` go to `Figure.subplots`."""

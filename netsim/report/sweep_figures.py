@@ -114,8 +114,8 @@ def _against(
         labels = [short(as_text(name)) for name in names.tolist()[::every]]
         panel.set_xticks(range(0, len(names), every), labels)
         panel.set_xlim(-0.5, len(names) - 0.5)
-        for label in panel.get_xticklabels():
-            label.set(ha="right" if label.get_rotation() else "center", rotation_mode="anchor")
+        for tick in panel.get_xticklabels():
+            tick.set(ha="right" if tick.get_rotation() else "center", rotation_mode="anchor")
     for number, (label, look) in enumerate(looks.items()):
         own = np.flatnonzero(policies == label)
         own = own[np.argsort(places[own], kind="stable")]
