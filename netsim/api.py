@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +17,7 @@ from netsim.scenario.loading import load_scenario
 from netsim.scenario.schema import Scenario
 from netsim.study.gathering import failure_report, gather
 from netsim.study.local import LocalCrew
-from netsim.study.results import Results
+from netsim.study.results import Results, write_csv_copies
 from netsim.study.runner import Study
 from netsim.study.store import open_store
 from netsim.study.tasks import Crew
@@ -38,6 +39,17 @@ def _crew(study: Study, jobs: int | None, cluster: str | None, progress: Progres
     from netsim.study.cluster import ClusterCrew
 
     return ClusterCrew(cluster, progress)
+
+
+def _write_views(results: Results, folder: Path, report: bool) -> None:
+    """The CSV files and the report, side by side: Arrow writes without holding the interpreter."""
+    with ThreadPoolExecutor(1) as pool:
+        copying = pool.submit(write_csv_copies, folder, list(results.tables))
+        if report:
+            from netsim.report.writing import write_report
+
+            write_report(results, folder)
+        copying.result()
 
 
 def run(
@@ -78,10 +90,8 @@ def run(
         progress("Writing", 0, 2)
         results = gather(study, store)
         progress("Writing", 1, 2)
-        if report and store.folder:
-            from netsim.report.writing import write_report
-
-            write_report(results, store.folder)
+        if store.folder:
+            _write_views(results, store.folder, report)
         progress("Writing", 2, 2)
         if study.failures:
             raise failure_report(study, results)

@@ -18,6 +18,7 @@ from netsim.scenario.stage import run_seed
 from netsim.scenario.sweeps import described
 from netsim.study.results import (
     FORMAT_VERSION,
+    REPLAY,
     Results,
     Tables,
     load_results,
@@ -34,7 +35,7 @@ _MOST_FAILURES_SHOWN = 5
 
 
 def gather(study: Study, store: Store) -> Results:
-    """The results of the runs in `store`, written to its folder if it has one."""
+    """The results of the runs in `store`, written as Parquet to its folder if it has one."""
     scenario, folder = study.scenario, store.folder
     baseline = scenario.baseline or scenario.labels[0]
     sources: dict[str, Iterable[pa.Table]] = {
@@ -63,7 +64,7 @@ def gather(study: Study, store: Store) -> Results:
     for stale in "provenance.json", "failures.csv", "failures.parquet":  # of an earlier attempt
         (folder / stale).unlink(missing_ok=True)
     for name, pieces in sources.items():
-        write_table(folder, name, pieces, csv=not name.startswith("replay"))
+        write_table(folder, name, pieces)
     write_notes(folder, tree, provenance)
     return load_results(folder)
 
@@ -80,7 +81,7 @@ def _pieces(study: Study, store: Store, name: str) -> Iterator[pa.Table]:
             types[field.name] = _holding_both(types.get(field.name, field.type), field.type)
     for run, piece in store.pieces(name):
         table = piece.read_all()
-        if name.startswith("replay"):
+        if name.startswith(REPLAY):
             yield table
             continue
         rows, keys = len(table), _keys(study, run)

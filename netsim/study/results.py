@@ -18,6 +18,7 @@ from netsim.scenario import yaml_tree
 
 FORMAT_VERSION = 1
 UNFINISHED = "unfinished.sqlite"
+REPLAY = "replay_"  # how the names of its tables begin
 _PIECE_ROWS = 1 << 15
 
 
@@ -88,8 +89,8 @@ class Results:
         return f"<Results{place}: {', '.join(self.tables)}>"
 
 
-def write_table(folder: Path, name: str, pieces: Iterable[pa.Table], csv: bool = True) -> None:
-    """Store pieces that share one schema as NAME.parquet, and as NAME.csv."""
+def write_table(folder: Path, name: str, pieces: Iterable[pa.Table]) -> None:
+    """Store pieces that share one schema as NAME.parquet."""
     file = folder / f"{name}.parquet"
     groups = _regrouped(pieces)
     first = next(groups)
@@ -97,11 +98,16 @@ def write_table(folder: Path, name: str, pieces: Iterable[pa.Table], csv: bool =
         writer.write_table(first, _PIECE_ROWS)
         for group in groups:
             writer.write_table(group, _PIECE_ROWS)
-    if csv:
-        with pq.ParquetFile(file) as stored:
-            numbers = range(stored.num_row_groups)
-            again = (stored.read_row_group(n, use_threads=False) for n in numbers)
-            write_csv(file.with_suffix(".csv"), again)
+
+
+def write_csv_copies(folder: Path, names: Iterable[str]) -> None:
+    """Give stored tables their NAME.csv, but for those that only the replay reads."""
+    for name in names:
+        if not name.startswith(REPLAY):
+            with pq.ParquetFile(folder / f"{name}.parquet") as stored:
+                numbers = range(stored.num_row_groups)
+                pieces = (stored.read_row_group(n, use_threads=False) for n in numbers)
+                write_csv(folder / f"{name}.csv", pieces)
 
 
 def _regrouped(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -1,4 +1,4 @@
-"""Speed-up, memory and coverage: `python tests/benchmarks/studies.py jobs|memory|demo` (Linux)."""
+"""Measures studies, on Linux: `python tests/benchmarks/studies.py jobs|memory|demo|coverage`."""
 
 import subprocess
 import sys
@@ -51,12 +51,12 @@ def jobs():
 def memory():
     for replications in 10, 100, 1000:
         short = "--set", "duration_s=0.5", "--set", "output.sample_ms=25"
-        _, runs = measure(*SWEEPS, *short, "--jobs", 1, "--replications", replications)
-    coverage(runs)
+        measure(*SWEEPS, *short, "--jobs", 1, "--replications", replications)
 
 
-def coverage(runs):
-    """How often intervals from a few of these replications hold the mean of them all."""
+def coverage():
+    """How often intervals from a few of 60 replications hold the mean of them all."""
+    _, runs = measure(*SWEEPS, "--replications", 60, "--no-report")
     rates = runs.pivot(index="replication", columns="policy", values="throughput_mbps").dropna()
     gains, rng = rates["exhaustive_broadcast"] - rates["exhaustive"], np.random.default_rng(0)
     for name, values in ("throughput", rates["exhaustive"]), ("difference", gains):
@@ -73,4 +73,4 @@ def demo():
 
 
 if __name__ == "__main__":
-    {"jobs": jobs, "memory": memory, "demo": demo}[sys.argv[1]]()
+    {"jobs": jobs, "memory": memory, "demo": demo, "coverage": coverage}[sys.argv[1]]()
