@@ -32,6 +32,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 50_000_000  # of a table that is read whole
 _HEADER_WITHIN = 50  # lines
 _BLOCK_BYTES = 1 << 21  # also the longest row
+_MISSING = ["", "nan", "na", "n/a"]
 _SPACES = " "
 _SEPARATORS = ",", ";", "\t", "|", _SPACES
 
@@ -86,7 +87,7 @@ class Rows:
         return texts
 
     def numbers(self, name: str, *, blank: bool = False) -> np.ndarray:
-        """A column as finite floats. Blank cells are refused, or NaN if `blank`."""
+        """A column as finite floats. Blank cells, `nan` and `NA` are refused, or NaN if `blank`."""
         column = self._column(name)
         plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
         if plain or column.type == pa.string():
@@ -95,7 +96,8 @@ class Rows:
             values = numerals.parsed(self._trimmed(name), self.mark)
         wrong = ~np.isfinite(values)
         if blank and wrong.any():
-            wrong &= np.isinf(values) if plain else self.filled(name)
+            missing = pc.is_in(pc.utf8_lower(self._trimmed(name)), pa.array(_MISSING))
+            wrong &= ~numerals.flags(missing)
         if wrong.any():
             row = int(np.argmax(wrong))
             cell = self._trimmed(name)[row].as_py()

@@ -99,3 +99,11 @@ def test_grouped_numbers_keep_their_value(hundredths, marks):
     cells = [f"{n / 100:,.2f}".translate(str.maketrans(",.", marks)) for n in hundredths]
     values = numerals.parsed(pa.array(cells), numerals.decimal_mark(cells))
     np.testing.assert_array_equal(values, np.array(hundredths) / 100)
+
+
+def test_an_optional_number_may_be_missing_but_not_infinite(tmp_path):
+    (file := tmp_path / "t.csv").write_text("a,b\n1,inf\n,1\nNaN,1\nNA,1\n")
+    rows = Table(file, ["a"]).read(["a", "b"])
+    np.testing.assert_array_equal(rows.numbers("a", blank=True), [1, np.nan, np.nan, np.nan])
+    with pytest.raises(InputError, match="line 2: b should be a finite number"):
+        rows.numbers("b", blank=True)
