@@ -74,7 +74,8 @@ class Feedback:
     def _deliver(self, links: list[Link], seats: np.ndarray, reports: np.ndarray) -> None:
         network = self._network
         network.settle()
-        deliver_cqis(network.meter, network.books.links, seats, network.clock.now_ns, reports)
+        times_ns = network.clock.now_ns, network.settled_ns
+        deliver_cqis(network.meter, network.books.links, seats, *times_ns, reports)
         for link, (level_db, _) in zip(links, reports.tolist(), strict=True):
             if link._listeners and level_db != NOT_MEASURED:
                 link._hear_cqi(level_db)

@@ -65,7 +65,7 @@ class Link(Actor):
         """Send data on `pair`. A change of beam is a message, and applies after a delay.
 
         The rate follows `snr_db`, or the pair's level in a report that has just arrived, or else
-        the last CQI. The first two are SNRs, so the link's recent interference is taken off them.
+        the last CQI. The first two are SNRs, so `interference_db` is taken off them.
         """
         if not self.is_open:
             return
@@ -141,6 +141,11 @@ class Link(Actor):
         """The SINR that the rate now follows; None until one is known."""
         level_db = float(self._state["next_cqi_db"])
         return level_db if level_db > -math.inf else None
+
+    @property
+    def interference_db(self) -> float:
+        """By how much other RSUs raise the link's noise, as its last sweep report said."""
+        return self._report.interference_db if self._report else 0.0
 
     def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
         """The next periodic report on the beam in use that is below `below_db`, with its value."""
@@ -223,9 +228,11 @@ class Link(Actor):
         self._switching -= 1
         if not self.is_open:
             return
-        self._network.settle()
-        level_db = math.nan if snr_db is None else float(snr_db)
-        order(self._network.books.links, self._seat, *numbers, level_db, self._clock.now_ns)
+        network = self._network
+        network.settle()
+        sinr_db = math.nan if snr_db is None else float(snr_db) - self.interference_db
+        times_ns = self._clock.now_ns, network.settled_ns
+        order(network.books.links, self._seat, *numbers, sinr_db, *times_ns)
 
     def _set_cqi_period(self, period_ns: int | None) -> None:
         if self._cqi_period_ns is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from netsim.base.draws import normal, uniform
 from netsim.base.jit import inlined, kernel
+from netsim.network.slots import make_way
 from netsim.network.state import NO_BEAM
 from netsim.radio.cqi import Grid, quantised_db
 from netsim.radio.power import Air, pair_snr, sweep_snrs
@@ -116,7 +117,12 @@ def measure_cqis(
 
 @kernel
 def deliver_cqis(
-    meters: np.ndarray, links: np.ndarray, seats: np.ndarray, now_ns: int, reports: np.ndarray
+    meters: np.ndarray,
+    links: np.ndarray,
+    seats: np.ndarray,
+    now_ns: int,
+    settled_ns: int,
+    reports: np.ndarray,
 ) -> None:
     """Hand reports to their links. One on a beam no longer in use becomes NOT_MEASURED."""
     for index in range(len(seats)):
@@ -124,5 +130,6 @@ def deliver_cqis(
         if reports[index, 1] != link.beam_version:
             reports[index, 0] = NOT_MEASURED
         elif level_db != NOT_MEASURED:
-            link.next_cqi_db, link.next_ns = level_db, now_ns
+            make_way(link, now_ns, settled_ns)
+            link.next_cqi_db = level_db
             link.low_reports = link.low_reports + 1 if level_db < meters[0].outage_db else 0

@@ -23,6 +23,7 @@ class Report:
     best_snr_db: float
     measured_s: float
     fields: np.ndarray | None  # complex gain over the noise amplitude, if "complex" was asked
+    interference_db: float = 0.0  # the SNR less the SINR of the link's recent data
 
     @property
     def pairs(self) -> list[Pair]:

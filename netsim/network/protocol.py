@@ -76,6 +76,11 @@ class Protocol(Settings):
         period_ns, downlink_ns, uplink_ns = (round(n * self.slot_ns) for n in slots)
         return period_ns, downlink_ns, uplink_ns
 
+    def whole_slots_ms(self, ms: float) -> float:
+        """A time rounded up to whole slots, as a channel step must be."""
+        slot_ms = self.slot_ns / NS_PER_MS
+        return math.ceil(ms / slot_ms) * slot_ms
+
     def message_ns(self, bits: int) -> int:
         """The airtime of a control message with `bits` of content."""
         if self.control_mbps is None:

@@ -50,14 +50,30 @@ def _adapt(rule: Any, rungs: np.ndarray, link: Any) -> None:
         link.planned_bps = rungs[link.rung, 1]
 
 
+@inlined
+def _obey(link: Any) -> None:
+    """Put the waiting order in force."""
+    link.next_ns, link.cqi_db = NEVER_NS, link.next_cqi_db
+    if link.applied_version != link.beam_version:
+        link.given_rsu_beam, link.given_vehicle_beam = link.next_rsu_beam, link.next_vehicle_beam
+        link.applied_version, link.step = link.beam_version, -1
+
+
+@inlined
+def make_way(link: Any, now_ns: int, settled_ns: int) -> None:
+    """Call before writing a new order, so that one due in the running slot is not postponed."""
+    if link.next_ns <= settled_ns:
+        _obey(link)
+        link.step = -1
+    link.next_ns = now_ns
+
+
 @helper
 def _look(rule: Any, air: Air, span: Any, link: Any, tally: Any) -> None:
     """Find the link's true state after a change of channel or beam."""
-    beams = link.next_rsu_beam, link.next_vehicle_beam
+    beams = link.given_rsu_beam, link.given_vehicle_beam
     if rule.free_beam and link.next_rsu_beam != NO_BEAM:
         beams = np.int64(span.best_rsu_beam), np.int64(span.best_vehicle_beam)
-    elif link.next_ns != NEVER_NS:
-        beams = link.rsu_beam, link.vehicle_beam
     if rule.free_beam and link.rsu_beam != NO_BEAM:
         tally.switches += beams[0] != link.rsu_beam or beams[1] != link.vehicle_beam
     link.rsu_beam, link.vehicle_beam = beams
@@ -178,13 +194,10 @@ def _schedule(
     for member in range(record.first_member, record.end_member):
         seat = books.members[member]
         link, tally = books.links[seat], books.tallies[seat]
-        changed = link.step != rule.first_step + step
         if link.next_ns <= free_ns:
-            link.next_ns, link.cqi_db = NEVER_NS, link.next_cqi_db
-            changed |= link.applied_version != link.beam_version
-            link.applied_version = link.beam_version
+            _obey(link)
             _adapt(rule, books.rungs, link)
-        if changed:
+        if link.step != rule.first_step + step:
             link.step = rule.first_step + step
             _look(rule, air, spans[link.line, step], link, tally)
             _adapt(rule, books.rungs, link)
@@ -253,14 +266,20 @@ def close_interval(rules: np.ndarray, links: np.ndarray, tallies: np.ndarray, se
 
 @kernel
 def order(
-    links: np.ndarray, seat: int, rsu_beam: int, vehicle_beam: int, snr_db: float, now_ns: int
+    links: np.ndarray,
+    seat: int,
+    rsu_beam: int,
+    vehicle_beam: int,
+    sinr_db: float,
+    now_ns: int,
+    settled_ns: int,
 ) -> None:
     """Give a link a pair and, unless it is NaN, the level for its rate. Settle up to now first."""
     link = links[seat]
+    make_way(link, now_ns, settled_ns)
     if link.next_rsu_beam != rsu_beam or link.next_vehicle_beam != vehicle_beam:
         link.next_rsu_beam, link.next_vehicle_beam = rsu_beam, vehicle_beam
         link.beam_version += 1
         link.low_reports = 0
-    if not math.isnan(snr_db):
-        link.next_cqi_db = snr_db - 10 * math.log10(1 + link.interference)
-    link.next_ns = now_ns
+    if not math.isnan(sinr_db):
+        link.next_cqi_db = sinr_db

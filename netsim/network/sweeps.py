@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -112,6 +113,14 @@ class Sweep:
         self.numbers[:, 0] = beam.number
 
 
+def _interference_db(link: Link) -> float:
+    """The rise of a link's noise, to the nearest step of the CQI."""
+    link._network.settle()
+    rise_db = 10 * math.log10(1 + link._state["interference"])
+    step_db = link._network.deployment.cqi.step_db
+    return step_db * round(rise_db / step_db) if step_db else rise_db
+
+
 class Sweeper:
     """Serves one ledger's sweeps in order of request. Short messages pass between two sweeps."""
 
@@ -164,9 +173,11 @@ class Sweeper:
         if sweep.form == 0:
             self._clock.fire(answer, end_ns)
             return
-        length_ns = self._network.deployment.protocol.message_ns(
-            sweep.bits(self._network.value_bits)
-        )
+        network = self._network
+        bits = sweep.bits(network.value_bits)
         if sweep.neighbour is None:
             answer.callbacks.insert(0, link._take_report)
+            if network.interferes:
+                report.interference_db, bits = _interference_db(link), bits + network.value_bits
+        length_ns = network.deployment.protocol.message_ns(bits)
         self._clock.fire(answer, self._airtime.report(link, length_ns, end_ns), report)

@@ -2,8 +2,8 @@
 
 import gc
 import heapq
-from contextlib import contextmanager
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 

@@ -143,8 +143,9 @@ class Visit:
     def _join(self, rsu: int, after_ns: int) -> None:
         network, state = self.network, self.state
         self.rsu = state["rsu"] = rsu
-        for field in ("rsu_beam", "vehicle_beam", "next_rsu_beam", "next_vehicle_beam", "step"):
-            state[field] = NO_BEAM
+        for stage in "", "given_", "next_":
+            state[f"{stage}rsu_beam"] = state[f"{stage}vehicle_beam"] = NO_BEAM
+        state["step"] = -1
         for field in ("margin_db", "interference", "low_reports", "has_worked"):
             state[field] = 0
         state["next_ns"], state["cqi_db"], state["next_cqi_db"] = NEVER_NS, -math.inf, -math.inf

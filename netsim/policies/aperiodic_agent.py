@@ -85,5 +85,5 @@ class AgentPolicy(Aperiodic):
                 last |= {
                     "has_cqi": 1,
                     "cqi_db": cqi_db,
-                    "cqi_change_db": cqi_db - report.best_snr_db,
+                    "cqi_change_db": cqi_db + report.interference_db - report.best_snr_db,
                 }

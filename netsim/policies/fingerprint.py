@@ -63,8 +63,7 @@ class Fingerprint(Tracking):
 
     def training(self) -> Training:
         # The channel is needed only at the instants of the survey.
-        slot_ms = self.deployment.protocol.slot_ns / 1e6
-        step_ms = math.ceil(_SURVEY_MS / slot_ms) * slot_ms
+        step_ms = self.deployment.protocol.whole_slots_ms(_SURVEY_MS)
         return Training(4, 30, {"channel.step_ms": step_ms})
 
     def run_rsu(self, rsu: Rsu) -> Process:

@@ -43,11 +43,11 @@ class Geometric(Tracking):
             return None
         pairs = self._along(*_line_of_sight_rad(link, position))
         link.predict(pairs)
-        trusted = link.pair == self._pointed.get(link) and link.cqi_db is not None
+        trusted, cqi_db = link.pair == self._pointed.get(link), link.cqi_db
         self._pointed[link] = pairs[0]
-        if trusted and not self.probes:
+        if trusted and cqi_db is not None and not self.probes:
             link.use(pairs[0])
-            return link.cqi_db
+            return cqi_db + link.interference_db
         return self.adopt(link, (yield link.sweep(with_current(link, pairs))))
 
     def close(self, link: Link) -> None:

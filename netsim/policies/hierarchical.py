@@ -57,8 +57,7 @@ class Descent:
 def cqi_drop(link: Link, level_db: float, drop_db: float) -> simpy.Event:
     """The next CQI that lies `drop_db` below a level that pilots have just shown."""
     # Under interference the CQI lies below the pilots' level, and that is no drop.
-    usual_db = level_db if link.cqi_db is None else min(level_db, link.cqi_db)
-    return link.next_cqi(below_db=usual_db - drop_db)
+    return link.next_cqi(below_db=level_db - link.interference_db - drop_db)
 
 
 class Hierarchical(Policy):

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
-from netsim.base.units import NS_PER_MS
 from netsim.learning import estimators
 from netsim.learning.beam_ranking import Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
@@ -19,6 +18,7 @@ from netsim.network.link import Link
 from netsim.network.messages import Pairs, Positions, Report
 from netsim.network.policy import Model, Policy, Training
 from netsim.network.rsu import Rsu
+from netsim.policies.hierarchical import cqi_drop
 from netsim.radio.codebook import Beam
 
 MOST_REPORTED = 4096
@@ -91,8 +91,7 @@ class Situational(Policy):
         )
         self._until_fit = _FIRST_FIT
         self._searched_s: dict[Link, float] = {}
-        slot_ms = self.deployment.protocol.slot_ns / NS_PER_MS
-        self._step_ms = math.ceil(self.learning_sweep_ms / slot_ms) * slot_ms
+        self._step_ms = self.deployment.protocol.whole_slots_ms(self.learning_sweep_ms)
 
     def training(self) -> Training | None:
         # Only the instants of the sweeps matter, so the channel is computed at no others.
@@ -127,7 +126,8 @@ class Situational(Policy):
     def run(self, link: Link) -> Process:
         followed = None
         while not self.is_training:
-            pairs, level_db = self.likeliest(link), link.cqi_db
+            pairs, cqi_db = self.likeliest(link), link.cqi_db
+            level_db = None if cqi_db is None else cqi_db + link.interference_db
             if pairs is not None:
                 link.predict(pairs)
                 if self.confirm or level_db is None:
@@ -145,7 +145,7 @@ class Situational(Policy):
                 level_db = report.best_snr_db
             wake = link.tick(ms=min(self.period_ms, self.sweep_ms))
             if self.drop_db is not None and level_db is not None and pairs is not None:
-                wake |= link.next_cqi(level_db - self.drop_db)
+                wake |= cqi_drop(link, level_db, self.drop_db)
             yield wake
 
     def close(self, link: Link) -> None:

@@ -72,3 +72,24 @@ def test_an_rsu_that_does_not_count_does_not_disturb(overrides, settings):
 def test_the_cqi_reports_the_sinr():
     simulate(TWO_CELLS, {"cqi": {"period_ms": 10, "step_db": 0, "low_db": -60}}, [policy := Hold()])
     assert policy.cqi_db[0] == pytest.approx(10 * np.log10(snr(0, 0) / (1 + snr(1, 0))), abs=0.1)
+
+
+def test_a_policy_knows_the_interference_only_from_a_report_that_pays_for_it():
+    seen = {}
+
+    class Ask(Policy):
+        def run(self, link):
+            link.use(pair := PAIRS[link.rsu.number], 30)
+            yield link.wait(ms=50 + link.rsu.number)
+            link.use(pair, 30)
+            yield link.wait(ms=1)
+            unaware_db, before_s = link.cqi_db, link.control_s
+            report = yield link.sweep([pair])
+            link.use(pair, 30)
+            seen[link.rsu.number] = unaware_db, link.cqi_db, link.control_s - before_s
+            assert report.interference_db == link.interference_db
+
+    simulate(TWO_CELLS, {"protocol.control_mbps": 1, "protocol.pilot_us": 10}, [Ask()])
+    rise_db = round(10 * np.log10(1 + snr(1, 0)))
+    assert rise_db > 0
+    assert seen[0] == pytest.approx((30, 30 - rise_db, (10 + 24 + 6 + 6) * 1e-6))

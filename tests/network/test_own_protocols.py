@@ -128,3 +128,25 @@ def test_records_hold_numbers_and_text():
     assert play(at_rsu)["records"].to_dict("records") == [row]
     with pytest.raises(PolicyError, match="'state' is a complex"):
         play(lambda link: at_rsu(link, 1j))
+
+
+def test_orders_in_every_slot_do_not_postpone_one_another():
+    def ordering(period_ms):
+        def at_rsu(link):
+            report = yield link.search()
+            yield link.wait(ms=0.03)
+            while True:
+                link.use(report.best, report.best_snr_db - 1)
+                yield link.wait(ms=period_ms)
+
+        return play(at_rsu, protocol={"switch_delay_ms": 0})["runs"]["throughput_mbps"].item()
+
+    assert ordering(0.125) == ordering(50) > 0
+
+
+def test_cqis_in_every_slot_do_not_postpone_one_another():
+    def ideal_mbps(delay_ms):
+        values = {"cqi.period_ms": 0.125, "protocol.report_delay_ms": delay_ms}
+        return simulate(PARKED, values, [])["runs"].loc["ideal_beam", "throughput_mbps"]
+
+    assert ideal_mbps(0.55) == pytest.approx(ideal_mbps(0.5), rel=0.01)
