@@ -31,7 +31,8 @@ def _digest(module_name: str) -> str:
     module = sys.modules[module_name]
     homes = {getattr(value, "__module__", None) for value in vars(module).values()}
     imported = sorted(h for h in homes - {module_name} if h and h.startswith("netsim."))
-    source = Path(str(module.__file__)).read_bytes()
+    # Cached code names its module, so a copy of the file under another name cannot share it.
+    source = module_name.encode() + Path(str(module.__file__)).read_bytes()
     return hashlib.sha256(source + "".join(map(_digest, imported)).encode()).hexdigest()[:20]
 
 

@@ -9,6 +9,7 @@ import sysconfig
 import uuid
 from collections.abc import Iterator
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ _SIMULATOR = (
     "study/columns.py",
     "study/replication.py",
 )
+_LIBRARIES = "numpy", "scikit-learn"  # their random draws and fits differ between versions
 _LEARNERS = "netsim.learning.", "netsim.policies."
 _INSTALLED = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
 _policy_digests: dict[type[Policy], str] = {}
@@ -38,7 +40,8 @@ def simulator_digest() -> str:
     """A hash of the code that turns a scenario into a timeline and runs it."""
     homes = [_PACKAGE / name for name in _SIMULATOR]
     files = [file for home in homes for file in (sorted(home.rglob("*.py")) or [home])]
-    return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+    facts = [*map(file_digest, files), *map(version, _LIBRARIES)]
+    return hashlib.sha256(" ".join(facts).encode()).hexdigest()
 
 
 def _imported(file: Path) -> Iterator[Path]:
@@ -46,7 +49,12 @@ def _imported(file: Path) -> Iterator[Path]:
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+        elif isinstance(node, ast.ImportFrom) and node.level:
+            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for path in base, *(base / alias.name for alias in node.names):
+                yield from (path.with_name(f"{path.name}.py"), path / "__init__.py")
+            continue
+        elif isinstance(node, ast.ImportFrom) and node.module:
             names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         else:
             continue

@@ -63,7 +63,7 @@ class Listener:
         self._fix_ns, self._round = -1, np.empty(0)
 
     def heard(self, snapshot: Snapshot) -> tuple[Positions, int] | None:
-        """The reports extrapolated to the snapshot, and the receiver's row; None before its first."""
+        """The reports as of the snapshot, and the receiver's row; None before its first."""
         fix_ns = (snapshot.time_ns - self._delay_ns) // self._period_ns * self._period_ns
         if fix_ns < max(self._world.tracks.first_ns[snapshot.vehicle], 0):
             return None

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -28,3 +29,15 @@ def test_a_kernel_is_cached_until_a_file_that_it_calls_changes(tmp_path, monkeyp
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
     assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_a_copy_of_a_file_under_another_module_name_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("NETSIM_CACHE", str(tmp_path / "cache"))
+    for name in "first", "second":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "own.py").write_text(
+            CALLER.replace("from netsim.inner import value", "").replace("value()", "7")
+        )
+        main = f"from {name}.own import answer; assert answer() == 7"
+        subprocess.run([sys.executable, "-B", "-c", main], cwd=tmp_path, check=True)
+        shutil.rmtree(tmp_path / name)

@@ -1,9 +1,12 @@
+from importlib import import_module
+
 import numpy as np
 import pytest
 from study_kit import PROBE, logged, probe_study
 
 import netsim
 from netsim.learning.model_file import read_model
+from netsim.study.fingerprints import policy_digest
 
 
 def draws(folder, name):
@@ -43,6 +46,18 @@ def test_a_module_that_a_policy_imports_is_part_of_its_code(tmp_path, monkeypatc
         monkeypatch.setattr("netsim.study.fingerprints._policy_digests", {})  # as in a new process
         models.add(netsim.train(file)["probe"])
     assert len(models) == 2
+
+
+def test_a_relative_import_is_part_of_a_policys_code(tmp_path, monkeypatch):
+    (package := tmp_path / "own_package").mkdir()
+    (package / "probe.py").write_text(f"from .features import SIZE\n{PROBE}")
+    (package / "features.py").write_text("SIZE = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    policy = import_module("own_package.probe").Probe
+    before = policy_digest(policy)
+    (package / "features.py").write_text("SIZE = 2")
+    monkeypatch.setattr("netsim.study.fingerprints._policy_digests", {})
+    assert policy_digest(policy) != before
 
 
 def test_a_copied_model_is_used_and_never_overwritten(tmp_path):
