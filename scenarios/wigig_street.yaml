@@ -18,6 +18,7 @@ protocol:
   pilot_us: 15.909  # for every policy, a pilot is an SSW frame and the gap after it
   pilot_bandwidth_mhz: 1760  # the chip rate
   control_mbps: 27.5  # MCS 0
+  header_bits: 496  # a report then lasts as long as an SSW-Feedback frame, 18.255 µs
   report_delay_ms: 0.003  # SIFS
   switch_delay_ms: 0.003
 

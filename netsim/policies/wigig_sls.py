@@ -12,7 +12,8 @@ from netsim.radio.codebook import Beam, BeamSet, Pair
 from netsim.radio.wigig import CONTROL_SNR_DB
 
 SSW_US, FEEDBACK_US = 14.909, 18.255  # SSW-Feedback and SSW-ACK are equally long
-SBIFS_US, MBIFS_US, LBIFS_US = 1, 9, 18
+SBIFS_US, MBIFS_US = 1, 9
+LBIFS_US = SSW_US + 2 * SBIFS_US
 _MOST_SECTORS_PER_PANEL, _MOST_SECTORS = 64, 128
 
 

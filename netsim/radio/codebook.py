@@ -102,7 +102,7 @@ class BeamSet:
         self,
         azimuth_rad: np.ndarray | float,
         zenith_rad: np.ndarray | float = np.pi / 2,
-        beams: "np.ndarray | list[Beam] | None" = None,
+        beams: np.ndarray | Sequence[int | Beam] | None = None,
     ) -> np.ndarray:
         """Complex field gains `[direction, beam]` of some beams, or of the whole codebook."""
         numbers = np.arange(len(self)) if beams is None else np.array([*map(self.number, beams)])

@@ -10,7 +10,7 @@ from netsim.base.settings import Setting, refuse
 from netsim.radio.antenna import Antenna, Shape
 from netsim.radio.beams import BEAM, VIEW_ROWS
 
-MAX_ELEMENTS = 1024
+MAX_ELEMENTS, MAX_NARROW_BEAMS = 1024, 2048
 
 
 def element_3gpp(forward: np.ndarray, left: np.ndarray, up: np.ndarray) -> np.ndarray:
@@ -32,6 +32,7 @@ class Planar(Antenna):
         [0], "Facing of each panel, anticlockwise from forward.", min_length=1, max_length=8
     )
     half_bin_offset: bool = Setting(True, "Shift the beams in azimuth, so none is endfire.")
+    oversampling: int = Setting(1, "Narrow beams for each DFT bin, across and up.", ge=1, le=8)
     levels: int = Setting(3, "Codebook levels; each halves the columns in use.", ge=1, le=9)
     phase_bits: int = Setting(6, "Phase resolution of off-grid beams; 0 for exact.", ge=0, le=16)
 
@@ -39,6 +40,8 @@ class Planar(Antenna):
     def _not_absurd(self) -> "Planar":
         if self.elements * self.panels > MAX_ELEMENTS:
             refuse("columns", f"columns × rows × panels must be at most {MAX_ELEMENTS}")
+        if self.elements * self.panels * self.oversampling**2 > MAX_NARROW_BEAMS:
+            refuse("oversampling", f"there may be at most {MAX_NARROW_BEAMS} narrow beams")
         return self
 
     @property
@@ -55,8 +58,9 @@ class Planar(Antenna):
         return self.columns * self.rows
 
     @staticmethod
-    def _grid(count: int, shifted: bool) -> np.ndarray:
-        """The direction cosines of the DFT beams of `count` elements."""
+    def _grid(elements: int, oversampling: int, shifted: bool) -> np.ndarray:
+        """The direction cosines of the DFT beams of a line of elements."""
+        count = elements * oversampling if elements > 1 else 1
         shift = 0.5 if shifted and count % 2 == 0 else 0
         return 2 * (np.arange(count) - count // 2 + shift) / count
 
@@ -84,10 +88,11 @@ class Planar(Antenna):
 
     def shapes(self) -> Iterator[Shape]:
         for level in range(min(self.levels, self.columns.bit_length())):
+            oversampling = 1 if level else self.oversampling
             for panel in range(self.panels):
-                for left in self._grid(self.columns >> level, self.half_bin_offset):
+                for left in self._grid(self.columns >> level, oversampling, self.half_bin_offset):
                     # Shifted rows would put the horizon, and so the road, between two beams.
-                    for up in self._grid(self.rows, shifted=False):
+                    for up in self._grid(self.rows, oversampling, shifted=False):
                         yield self._shape(panel, level, left, up)
 
     def view(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:

@@ -25,7 +25,7 @@ _IN_SIGHT_DB = {"urban": (38.77, 16.7, 18.2), "highway": (32.4, 20.0, 20.0)}
 _BEHIND_BUILDING_DB = 36.85, 30.0, 18.9
 # By Sight.
 _SHADOWING_DB, _DECORRELATION_M = np.array([3.0, 3.0, 4.0]), np.array([10.0, 13.0, 13.0])
-_BASE_STATION_M = 10  # from this height 3GPP uses the models of TR 38.901 instead
+_BASE_STATION_M = 10  # TR 37.885's RSU is 5 m high, and TR 38.901's street base station 10 m
 
 
 class Statistical(Channel):

@@ -16,6 +16,7 @@ def test_a_built_in_policy_touches_no_private_attribute_but_its_own(file):
         if isinstance(node, ast.Attribute)
         and node.attr.startswith("_")
         and not node.attr.endswith("__")
+        and node.attr != "_asdict"  # a named tuple's, and public
         and ast.unparse(node.value) not in ("self", "super()")
     ]
     assert private == []

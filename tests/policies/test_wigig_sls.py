@@ -35,7 +35,7 @@ def test_a_sweep_of_32_and_32_sectors_takes_1_080_ms(pilot_us):
 def test_each_further_panel_repeats_the_other_ends_sweep():
     events = events_of({"vehicle_antenna.panels_deg": [0, 180], "duration_s": 0.01})
     airtime_ns = events.loc[events["event"].isin(["pilot", "feedback"]), "airtime_ns"].sum()
-    assert airtime_ns == (2 * 32 + 64) * 15_909 + 61_510 + 2 * 17_000
+    assert airtime_ns == (2 * 32 + 64) * 15_909 + 61_510 + 2 * 15_909
 
 
 def test_on_one_path_the_two_sweeps_find_the_best_of_all_pairs():

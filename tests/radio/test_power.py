@@ -172,3 +172,15 @@ def test_the_quantiser_rounds_up_within_its_range():
 def test_the_codebook_has_full_gain_on_the_horizon():
     gains_db = Codebook(Planar(columns=16), Planar()).rsu.gains_db(np.arcsin(1 / 16))
     assert gains_db.max() == pytest.approx(to_db(32), abs=0.01)
+
+
+@pytest.mark.parametrize("oversampling", [1, 2, 4])
+def test_oversampling_leaves_the_closed_form_loss_between_two_beams(oversampling):
+    line = Planar(columns=8, rows=1, oversampling=oversampling)
+    end = Codebook(line, Planar()).rsu
+    gains_db = end.gains_db(np.arcsin(np.linspace(-0.5, 0.5, 1025)))[:, end.beams()].max(axis=1)
+    off_rad = np.pi / (2 * 8 * oversampling)
+    assert len(end.beams()) == 8 * oversampling
+    assert gains_db.min() == pytest.approx(
+        to_db((np.sin(8 * off_rad) / np.sin(off_rad)) ** 2 / 8), abs=0.01
+    )

@@ -1,5 +1,7 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
-from deepsense_logs import convert
 
 from netsim.learning.log_predictors import default
 from netsim.study.log_scores import FOLDS, folds, scores
@@ -7,6 +9,7 @@ from netsim.world.beam_log import read_beam_log
 
 
 def test_the_default_predictor_matches_the_published_network(shared, tmp_path):
+    convert = runpy.run_path(Path(__file__).with_name("deepsense_logs.py"))["convert"]
     top1_pct = {"pass": [], "shuffled": []}
     for log in map(read_beam_log, convert(shared / "data" / "deepsense", tmp_path)):
         for split, fold_of in folds(log, 0).items():
