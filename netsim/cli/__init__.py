@@ -1,32 +1,20 @@
 """The `netsim` command. It parses, calls the API and shows; a command imports only as it runs."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Callable
 
 import typer
 
 from netsim.base.errors import InputError, PolicyError
-
-_COMMANDS = {
-    "run": "running:run",
-    "check": "checking:check",
-    "list": "checking:list_",
-    "schema": "checking:schema",
-    "new": "creating:new",
-    "train": "running:train",
-    "report": "reporting:report",
-    "dataset": "beam_logs:dataset",
-    "evaluate": "beam_logs:evaluate",
-}
-_EXPERIMENTS = {
-    "situational": "reproduce_situational:situational",
-    "beamwidth": "reproduce_beamwidth:beamwidth",
-    "leaderboard": "reproduce_leaderboard:leaderboard",
-}
+from netsim.cli.beam_logs import dataset, evaluate
+from netsim.cli.checking import check, list_, schema
+from netsim.cli.creating import new
+from netsim.cli.reporting import report
+from netsim.cli.reproducing import beamwidth, leaderboard, situational
+from netsim.cli.running import run, train
 
 
-def _group(summary: str, commands: dict[str, str]) -> typer.Typer:
+def _group(summary: str, commands: list[Callable[..., None]]) -> typer.Typer:
     group = typer.Typer(
         help=summary,
         no_args_is_help=True,
@@ -34,15 +22,19 @@ def _group(summary: str, commands: dict[str, str]) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for name, target in commands.items():
-        module, _, function = f"netsim.cli.{target}".partition(":")
-        if find_spec(module) and hasattr(import_module(module), function):
-            group.command(name)(getattr(import_module(module), function))
+    for command in commands:
+        group.command(command.__name__.rstrip("_"))(command)
     return group
 
 
-app = _group("Compare beam-management policies on mmWave vehicle-to-roadside links.", _COMMANDS)
-app.add_typer(_group("Make a paper's tables and figures.", _EXPERIMENTS), name="reproduce")
+app = _group(
+    "Compare beam-management policies on mmWave vehicle-to-roadside links.",
+    [run, check, list_, schema, new, train, report, dataset, evaluate],
+)
+app.add_typer(
+    _group("Make published tables and figures.", [situational, beamwidth, leaderboard]),
+    name="reproduce",
+)
 
 
 def main() -> None:

@@ -20,5 +20,6 @@ POLICIES = Registry(
         "geometric": "netsim.policies.geometric:Geometric",
         "fingerprint": "netsim.policies.fingerprint:Fingerprint",
         "bandit": "netsim.policies.bandit:Bandit",
+        "adaptive": "netsim.policies.adaptive:Adaptive",
     },
 )

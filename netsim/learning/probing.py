@@ -1,0 +1,120 @@
+"""What a pilot is worth: which candidates to probe now, and how long to wait for the next probe.
+
+Rates are in units of the rate at 20 dB, so that one set of constants serves any ladder.
+"""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from netsim.base.units import from_db
+from netsim.radio.rates import Ladder
+
+_LOWEST_DB, _HIGHEST_DB = -60, 120
+_RATE_PER_DB = 0.055  # in the middle of the ladder
+_USUAL_COST_S = 1e-4  # a probe's airtime times the load, at which the periods below hold
+_LARGEST_STEP_DB = 5  # a greater change is an event, not wander
+_WANDER_KEPT = 0.75  # from one probe to the next
+# How often a beam is lost at once, and the same while a vehicle's edge is near the direct line.
+_LOSSES_PER_S, _LOSSES_PER_S_AT_EDGE = 0.4, 5
+_PATIENCE, _SHORTEST_S, _LONGEST_S = 0.85, 0.004, 0.05
+_MARGIN_DB, _MARGIN_SPREADS = 0.2, 0.1
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """A kind of candidate is due after this long, or this fall of the link's level, or a mix."""
+
+    period_s: float
+    fall_db: float
+    hope_db: float  # the gain that it might bring
+
+    def slower(self, times: float, by_fall: float = 1) -> "Cadence":
+        return Cadence(self.period_s * times, self.fall_db * by_fall, self.hope_db)
+
+
+class Worth:
+    """The rate of a level, smoothed across the ladder's rungs."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        levels_db = np.arange(_LOWEST_DB, _HIGHEST_DB + 1)
+        rates = np.log2(1 + from_db(levels_db))
+        if len(ladder.rungs):
+            rates = np.interp(levels_db, ladder.rungs[:, 0], ladder.rungs[:, 1], left=0)
+        self._rates = (rates / (rates[20 - _LOWEST_DB] or rates[-1])).tolist()
+
+    def __call__(self, level_db: float) -> float:
+        return self._rates[int(min(max(level_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB)]
+
+
+class Prober:
+    """One link's level, how fast that wanders, and when each candidate was last tried."""
+
+    def __init__(self, worth: Worth, probe_s: float) -> None:
+        self.level_db = -math.inf
+        self._worth, self._probe_s = worth, probe_s
+        self._wander_db2_per_s, self._measured_s = 50.0, 0.0
+        self._tried: dict[Hashable, tuple[float, float]] = {}  # (when, the link's peak since)
+        self._now_s = self._cost_s = self._thrift = 0.0
+        self._stakes: dict[float, float] = {}
+
+    def begin(self, now_s: float, load: int) -> None:
+        """Start a round. A pilot costs each of `load` vehicles its share of the data time."""
+        self._now_s, self._cost_s, self._stakes = now_s, load * self._probe_s, {}
+        self._thrift = max(math.sqrt(self._cost_s / _USUAL_COST_S), 0.1)
+
+    def is_due(self, key: Hashable, cadence: Cadence) -> bool:
+        """Whether a candidate is worth a pilot in this round; if so it counts as tried."""
+        then_s, peak_db = self._tried.get(key) or (self._now_s - 2 * cadence.period_s, -math.inf)
+        doubt = (self._now_s - then_s) / (cadence.period_s * self._thrift)
+        if peak_db > self.level_db:
+            doubt += (peak_db - self.level_db) / cadence.fall_db
+        if doubt * self._stake(cadence.hope_db) >= 1:
+            self.note_tried(key)
+            return True
+        self._tried[key] = then_s, max(peak_db, self.level_db)
+        return False
+
+    def _stake(self, hope_db: float) -> float:
+        """1 where every dB counts, and 0 where the link has the top rate with room to spare."""
+        if hope_db not in self._stakes:
+            gain = self._worth(self.level_db + hope_db) - self._worth(self.level_db - 2)
+            # Deep in outage no small gain helps, but the link must still look for a large one.
+            least = 0.5 if hope_db >= 10 and not self._worth(self.level_db) else 0.0
+            self._stakes[hope_db] = max(gain / (_RATE_PER_DB * (hope_db + 2)), least)
+        return self._stakes[hope_db]
+
+    def note_tried(self, key: Hashable) -> None:
+        self._tried[key] = self._now_s, self.level_db
+
+    def forget(self, key: Hashable) -> None:
+        """Have a candidate tried soon."""
+        self._tried.pop(key, None)
+
+    def note_level(self, level_db: float, measured_s: float, same_beam: bool) -> None:
+        gap_s = measured_s - self._measured_s
+        if same_beam and gap_s > _SHORTEST_S / 2 and self.level_db > -math.inf:
+            seen = min(abs(level_db - self.level_db), _LARGEST_STEP_DB) ** 2 / gap_s
+            self._wander_db2_per_s += (1 - _WANDER_KEPT) * (seen - self._wander_db2_per_s)
+        self.level_db, self._measured_s = level_db, measured_s
+
+    def period_s(self, at_edge: bool) -> float:
+        """The wait that balances a probe's cost against a lost beam or a stale rate.
+
+        Over a period T these lose cost / T, hazard × T / 2, and slope × √(wander × T) / 2.
+        """
+        worth, cost_s = self._worth, 0.75 * self._cost_s
+        hazard = _LOSSES_PER_S_AT_EDGE if at_edge else _LOSSES_PER_S
+        against_loss_s = math.sqrt(2 * cost_s / (hazard * max(worth(self.level_db), 0.3)))
+        slope = (worth(self.level_db + 1) - worth(self.level_db - 2)) / 3
+        staleness = slope * math.sqrt(self._wander_db2_per_s) / 2
+        against_drift_s = (cost_s / staleness) ** (2 / 3) if staleness > 0 else math.inf
+        period_s = _PATIENCE * min(against_loss_s, against_drift_s)
+        return min(max(period_s, _SHORTEST_S), _LONGEST_S)
+
+    def rate_db(self, period_s: float) -> float:
+        """The level to set the rate by: a lost slot costs more than a slow one."""
+        spread_db = min(math.sqrt(self._wander_db2_per_s * period_s), _LARGEST_STEP_DB)
+        return self.level_db - _MARGIN_DB - _MARGIN_SPREADS * spread_db

@@ -1,0 +1,243 @@
+"""netsim's own policy: which beams to try, how many of them, and when."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import simpy
+
+from netsim.base.errors import InputError
+from netsim.base.settings import Setting
+from netsim.base.units import NS_PER_MS, NS_PER_S
+from netsim.learning.beam_ranking import Learner, Ranker
+from netsim.learning.fine_beams import fine_beams
+from netsim.learning.probing import Cadence, Prober, Worth
+from netsim.learning.situation import Encoder
+from netsim.network.clock import Process
+from netsim.network.link import Link
+from netsim.network.messages import Positions
+from netsim.network.policy import Model, Policy, Training
+from netsim.network.rsu import Rsu
+from netsim.policies.hierarchical import Descent
+
+Fine = tuple[int, int]  # a pair, as numbers of fine beams
+Candidate = tuple[Hashable, Fine, Cadence]
+
+_TRAINING_SWEEP_MS, _TRAINING_REPORT = 200, 48
+_RANKED, _RANKING_S, _LEAD_S = 40, 0.06, 0.006
+_CELL_M = 8
+_STEPS = [(end, side) for end in ("rsu", "vehicle") for side in (-1, 1)]
+_DIRECT, _SEARCH = "direct", "search"
+_SIGHT = "ahead_m left_m departure_rad range_m arrival_rad antenna_m blocker1_depth_m"
+
+# How often each kind of candidate is tried. One set serves all scenarios.
+_RSU_STEP, _VEHICLE_STEP = Cadence(0.045, 3, 1), Cadence(0.3, 2.6, 1)
+_DIRECT_NEAR, _DIRECT_FAR = Cadence(0.022, 0.9, 1), Cadence(0.022, 0.9, 10)
+_GUESSES = [_DIRECT_FAR.slower(rank, rank**0.5) for rank in (1, 2, 3, 4)]
+_MEMORY, _FULL_SEARCH = Cadence(0.125, 0.8, 10), Cadence(1.6, 25, 15)
+_MEMORIES = [_MEMORY.slower(rank, (1 + rank) ** 0.5) for rank in (1, 2)]
+# Without a position there are no guesses, so memories and searches are more and commoner.
+_MEMORIES_UNPLACED = [_MEMORY.slower(0.3 * rank, (1 + rank) ** 0.5) for rank in range(1, 7)]
+_FULL_SEARCH_UNPLACED = _FULL_SEARCH.slower(0.2)
+_SURPRISE_DB = 2.3  # a change of level that brings the next probe at once
+_EDGE_M = 0.35  # a vehicle this near to the direct line is about to block it, or to clear it
+
+
+@dataclass(slots=True)
+class _View:
+    """What the RSU believes of one link."""
+
+    pair: Fine = (0, 0)
+    direct: Fine | None = None  # along the line of sight, if the vehicle reports its position
+    on_line: bool = False
+    at_edge: bool = False
+    cell: Hashable = None
+    guesses: list[Fine] = field(default_factory=list)
+    ranked_s: float = -math.inf
+
+
+class Adaptive(Policy):
+    """Predicts beams, probes those worth their airtime, and sets its own pace and rate."""
+
+    needs: ClassVar[frozenset[str]] = frozenset({"positions"})
+    run_time_settings: ClassVar[frozenset[str]] = frozenset({"predict", "pace", "search", "learn"})
+
+    predict: bool = Setting(True, "Take candidates and coming blockage from position reports.")
+    refine: bool = Setting(True, "Steer between the codebook's beams, where the antenna can.")
+    pace: bool = Setting(True, "Time probes by risk and load; if false, by the CQI period.")
+    search: bool = Setting(True, "Fall back on a search when the candidates disappoint.")
+    learn: bool = Setting(True, "Remember in service which pairs won where.")
+    training_s: float = Setting(240, "Simulated time of training.", gt=0, le=86_400)
+
+    def prepare(self) -> None:
+        deployment = self.deployment
+        codebook, protocol = deployment.codebook, deployment.protocol
+        tilt_deg = float(np.mean([site.downtilt_deg for site in deployment.sites]))
+        self._rsu = fine_beams(codebook.rsu, 90 - tilt_deg, True, self.refine)
+        self._vehicle = fine_beams(codebook.vehicle, 90, False, self.refine)
+        self._taught = codebook.cross(self._rsu.thinned(), self._vehicle.thinned())
+        self._encoder = Encoder(deployment.sites, 1)
+        self._columns = self._encoder.columns("geometric")[None]
+        self._sight = np.array([self._encoder.names.index(name) for name in _SIGHT.split()])
+        self._ranker: Ranker | None = None
+        self._seen: list[tuple[np.ndarray, ...]] = []
+        self._winners: dict[Hashable, Counter[Fine]] = defaultdict(Counter)
+        self._descent, self._worth = Descent(codebook, None, branches=2), Worth(deployment.ladder)
+        report_ns = protocol.message_ns(deployment.cqi.value_bits)
+        self._probe_s = (protocol.pilot_ns + report_ns) / NS_PER_S
+        self._step_ms = protocol.whole_slots_ms(_TRAINING_SWEEP_MS)
+        self._least_ms = protocol.slot_ns / NS_PER_MS
+
+    def run(self, link: Link) -> Process:
+        if self.is_training:
+            return
+        view, prober = _View(), Prober(self._worth, self._probe_s)
+        link.set_cqi_period(ms=None)  # every probe reports a level
+        surprised = True
+        while True:
+            prober.begin(link.now_s, link.rsu.load)
+            self._look(link, view, prober, surprised)
+            chosen = yield from self._choose(link, view, prober, surprised)
+            report = yield link.sweep([self._beams(pair) for pair in chosen])
+            pair, key = list(chosen.items())[report.indices[0]]
+            change_db = report.best_snr_db - prober.level_db
+            prober.note_level(report.best_snr_db, report.measured_s, same_beam=key is None)
+            if key is not None:
+                self._move(link, view, prober, key, pair)
+            period_s = prober.period_s(view.at_edge)
+            link.use(report.best, prober.rate_db(period_s) if self.pace else None)
+            surprised = (abs(change_db) if key else -change_db) > _SURPRISE_DB
+            if not surprised:
+                period_ms = period_s * 1000 if self.pace else self.deployment.cqi.period_ms or 10
+                yield link.wait(ms=max(period_ms, self._least_ms))
+
+    def _look(self, link: Link, view: _View, prober: Prober, surprised: bool) -> None:
+        """Update a view from position reports. A beam on the direct line moves with that line."""
+        positions = link.rsu.positions()
+        row = positions.row_of(link.vehicle) if self.predict else None
+        if row is None:
+            view.direct, view.cell, view.guesses = None, None, []
+            view.on_line = view.at_edge = False
+            return
+        features = self._encoder.encode(positions, row, link.rsu.number, link.now_s + _LEAD_S)
+        sight = features.take(self._sight).tolist()
+        ahead_m, left_m, departure_rad, range_m, arrival_rad, antenna_m, depth_m = sight
+        dip_rad = math.atan2(link.rsu.site.height_m - antenna_m, range_m)
+        direct = (
+            self._rsu.towards(departure_rad, math.pi / 2 + dip_rad),
+            self._vehicle.towards(arrival_rad, math.pi / 2 - dip_rad),
+        )
+        if view.direct is not None:
+            # The offset that probes have found stands for the position error, which is slow.
+            rsu_off, vehicle_off = view.pair[0] - view.direct[0], view.pair[1] - view.direct[1]
+            steps = 3 if self._rsu.is_refined else 1
+            view.on_line = abs(rsu_off) <= steps * (1 + 20 / range_m) and abs(vehicle_off) <= steps
+            if view.on_line and self._rsu.is_refined:
+                view.pair = (
+                    self._rsu.moved(direct[0], rsu_off),
+                    self._vehicle.moved(direct[1], vehicle_off),
+                )
+        if direct != view.direct and not self._rsu.is_refined:
+            prober.forget(_DIRECT)
+        view.direct, view.at_edge = direct, abs(depth_m) < _EDGE_M
+        view.cell = link.rsu.number, ahead_m // _CELL_M, left_m // _CELL_M
+        if self._ranker is not None and (surprised or link.now_s - view.ranked_s > _RANKING_S):
+            ranked = self._ranker.best(features.take(self._columns), _RANKED)[0]
+            lobes: dict[Hashable, Fine] = {}
+            for rsu, vehicle in self._taught.take(ranked, axis=0).tolist():
+                lobes.setdefault(self._lobe((rsu, vehicle)), (rsu, vehicle))
+                if len(lobes) == len(_GUESSES):
+                    break
+            view.guesses, view.ranked_s = list(lobes.values()), link.now_s
+            link.predict([self._beams(pair) for pair in view.guesses])
+
+    def _choose(self, link: Link, view: _View, prober: Prober, surprised: bool) -> Process:
+        """Returns this round's pairs, each with its candidate's key; the one in use has None."""
+        is_new = link.pair is None
+        chosen: dict[Fine, Hashable] = {} if is_new else {view.pair: None}
+        for key, pair, cadence in self._candidates(link, view):
+            if pair in chosen:
+                continue
+            if key not in _STEPS if is_new else prober.is_due(key, cadence):
+                chosen[pair] = key
+        if is_new:
+            prober.note_tried(_SEARCH)
+        cadence = _FULL_SEARCH if view.direct else _FULL_SEARCH_UNPLACED
+        # After a surprise the cheap candidates get their chance first.
+        may_search = self.search and not (surprised and len(chosen) > 1)
+        if view.direct is None if is_new else may_search and prober.is_due(_SEARCH, cadence):
+            rsu, vehicle = (yield from self._descent.search(link)).best
+            chosen.setdefault(
+                (self._rsu.of_codebook[rsu], self._vehicle.of_codebook[vehicle]), _SEARCH
+            )
+        return chosen
+
+    def _candidates(self, link: Link, view: _View) -> Iterator[Candidate]:
+        rsu, vehicle = view.pair
+        for side in (-1, 1):
+            yield ("rsu", side), (self._rsu.moved(rsu, side), vehicle), _RSU_STEP
+            yield ("vehicle", side), (rsu, self._vehicle.moved(vehicle, side)), _VEHICLE_STEP
+        if view.direct is not None:
+            yield _DIRECT, view.direct, _DIRECT_NEAR if view.on_line else _DIRECT_FAR
+        near = int(self._rsu.is_refined)
+        for pair, cadence in zip(view.guesses, _GUESSES, strict=False):
+            if abs(pair[0] - rsu) > near or abs(pair[1] - vehicle) > near:
+                yield self._lobe(pair), pair, cadence
+        if winners := self._winners.get(view.cell or (link.rsu.number, self._lobe(view.pair))):
+            cadences = _MEMORIES if view.direct else _MEMORIES_UNPLACED
+            for (pair, _), cadence in zip(
+                winners.most_common(len(cadences)), cadences, strict=False
+            ):
+                yield self._lobe(pair), pair, cadence
+
+    def _move(self, link: Link, view: _View, prober: Prober, key: Any, pair: Fine) -> None:
+        """Take up the pair that beat the one in use."""
+        if key in _STEPS:
+            prober.forget(key)  # another step the same way is likely
+            prober.note_tried((key[0], -key[1]))
+        else:
+            prober.note_tried(self._lobe(view.pair))
+            for step in _STEPS:
+                prober.forget(step)
+            if self.learn and key != _DIRECT and prober.level_db > self.deployment.ladder.outage_db:
+                for context in filter(None, (view.cell, (link.rsu.number, self._lobe(view.pair)))):
+                    self._winners[context][pair] += 1
+        view.pair = pair
+
+    def _beams(self, pair: Fine) -> tuple[Any, Any]:
+        return self._rsu.beams[pair[0]], self._vehicle.beams[pair[1]]
+
+    def _lobe(self, pair: Fine) -> tuple[int, int]:
+        """The codebook pair that a fine one lies in."""
+        return self._rsu.lobes[pair[0]], self._vehicle.lobes[pair[1]]
+
+    def training(self) -> Training:
+        overrides = {"channel.step_ms": self._step_ms, "cqi.period_ms": None}
+        return Training(1, self.training_s, overrides)
+
+    def run_rsu(self, rsu: Rsu) -> Process:
+        pairs = [*map(self._beams, self._taught.tolist())] if self.is_training else []
+        while self.is_training:
+            yield rsu.tick(ms=self._step_ms)
+            positions, answers = rsu.positions(), rsu.sweep(pairs, _TRAINING_REPORT)
+            yield rsu.all_of([rsu.start(self._note(*item, positions)) for item in answers.items()])
+
+    def _note(self, link: Link, answer: simpy.Event, positions: Positions) -> Process:
+        report, row = (yield answer), positions.row_of(link.vehicle)
+        if report and row is not None and report.best_snr_db > self.deployment.ladder.outage_db:
+            features = self._encoder.encode(positions, row, link.rsu.number, report.measured_s)
+            self._seen.append((features.take(self._columns[0]), report.snr_db, report.indices))
+
+    def fit(self) -> Model:
+        if not self._seen:
+            return {}
+        seen = map(np.array, zip(*self._seen, strict=True))
+        return Learner("extra_trees", "nearness").fit(*seen) | {"pairs": self._taught}
+
+    def load(self, model: Model) -> None:
+        if model and not np.array_equal(model["pairs"], self._taught):
+            raise InputError("its model was trained with other antennas, downtilts or `refine`")
+        self._ranker = Ranker(model) if model else None
