@@ -65,7 +65,7 @@ def leaderboard(
     city = city or checkout_city()
     with progress_bars() as progress:
         folder, tables = reproduce(out, city, quick, jobs, progress)
-    print(tables["verdicts"].set_index("case").T.to_string(float_format="{:.2f}".format))
+    print(tables["verdicts"].to_string(index=False, float_format="{:.2f}".format))
     if city is None:
         print("No real city was run: its data does not come with netsim. Name one with --city.")
     print(f"Tables and the figure are in {folder}")

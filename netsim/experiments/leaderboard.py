@@ -10,27 +10,35 @@ from netsim import api
 from netsim.base.csv_out import write_csv
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress, silent
-from netsim.experiments.leaderboard_tables import ABLATION, OURS, draw, tables_of
+from netsim.experiments.leaderboard_tables import (
+    ABLATION,
+    IDEAL_STEERED,
+    OURS,
+    STEERED,
+    draw,
+    tables_of,
+    without,
+)
+from netsim.network.setup import IDEAL_BEAM
 from netsim.scenario.loading import load_scenario
 from netsim.scenario.schema import Scenario
 from netsim.study.folders import claim_folder
+from netsim.study.runner import Study
 
-# No policy was tuned or trained on this seed.
-SEED, REPLICATIONS = 2027, 20
-_BASELINES = [
-    "exhaustive",
-    "exhaustive_broadcast",
-    "nr_ssb",
-    "hierarchical",
-    "tracking",
-    "geometric",
-    "fingerprint",
-    "bandit",
-    "situational",
-    "aperiodic_rl",
-]
-# Ours steers off the grid, so it must also beat a baseline that does.
-_STEERED = {"kind": "geometric", "off_grid": True, "probes": 0, "period_ms": 20}
+SEED = 2027  # no policy was tuned or trained on it
+REPLICATIONS, CITY_REPLICATIONS = 20, 5  # a trace's replications differ only in their noise
+_BASELINES = (
+    "exhaustive", "exhaustive_broadcast", "nr_ssb", "hierarchical", "tracking", "geometric",
+    "fingerprint", "bandit", "situational", "aperiodic_rl",
+)  # fmt: skip
+# Ours steers off the grid, so it also meets a baseline and a bound that do.
+_STEERED_ENTRY = {"kind": "geometric", "off_grid": True, "probes": 0, "period_ms": 25, "loss_db": 3}
+_STEERED_BOUND = {
+    "rsu_antenna.oversampling": 4,
+    "vehicle_antenna.oversampling": 4,
+    "policies": {"fixed": {"level": 1, "interval_ms": 1e6}},  # a scenario needs one
+    "bounds": [IDEAL_BEAM],
+}
 _OTHER_STREET = {
     "mobility.lanes_per_direction": 2,
     "mobility.mean_gap_m": 35,
@@ -39,12 +47,15 @@ _OTHER_STREET = {
     "rsus.0.y_m": -9,
     "rsus.0.height_m": 6,
 }
+_QUICK = {"duration_s": 1, "replications": 2, "training.episodes": 1, "training.duration_s": 4}
+_KEPT = ["policy", "replication", "throughput_mbps", "overhead_pct", "outage_pct"]
 
 
 class Case(NamedTuple):
     name: str
     scenario: Scenario
     is_main: bool = False
+    replications: int = REPLICATIONS
 
 
 def checkout_city() -> Path | None:
@@ -59,28 +70,47 @@ def checkout_city() -> Path | None:
 
 def cases(city: Path | None) -> Iterator[Case]:
     """The three main cases and the stress cases, with `city` among those if given."""
-    for name in ("urban_canyon", "highway", "nr_corridor"):
+    street = load_scenario("urban_canyon", {"duration_s": 10})
+    yield Case("urban_canyon", street, is_main=True)
+    for name in "highway", "nr_corridor":
         yield Case(name, load_scenario(name), is_main=True)
     if city is not None:
-        yield Case(city.stem, load_scenario(city))
-    demo = load_scenario("urban_canyon")
-    yield Case("position_error_3_m", load_scenario(demo, {"positions.error_m": 3}))
-    yield Case("half_connected", load_scenario(demo, {"positions.connected_pct": 50}))
-    yield Case("none_connected", load_scenario(demo, {"positions.connected_pct": 0}))
-    trained_on = demo.model_dump(mode="json", include={"mobility", "buildings", "rsus"})
-    yield Case(
-        "untrained_street", load_scenario(demo, _OTHER_STREET | {"training.overrides": trained_on})
+        yield Case(city.stem, load_scenario(city), replications=CITY_REPLICATIONS)
+    trained_on = street.model_dump(mode="json", include={"mobility", "buildings", "rsus"})
+    stresses: dict[str, dict[str, Any]] = {
+        "position_error_3_m": {"positions.error_m": 3},
+        "half_connected": {"positions.connected_pct": 50},
+        "none_connected": {"positions.connected_pct": 0},
+        "untrained_street": _OTHER_STREET | {"training.overrides": trained_on},
+    }
+    for name, changes in stresses.items():
+        yield Case(name, load_scenario(street, changes))
+
+
+def _contest(case: Case, quick: bool) -> Scenario:
+    """Each policy has the settings that the case's scenario gives it, or else its defaults."""
+    listed = {STEERED: _STEERED_ENTRY} | case.scenario.model_dump(mode="json")["policies"]
+    entries = {name: listed.get(name, {"kind": name}) for name in (*_BASELINES, STEERED, OURS)}
+    if case.is_main:
+        entries |= {without(part): entries[OURS] | {part: False} for part in ABLATION}
+    values = {"policies": entries, "seed": SEED, "replications": case.replications}
+    return load_scenario(
+        case.scenario, values | {"output.sample_ms": None} | (_QUICK if quick else {})
     )
 
 
-def _entries(case: Case) -> dict[str, Any]:
-    """Each policy with the settings that the case's scenario gives it, or else its defaults."""
-    listed = case.scenario.model_dump(mode="json")["policies"]
-    entries = {name: listed.get(name, {"kind": name}) for name in (*_BASELINES, OURS)}
-    entries["geometric_steered"] = listed.get("geometric_steered", _STEERED)
+def _runs(case: Case, contest: Scenario, jobs: int | None, progress: Progress) -> pd.DataFrame:
+    def run(title: str, overrides: dict[str, Any]) -> pd.DataFrame:
+        def show(task: str, done: float, total: float) -> None:
+            progress(f"{title}: {task}", done, total)
+
+        return api.run(contest, overrides=overrides, jobs=jobs, progress=show).runs[_KEPT]
+
+    runs = run(case.name, {})
     if case.is_main:
-        entries |= {f"{OURS}_without_{part}": entries[OURS] | {part: False} for part in ABLATION}
-    return entries
+        bound = run(f"{case.name}, {IDEAL_STEERED}", _STEERED_BOUND)
+        runs = pd.concat([runs, bound[bound["policy"] == IDEAL_BEAM].assign(policy=IDEAL_STEERED)])
+    return runs.assign(case=case.name)[["case", *_KEPT]]
 
 
 def reproduce(
@@ -91,27 +121,14 @@ def reproduce(
     progress: Progress = silent,
 ) -> tuple[Path, dict[str, pd.DataFrame]]:
     """Write the tables and the figure to a new folder. Returns it, and the tables."""
-    chosen, runs = list(cases(city)), []
-    folder = claim_folder(out, "leaderboard")
-    for case in chosen:
-        overrides: dict[str, Any] = {"policies": _entries(case), "output.sample_ms": None}
-        if quick:
-            overrides |= {"duration_s": 1, "training.episodes": 1, "training.duration_s": 4}
-
-        def show(task: str, done: float, total: float, name: str = case.name) -> None:
-            progress(f"{name}: {task}", done, total)
-
-        results = api.run(
-            case.scenario,
-            overrides=overrides,
-            seed=SEED,
-            replications=2 if quick else REPLICATIONS,
-            jobs=jobs,
-            progress=show,
-        )
-        runs.append(results.runs.assign(case=case.name))
-        write_csv(folder / "runs.csv", pd.concat(runs, ignore_index=True))
-    tables = tables_of(pd.concat(runs, ignore_index=True))
+    contests = [(case, _contest(case, quick)) for case in cases(city)]
+    for _, contest in contests:
+        Study(contest)  # refuses a bad case before the others have run
+    folder, parts = claim_folder(out, "leaderboard"), []
+    for case, contest in contests:
+        parts.append(_runs(case, contest, jobs, progress))
+        write_csv(folder / "runs.csv", runs := pd.concat(parts, ignore_index=True))
+    tables = tables_of(runs)
     for name, table in tables.items():
         write_csv(folder / f"{name}.csv", table.round(3))
     draw(tables["leaderboard"], folder / "leaderboard")

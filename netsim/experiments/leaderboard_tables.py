@@ -1,5 +1,6 @@
-"""The leaderboard's tables and figure. Loss is `ideal_beam`'s throughput less a policy's."""
+"""The leaderboard's tables and figure. Loss is a bound's throughput less a policy's."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,56 +8,82 @@ import pandas as pd
 
 from netsim.network.setup import BOUNDS, IDEAL_BEAM
 from netsim.report.style import look, new_figure, plain, save
-from netsim.study.statistics import estimate, paired
+from netsim.study.statistics import Estimate, estimate, paired
 
-OURS = "adaptive"
+OURS, STEERED, IDEAL_STEERED = "adaptive", "geometric_steered", "ideal_steered"
 ABLATION = "predict", "refine", "pace", "search", "learn"
+_BOUNDS = *BOUNDS, IDEAL_STEERED
+
+Row = dict[str, Any]
 
 
-def _with_interval(name: str, unit: str, found: Any, scale: float = 1) -> dict[str, float]:
+def without(part: str) -> str:
+    """The label of ours with one part switched off."""
+    return f"{OURS}_without_{part}"
+
+
+def _with_interval(name: str, unit: str, found: Estimate, scale: float = 1) -> Row:
     return {f"{name}_{unit}": scale * found.mean, f"{name}_ci95_{unit}": scale * found.ci95}
 
 
 def tables_of(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """`leaderboard`, `verdicts` and `ablation`, from a `runs` table with a `case` column."""
-    board, verdicts, ablation = [], [], []
+    rows: dict[str, list[Row]] = {"leaderboard": [], "verdicts": [], "ablation": []}
     for case, own in runs.groupby("case", sort=False):
         rates = own.pivot(index="replication", columns="policy", values="throughput_mbps")
-        overheads_pct = own.groupby("policy")["overhead_pct"].mean()
-        means, ideal = rates.mean().sort_values(ascending=False), rates[IDEAL_BEAM]
-        for policy in map(str, means.index):
-            loss = paired(ideal, rates[policy])
-            row = {
-                "case": case,
-                "policy": policy,
-                **_with_interval("throughput", "mbps", estimate(rates[policy])),
-                **_with_interval("loss", "mbps", loss),
-                **_with_interval("loss", "pct", loss, 100 / ideal.mean()),
-                "overhead_pct": overheads_pct[policy],
-            }
-            if policy.startswith(f"{OURS}_without_"):
-                worth = paired(rates[OURS], rates[policy])
-                ablation.append(
-                    row | _with_interval("part_gives", "pct", worth, 100 / ideal.mean())
-                )
-            else:
-                board.append(row)
-        rivals = [p for p in means.index if p not in BOUNDS and not p.startswith(OURS)]
-        best, losses = rivals[0], rates.rsub(ideal, axis=0)
-        lead = paired(rates[OURS], rates[best])
-        verdicts.append(
-            {
-                "case": case,
+        rates = rates[rates.mean().sort_values(ascending=False).index]
+        parts = _board(rates, own.groupby("policy")["overhead_pct"].mean())
+        for table, found in zip(
+            rows.values(), (parts, _verdicts(rates), _ablation(rates)), strict=True
+        ):
+            table += [{"case": case, **row} for row in found]
+    return {name: pd.DataFrame(table) for name, table in rows.items()}
+
+
+def _board(rates: pd.DataFrame, overheads_pct: pd.Series) -> Iterator[Row]:
+    for policy in rates.columns.difference([*map(without, ABLATION)], sort=False):
+        loss = paired(rates[IDEAL_BEAM], rates[policy])
+        yield {
+            "policy": policy,
+            **_with_interval("throughput", "mbps", estimate(rates[policy])),
+            **_with_interval("loss", "mbps", loss),
+            **_with_interval("loss", "pct", loss, 100 / rates[IDEAL_BEAM].mean()),
+            "overhead_pct": overheads_pct[policy],
+        }
+
+
+def _verdicts(rates: pd.DataFrame) -> Iterator[Row]:
+    """Ours against the best baseline: as it is, and on the two footings that are like for like."""
+    rivals = [name for name in rates.columns if name not in _BOUNDS and not name.startswith(OURS)]
+    on_grid = [name for name in rivals if name != STEERED]
+    for ours, best, bound in (
+        (OURS, rivals[0], IDEAL_BEAM),
+        (OURS, rivals[0], IDEAL_STEERED),
+        (without("refine"), on_grid[0], IDEAL_BEAM),
+    ):
+        if ours in rates and bound in rates:
+            loss, their_loss = rates[bound] - rates[ours], rates[bound] - rates[best]
+            lead = paired(rates[ours], rates[best])
+            yield {
+                "policy": ours,
                 "best_baseline": best,
-                "baseline_loss_mbps": losses[best].mean(),
-                "adaptive_loss_mbps": losses[OURS].mean(),
+                "bound": bound,
+                "loss_mbps": loss.mean(),
+                "baseline_loss_mbps": their_loss.mean(),
                 # Below zero by more than its interval, this shows that the loss is at most half.
-                **_with_interval("over_half_loss", "mbps", paired(losses[OURS], losses[best] / 2)),
-                **_with_interval("lead", "pct", lead, 100 / means[best]),
+                **_with_interval("over_half", "mbps", paired(loss, their_loss / 2)),
+                **_with_interval("lead", "pct", lead, 100 / rates[best].mean()),
             }
-        )
-    tables = {"leaderboard": board, "verdicts": verdicts, "ablation": ablation}
-    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+
+
+def _ablation(rates: pd.DataFrame) -> Iterator[Row]:
+    for part in ABLATION:
+        if without(part) in rates:
+            gain = paired(rates[OURS], rates[without(part)])
+            yield {
+                "part": part,
+                **_with_interval("gain", "pct", gain, 100 / rates[IDEAL_BEAM].mean()),
+            }
 
 
 def draw(board: pd.DataFrame, stem: Path) -> None:
@@ -67,7 +94,7 @@ def draw(board: pd.DataFrame, stem: Path) -> None:
     rows = -(-len(names) // 4)
     figure, axes = new_figure(rows, 4, (12, 0.4 + 3.4 * rows), sharey=True)
     colours = [
-        look(0).colour if p == OURS else "#ffffff" if p in BOUNDS else "#a9b1ba" for p in order
+        look(0).colour if p == OURS else "#ffffff" if p in _BOUNDS else "#a9b1ba" for p in order
     ]
     for name, panel in zip(names, axes, strict=False):
         own = board[board["case"] == name].set_index("policy").reindex(order)

@@ -6,13 +6,14 @@ Rates are in units of the rate at 20 dB, so that one set of constants serves any
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from netsim.base.units import from_db
 from netsim.radio.rates import Ladder
 
-_LOWEST_DB, _HIGHEST_DB = -60, 120
+_LOWEST_DB, _HIGHEST_DB, _MOST_HOPE_DB = -60, 120, 15
 _RATE_PER_DB = 0.055  # in the middle of the ladder
 _USUAL_COST_S = 1e-4  # a probe's airtime times the load, at which the periods below hold
 _LARGEST_STEP_DB = 5  # a greater change is an event, not wander
@@ -29,24 +30,45 @@ class Cadence:
 
     period_s: float
     fall_db: float
-    hope_db: float  # the gain that it might bring
+    hope_db: int  # the gain that it might bring
 
     def slower(self, times: float, by_fall: float = 1) -> "Cadence":
         return Cadence(self.period_s * times, self.fall_db * by_fall, self.hope_db)
 
 
+class Prospect(NamedTuple):
+    """What a link has, and what it could win."""
+
+    rate: float
+    rate_per_db: float
+    stakes: list[float]  # by the gain hoped for, in dB
+
+
 class Worth:
-    """The rate of a level, smoothed across the ladder's rungs."""
+    """The prospect of each level, smoothed across the ladder's rungs."""
 
     def __init__(self, ladder: Ladder) -> None:
         levels_db = np.arange(_LOWEST_DB, _HIGHEST_DB + 1)
         rates = np.log2(1 + from_db(levels_db))
         if len(ladder.rungs):
             rates = np.interp(levels_db, ladder.rungs[:, 0], ladder.rungs[:, 1], left=0)
-        self._rates = (rates / (rates[20 - _LOWEST_DB] or rates[-1])).tolist()
+        rates = rates / (rates[20 - _LOWEST_DB] or rates[-1])
 
-    def __call__(self, level_db: float) -> float:
-        return self._rates[int(min(max(level_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB)]
+        def gains(by_db: int) -> np.ndarray:
+            """From 2 dB below each level to `by_db` above it."""
+            high, low = (np.interp(levels_db + db, levels_db, rates) for db in (by_db, -2))
+            return high - low
+
+        # A stake is 1 where every dB counts, and 0 where the link has the top rate to spare.
+        stakes = np.array(
+            [gains(db) / (_RATE_PER_DB * (db + 2)) for db in range(_MOST_HOPE_DB + 1)]
+        )
+        # Deep in outage no small gain helps, but the link must still look for a large one.
+        stakes[10:] = np.maximum(stakes[10:], 0.5 * (rates == 0))
+        self._rows = [*map(Prospect, rates.tolist(), (gains(1) / 3).tolist(), stakes.T.tolist())]
+
+    def at(self, level_db: float) -> Prospect:
+        return self._rows[int(min(max(level_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB)]
 
 
 class Prober:
@@ -58,11 +80,11 @@ class Prober:
         self._wander_db2_per_s, self._measured_s = 50.0, 0.0
         self._tried: dict[Hashable, tuple[float, float]] = {}  # (when, the link's peak since)
         self._now_s = self._cost_s = self._thrift = 0.0
-        self._stakes: dict[float, float] = {}
+        self._prospect = worth.at(self.level_db)
 
     def begin(self, now_s: float, load: int) -> None:
         """Start a round. A pilot costs each of `load` vehicles its share of the data time."""
-        self._now_s, self._cost_s, self._stakes = now_s, load * self._probe_s, {}
+        self._now_s, self._cost_s = now_s, load * self._probe_s
         self._thrift = max(math.sqrt(self._cost_s / _USUAL_COST_S), 0.1)
 
     def is_due(self, key: Hashable, cadence: Cadence) -> bool:
@@ -71,20 +93,12 @@ class Prober:
         doubt = (self._now_s - then_s) / (cadence.period_s * self._thrift)
         if peak_db > self.level_db:
             doubt += (peak_db - self.level_db) / cadence.fall_db
-        if doubt * self._stake(cadence.hope_db) >= 1:
+        if doubt * self._prospect.stakes[cadence.hope_db] >= 1:
             self.note_tried(key)
             return True
-        self._tried[key] = then_s, max(peak_db, self.level_db)
+        if peak_db < self.level_db:
+            self._tried[key] = then_s, self.level_db
         return False
-
-    def _stake(self, hope_db: float) -> float:
-        """1 where every dB counts, and 0 where the link has the top rate with room to spare."""
-        if hope_db not in self._stakes:
-            gain = self._worth(self.level_db + hope_db) - self._worth(self.level_db - 2)
-            # Deep in outage no small gain helps, but the link must still look for a large one.
-            least = 0.5 if hope_db >= 10 and not self._worth(self.level_db) else 0.0
-            self._stakes[hope_db] = max(gain / (_RATE_PER_DB * (hope_db + 2)), least)
-        return self._stakes[hope_db]
 
     def note_tried(self, key: Hashable) -> None:
         self._tried[key] = self._now_s, self.level_db
@@ -99,16 +113,16 @@ class Prober:
             seen = min(abs(level_db - self.level_db), _LARGEST_STEP_DB) ** 2 / gap_s
             self._wander_db2_per_s += (1 - _WANDER_KEPT) * (seen - self._wander_db2_per_s)
         self.level_db, self._measured_s = level_db, measured_s
+        self._prospect = self._worth.at(level_db)
 
     def period_s(self, at_edge: bool) -> float:
         """The wait that balances a probe's cost against a lost beam or a stale rate.
 
         Over a period T these lose cost / T, hazard × T / 2, and slope × √(wander × T) / 2.
         """
-        worth, cost_s = self._worth, 0.75 * self._cost_s
+        (rate, slope, _), cost_s = self._prospect, 0.75 * self._cost_s
         hazard = _LOSSES_PER_S_AT_EDGE if at_edge else _LOSSES_PER_S
-        against_loss_s = math.sqrt(2 * cost_s / (hazard * max(worth(self.level_db), 0.3)))
-        slope = (worth(self.level_db + 1) - worth(self.level_db - 2)) / 3
+        against_loss_s = math.sqrt(2 * cost_s / (hazard * max(rate, 0.3)))
         staleness = slope * math.sqrt(self._wander_db2_per_s) / 2
         against_drift_s = (cost_s / staleness) ** (2 / 3) if staleness > 0 else math.inf
         period_s = _PATIENCE * min(against_loss_s, against_drift_s)

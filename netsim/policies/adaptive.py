@@ -27,16 +27,17 @@ Fine = tuple[int, int]  # a pair, as numbers of fine beams
 Candidate = tuple[Hashable, Fine, Cadence]
 
 _TRAINING_SWEEP_MS, _TRAINING_REPORT = 200, 48
-_RANKED, _RANKING_S, _LEAD_S = 40, 0.06, 0.006
+_RANKED, _GUESSES, _NO_PROMISE = 40, 4, 1e-3
+_RANKING_S, _LEAD_S = 0.06, 0.006
 _CELL_M = 8
 _STEPS = [(end, side) for end in ("rsu", "vehicle") for side in (-1, 1)]
 _DIRECT, _SEARCH = "direct", "search"
 _SIGHT = "ahead_m left_m departure_rad range_m arrival_rad antenna_m blocker1_depth_m"
 
 # How often each kind of candidate is tried. One set serves all scenarios.
-_RSU_STEP, _VEHICLE_STEP = Cadence(0.045, 3, 1), Cadence(0.3, 2.6, 1)
-_DIRECT_NEAR, _DIRECT_FAR = Cadence(0.022, 0.9, 1), Cadence(0.022, 0.9, 10)
-_GUESSES = [_DIRECT_FAR.slower(rank, rank**0.5) for rank in (1, 2, 3, 4)]
+_RSU_STEP, _RSU_STEP_ON_LINE = Cadence(0.045, 3, 1), Cadence(0.09, 3, 1)
+_VEHICLE_STEP = Cadence(0.5, 2.6, 1)
+_GUESS, _DIRECT_ON_LINE = Cadence(0.022, 0.9, 10), Cadence(0.022, 0.9, 1)
 _MEMORY, _FULL_SEARCH = Cadence(0.125, 0.8, 10), Cadence(1.6, 25, 15)
 _MEMORIES = [_MEMORY.slower(rank, (1 + rank) ** 0.5) for rank in (1, 2)]
 # Without a position there are no guesses, so memories and searches are more and commoner.
@@ -55,7 +56,7 @@ class _View:
     on_line: bool = False
     at_edge: bool = False
     cell: Hashable = None
-    guesses: list[Fine] = field(default_factory=list)
+    guesses: list[Candidate] = field(default_factory=list)
     ranked_s: float = -math.inf
 
 
@@ -145,14 +146,25 @@ class Adaptive(Policy):
         view.direct, view.at_edge = direct, abs(depth_m) < _EDGE_M
         view.cell = link.rsu.number, ahead_m // _CELL_M, left_m // _CELL_M
         if self._ranker is not None and (surprised or link.now_s - view.ranked_s > _RANKING_S):
-            ranked = self._ranker.best(features.take(self._columns), _RANKED)[0]
-            lobes: dict[Hashable, Fine] = {}
-            for rsu, vehicle in self._taught.take(ranked, axis=0).tolist():
-                lobes.setdefault(self._lobe((rsu, vehicle)), (rsu, vehicle))
-                if len(lobes) == len(_GUESSES):
+            view.guesses = self._guesses(self._ranker, features.take(self._columns))
+            view.ranked_s = link.now_s
+            link.predict([self._beams(pair) for _, pair, _ in view.guesses])
+
+    def _guesses(self, ranker: Ranker, sample: np.ndarray) -> list[Candidate]:
+        """The model's best pairs in distinct lobes. The less one promises, the rarer its probes."""
+        scores = ranker.scores(sample)[0]
+        order = (-scores).argsort(kind="stable")[:_RANKED]
+        pairs, promises = self._taught[ranker.candidates[order]].tolist(), scores[order].tolist()
+        guesses: dict[Hashable, Candidate] = {}
+        for (rsu, vehicle), promise in zip(pairs, promises, strict=True):
+            if (lobe := self._lobe((rsu, vehicle))) not in guesses:
+                rarer = (
+                    (len(guesses) + 1) * max(promises[0], _NO_PROMISE) / max(promise, _NO_PROMISE)
+                )
+                guesses[lobe] = lobe, (rsu, vehicle), _GUESS.slower(rarer, rarer**0.5)
+                if len(guesses) == _GUESSES:
                     break
-            view.guesses, view.ranked_s = list(lobes.values()), link.now_s
-            link.predict([self._beams(pair) for pair in view.guesses])
+        return list(guesses.values())
 
     def _choose(self, link: Link, view: _View, prober: Prober, surprised: bool) -> Process:
         """Returns this round's pairs, each with its candidate's key; the one in use has None."""
@@ -176,16 +188,16 @@ class Adaptive(Policy):
         return chosen
 
     def _candidates(self, link: Link, view: _View) -> Iterator[Candidate]:
-        rsu, vehicle = view.pair
+        (rsu, vehicle), rsu_step = view.pair, _RSU_STEP_ON_LINE if view.on_line else _RSU_STEP
         for side in (-1, 1):
-            yield ("rsu", side), (self._rsu.moved(rsu, side), vehicle), _RSU_STEP
+            yield ("rsu", side), (self._rsu.moved(rsu, side), vehicle), rsu_step
             yield ("vehicle", side), (rsu, self._vehicle.moved(vehicle, side)), _VEHICLE_STEP
         if view.direct is not None:
-            yield _DIRECT, view.direct, _DIRECT_NEAR if view.on_line else _DIRECT_FAR
+            yield _DIRECT, view.direct, _DIRECT_ON_LINE if view.on_line else _GUESS
         near = int(self._rsu.is_refined)
-        for pair, cadence in zip(view.guesses, _GUESSES, strict=False):
+        for lobe, pair, cadence in view.guesses:
             if abs(pair[0] - rsu) > near or abs(pair[1] - vehicle) > near:
-                yield self._lobe(pair), pair, cadence
+                yield lobe, pair, cadence
         if winners := self._winners.get(view.cell or (link.rsu.number, self._lobe(view.pair))):
             cadences = _MEMORIES if view.direct else _MEMORIES_UNPLACED
             for (pair, _), cadence in zip(
