@@ -22,5 +22,6 @@ policies:  # with the settings that did best on other seeds
   geometric: {probes: 3, loss_db: 8}
   fingerprint: {probes: 3}
   bandit: {period_ms: 120, loss_db: 8}
-  situational: {period_ms: 80, confirm: 6}
+  situational: {confirm: 3, drop_db: 3}
   aperiodic_rl: {}
+  adaptive: {}

@@ -26,8 +26,9 @@ policies:  # with the settings that did best on other seeds
   nr_ssb: {refine_period_ms: 240, refine_beams: 6}
   hierarchical: {drop_db: 4}
   tracking: {}
-  geometric: {}
+  geometric: {drop_db: 4}
   fingerprint: {period_ms: 100}
-  bandit: {drop_db: 4}
+  bandit: {}
   situational: {period_ms: 160, confirm: 6, training_s: 60}
   aperiodic_rl: {episodes: 6}  # 50 cars teach in fewer episodes than one RSU's dozen
+  adaptive: {training_s: 60}

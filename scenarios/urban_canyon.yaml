@@ -1,6 +1,6 @@
 description: One RSU on a two-lane street between tall buildings, where trucks block cars.
-duration_s: 15
-replications: 4
+duration_s: 5
+replications: 8
 
 mobility: {kind: street, speed_kmh: 50, mean_gap_m: 18, mix: {car: 70, truck: 20, bus: 10}}
 buildings: {kind: rows, materials: [concrete, brick, glass]}
@@ -14,9 +14,10 @@ rsu_antenna: {columns: 16, rows: 2, element: 3gpp}  # 32 narrow beams
 vehicle_antenna: {columns: 4, rows: 2}  # 8 narrow beams, so 256 pairs
 positions: {error_m: 1, delay_ms: 20}
 
-policies:
-  exhaustive: {period_ms: 240}
+policies:  # with the settings that did best on other seeds
+  exhaustive: {period_ms: 160}
   exhaustive_broadcast: {period_ms: 80}
   nr_ssb: {}
   situational: {period_ms: 80, confirm: 6}
   aperiodic_rl: {}
+  adaptive: {}  # steers between the codebook's beams, so it can pass both bounds

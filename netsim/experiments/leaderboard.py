@@ -32,7 +32,8 @@ _BASELINES = (
     "fingerprint", "bandit", "situational", "aperiodic_rl",
 )  # fmt: skip
 # Ours steers off the grid, so it also meets a baseline and a bound that do.
-_STEERED_ENTRY = {"kind": "geometric", "off_grid": True, "probes": 0, "period_ms": 25, "loss_db": 3}
+_STEERED_ENTRY = {"kind": "geometric", "off_grid": True, "probes": 0, "period_ms": 25}
+_STEERED_LOSS_DB = {"highway": 15, "nr_corridor": 3}  # tuned; 2 in the street
 _STEERED_BOUND = {
     "rsu_antenna.oversampling": 4,
     "vehicle_antenna.oversampling": 4,
@@ -89,7 +90,8 @@ def cases(city: Path | None) -> Iterator[Case]:
 
 def _contest(case: Case, quick: bool) -> Scenario:
     """Each policy has the settings that the case's scenario gives it, or else its defaults."""
-    listed = {STEERED: _STEERED_ENTRY} | case.scenario.model_dump(mode="json")["policies"]
+    steered = _STEERED_ENTRY | {"loss_db": _STEERED_LOSS_DB.get(case.name, 2)}
+    listed = {STEERED: steered} | case.scenario.model_dump(mode="json")["policies"]
     entries = {name: listed.get(name, {"kind": name}) for name in (*_BASELINES, STEERED, OURS)}
     if case.is_main:
         entries |= {without(part): entries[OURS] | {part: False} for part in ABLATION}

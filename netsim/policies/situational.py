@@ -42,7 +42,7 @@ class Situational(Policy):
     period_ms: float = Setting(80, "Between the predictions of one link.", ge=0.1)
     confirm: int = Setting(6, "Likeliest pairs tried with pilots; 0 for none.", ge=0, le=512)
     drop_db: float | None = Setting(
-        3, "Predict at once when the CQI falls this far; null for never.", gt=0
+        2, "Predict at once when the CQI falls this far; null for never.", gt=0
     )
     sweep_ms: float = Setting(
         500, "Between the full searches of a link that is lost or has no position.", ge=0.1

@@ -17,10 +17,11 @@ from timing import SHARED, cpu_s, netsim, show, wall_s
 
 import netsim as api
 from netsim.base.units import to_db
+from netsim.learning.model_file import read_model
 from netsim.policies import POLICIES
 from netsim.scenario.stage import Stage
 from netsim.study.replication import build_timeline, tables_of
-from netsim.study.training import model_for
+from netsim.study.training import plan, train
 
 HERE = Path(__file__).parent
 SEED = 77
@@ -29,7 +30,9 @@ SEED = 77
 def simulation(name, overrides, policies=("exhaustive",)):
     """A function that runs one replication and returns its tables, with the training done."""
     stage = Stage(api.load_scenario(name, {"seed": SEED} | overrides, policies))
-    models = {label: model_for(stage, label) for label in stage.scenario.policies}
+    learns = any(plan(stage, label) for label in stage.scenario.policies)
+    files = api.train(stage.scenario, jobs=1) if learns else {}
+    models = {label: read_model(file) for label, file in files.items()}
 
     def run(on_block=None):
         timeline = build_timeline(stage, 0, models)
@@ -130,7 +133,7 @@ def policies():
         stage = Stage(api.load_scenario("urban_canyon", policies=[policy]))
         show(
             f"urban_canyon: training {policy}",
-            cpu_s(lambda s=stage, p=policy: model_for(s, p, retrain=True)),
+            cpu_s(lambda s=stage, p=policy: train(plan(s, p))),
             "s",
         )
     show("wigig_street, 2 s", run_s("wigig_street", {"duration_s": 2}, ["wigig_sls"]), "s")
