@@ -22,3 +22,15 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the outside data in ../shared")
     return folder
+
+
+@pytest.fixture
+def fixed_types(monkeypatch):
+    """Fails if a `fixed_kernel` is called with two sets of types, in this test or across them."""
+    from netsim.network import ledger, measuring, slots
+
+    kernels = ledger.book, measuring.measure_sweep, measuring.measure_cqis, slots.settle
+    for kernel in kernels:
+        monkeypatch.setattr(kernel, "entry", kernel.dispatcher)
+    yield
+    assert max(len(kernel.dispatcher.signatures) for kernel in kernels) == 1

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -66,6 +66,22 @@ def cached(decorator: Callable[[Any], Any], function: F) -> F:
 def kernel(function: F) -> F:
     """Compile an entry point that allocates nothing, and so needs no reference counting."""
     return cached(numba.njit(cache=True, **_UNCOUNTED), function)
+
+
+def fixed_kernel(function: F) -> F:
+    """A `kernel` for Python alone to call, many times, and always with the same types.
+
+    Numba's look at the argument types costs more than a short kernel, so it is taken only once.
+    """
+    dispatcher: Any = kernel(function)
+
+    def first_call(*arguments: Any) -> Any:
+        call.entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return call.entry(*arguments)
+
+    call: Any = wraps(function)(lambda *arguments: call.entry(*arguments))
+    call.entry, call.dispatcher = first_call, dispatcher
+    return cast(F, call)
 
 
 def allocating_kernel(function: F) -> F:

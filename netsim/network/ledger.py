@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import inlined, kernel
+from netsim.base.jit import fixed_kernel, inlined
 
 DOWNLINK, UPLINK, EITHER = range(3)
 
 
-@kernel
+@fixed_kernel
 def book(
     rules: np.ndarray,
     ledgers: np.ndarray,

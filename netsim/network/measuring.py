@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.draws import normal, uniform
-from netsim.base.jit import inlined, kernel
+from netsim.base.jit import fixed_kernel, inlined, kernel
 from netsim.network.slots import make_way
 from netsim.network.state import NO_BEAM
 from netsim.radio.cqi import Grid, quantised_db
@@ -35,7 +35,7 @@ def _reported_db(meter: Any, snr: float) -> float:
     return quantised_db(grid, 10 * math.log10(max(snr, 1e-20)))
 
 
-@kernel
+@fixed_kernel
 def measure_sweep(
     meters: np.ndarray,
     air: Air,
@@ -83,7 +83,7 @@ def count_beamed(links: np.ndarray, seats: np.ndarray) -> int:
     return count
 
 
-@kernel
+@fixed_kernel
 def measure_cqis(
     meters: np.ndarray,
     air: Air,

@@ -148,7 +148,7 @@ class Network:
         ledgers["open"] = self.shares_airtime
         return Books(
             rules,
-            np.column_stack([ladder.rungs, from_db(ladder.rungs[:, 0])]),
+            np.ascontiguousarray(np.column_stack([ladder.rungs, from_db(ladder.rungs[:, 0])])),
             np.zeros(seats, state.LINK),
             np.zeros(seats, state.TALLY),
             np.zeros(seats, np.int64),

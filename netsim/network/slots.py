@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import helper, inlined, kernel
+from netsim.base.jit import fixed_kernel, helper, inlined, kernel
 from netsim.base.units import NEVER_NS
 from netsim.network.ledger import spend_slot
 from netsim.network.queues import admit, expire, serve
@@ -220,7 +220,7 @@ def _schedule(
             record.chosen = -1
 
 
-@kernel
+@fixed_kernel
 def settle(
     books: Books,
     air: Air,

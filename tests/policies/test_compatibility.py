@@ -79,6 +79,7 @@ def refusal(tree):
 
 @pytest.mark.parametrize("channel", CHANNELS.built_in)
 @pytest.mark.parametrize("antenna", ANTENNAS.built_in)
+@pytest.mark.usefixtures("fixed_types")
 def test_a_policy_runs_or_is_refused_with_its_reason(antenna, channel, files):
     said = {name: refusal(scenario(antenna, channel, files, [name])) for name in POLICIES.built_in}
     if (antenna == "beam_log") != (channel == "beam_log"):

@@ -87,7 +87,8 @@ def _bound(image: Any, normal: Vector, offset: float) -> None:
 
 
 @inlined
-def _touches(image: Any, corners: tuple[Vector, Vector, Vector, Vector]) -> bool:
+def touches(image: Any, corners: tuple[Vector, ...]) -> bool:
+    """Whether the hull of some points may reach into the image's beam."""
     for side in range(image.sides):
         normal = image.planes[side, 0], image.planes[side, 1], image.planes[side, 2]
         deepest = -np.inf
@@ -132,7 +133,7 @@ def grow_images(
                 if dot(normal, source) <= offset:
                     continue
                 corners = _corners(scene, feature)
-                if feature != GROUND and not _touches(parent, corners):
+                if feature != GROUND and not touches(parent, corners):
                     continue
                 if count == len(images):
                     return -1

@@ -19,7 +19,7 @@ from netsim.radio.tracer.edges import (
 )
 from netsim.radio.tracer.fields import fill_path, transition_table
 from netsim.radio.tracer.horizon import BINS, mark_seen
-from netsim.radio.tracer.images import IMAGE, depth_inside, grow_images, point_of
+from netsim.radio.tracer.images import IMAGE, depth_inside, grow_images, point_of, touches
 from netsim.radio.tracer.routes import HIDDEN, MAX_DEPTH, feature_at, lay_route
 from netsim.radio.tracer.scene import Scene
 from netsim.radio.tracer.vectors import Vector, read
@@ -141,6 +141,8 @@ def _join_directly(
             while hits:
                 other = work.targets[base + lowest_bit(hits)]
                 hits &= hits - 1
+                if not touches(other, (point_of(image),)):
+                    continue
                 route = image.route | other.route << (options.bits * image.depth)
                 blocked = _offer(scene, options, work, route, source, target, left_out)
                 if blocked and hidden < MOST_HIDDEN:
