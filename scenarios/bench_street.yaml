@@ -14,3 +14,4 @@ channel: {kind: ray_traced, step_ms: 10, max_depth: 2, diffraction: true}
 
 policies:
   exhaustive: {period_ms: 20}  # all 64 pairs for each car
+bounds: []  # each is one more network, which the peers do not simulate

@@ -9,7 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba import extending
-from numba.core.caching import UserWideCacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserWideCacheLocator
+from numba.core.ccallback import CFunc
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from netsim.base.folders import cache_folder
@@ -50,22 +52,35 @@ class ContentLocator(UserWideCacheLocator):
         return self._stamp
 
 
-def cached(decorator: Callable[[Any], Any], function: F) -> F:
-    """Apply a Numba decorator that has `cache=True`, storing the code in netsim's cache."""
-    config: Any = numba.config
-    others, config.CACHE_LOCATOR_CLASSES = (
-        config.CACHE_LOCATOR_CLASSES,
-        f"{__name__}.ContentLocator",
-    )
-    try:
-        return cast(F, decorator(function))
-    finally:
-        config.CACHE_LOCATOR_CLASSES = others
+class _Storage(CompileResultCacheImpl):
+    _locator_classes = (ContentLocator,)  # type: ignore[assignment]
+
+
+class _Cache(FunctionCache):
+    _impl_class = _Storage
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba's own first imports its whole compiler, which loaded code has no need of.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    compiled._cache = _Cache(function)
+    return compiled
+
+
+def callback(function: Callable[..., float], inputs: int) -> Any:
+    """Compile a function of floats, for kernels to call by its `address`."""
+    signature = (numba.float64,) * inputs, numba.float64
+    compiled = _cached(CFunc(function, signature, {}, {"error_model": "numpy"}), function)
+    compiled.compile()
+    return compiled
 
 
 def kernel(function: F) -> F:
     """Compile an entry point that allocates nothing, and so needs no reference counting."""
-    return cached(numba.njit(cache=True, **_UNCOUNTED), function)
+    return cast(F, _cached(numba.njit(**_UNCOUNTED)(function), function))
 
 
 def fixed_kernel(function: F) -> F:
@@ -86,7 +101,7 @@ def fixed_kernel(function: F) -> F:
 
 def allocating_kernel(function: F) -> F:
     """Compile an entry point that creates arrays."""
-    return cached(numba.njit(cache=True, **_OPTIONS), function)
+    return cast(F, _cached(numba.njit(**_OPTIONS)(function), function))
 
 
 def helper(function: F) -> F:

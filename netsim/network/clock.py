@@ -1,6 +1,7 @@
 """SimPy with integer nanoseconds and a stated order among simultaneous events."""
 
 from collections.abc import Callable, Generator
+from heapq import heappush
 from operator import attrgetter
 from typing import Any
 
@@ -24,7 +25,7 @@ class Clock(simpy.Environment):
     ) -> simpy.Event:
         """Make `event` happen at `at_ns`."""
         event._ok, event._value = True, value
-        self.schedule(event, order, at_ns - self._now)
+        heappush(self._queue, (at_ns, order, next(self._eid), event))  # `schedule`, in line
         return event
 
     def at(self, time_ns: int, order: EventPriority = NORMAL) -> simpy.Event:

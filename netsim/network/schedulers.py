@@ -9,7 +9,7 @@ import numba
 from llvmlite import ir
 
 from netsim.base.errors import InputError
-from netsim.base.jit import cached, intrinsic
+from netsim.base.jit import callback, intrinsic
 from netsim.base.registry import Registry
 from netsim.base.settings import Part, Setting
 
@@ -59,9 +59,8 @@ class ProportionalFair(Scheduler):
 
 @cache
 def _compiled(priority: Callable[..., float]) -> Any:
-    signature = numba.float64(*[numba.float64] * _INPUTS)
     try:
-        return cached(numba.cfunc(signature, cache=True, error_model="numpy"), priority)
+        return callback(priority, _INPUTS)
     except numba.core.errors.NumbaError as error:
         raise InputError(f"Numba cannot compile {priority.__qualname__}: {error}") from error
 

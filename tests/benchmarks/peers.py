@@ -55,9 +55,14 @@ def ns3():
         )
         return cpu_s(lambda: netsim(*arguments), 3)
 
-    stage = Stage(load_scenario("bench_street", {"duration_s": 30, "seed": 77}))
+    def timeline_s(*bounds):
+        values = {"duration_s": 30, "seed": 77, "bounds": bounds}
+        stage = Stage(load_scenario("bench_street", values))
+        return cpu_s(lambda: build_timeline(stage, 0, {}).run(), 3) / 30
+
     ours_s = {
-        "the timeline": cpu_s(lambda: build_timeline(stage, 0, {}).run(), 3) / 30,
+        "the timeline": timeline_s(),
+        "the timeline with both bounds added": timeline_s("oracle", "ideal_beam"),
         "netsim run, with all its output": (through_cli_s(120) - through_cli_s(20)) / 100,
     }
     with tempfile.TemporaryDirectory() as folder:

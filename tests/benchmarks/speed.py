@@ -85,7 +85,12 @@ def scaling():
         array = {"columns": columns, "rows": rows, "levels": 3}
         return run_s(
             "bench_street",
-            {"duration_s": 5, "rsu_antenna": array, "vehicle_antenna": array},
+            {
+                "duration_s": 5,
+                "rsu_antenna": array,
+                "vehicle_antenna": array,
+                "bounds": ["oracle", "ideal_beam"],
+            },
             ["geometric"],
         )
 

@@ -10,6 +10,7 @@ from netsim.radio.tracer.routes import mirrored
 from netsim.radio.tracer.scene import FACE, GROUND, ROOF, SLACK_M, Scene, is_present, plane
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, times
 
+_SIDES = 5  # of a face's beam; the ground's has one, and the antenna's own none
 IMAGE = np.dtype(
     [
         ("point", "f8", 3),
@@ -17,7 +18,7 @@ IMAGE = np.dtype(
         ("contrast", "f8"),  # |ε − 1| of the face that made it
         ("depth", "i4"),
         ("sides", "i4"),
-        ("planes", "f4", (5, 4)),  # inside the beam, n·p > d for each of the first `sides`
+        ("planes", "f4", (_SIDES, 4)),  # inside the beam, n·p > d for each of the first `sides`
     ]
 )
 
@@ -35,12 +36,21 @@ def _beyond(image: Any, side: int, points: Vector) -> Any:
 
 
 @inlined
+def _not_outside(image: Any, side: int, starts: Vector, ends: Vector) -> int:
+    return bits_less(splat(0), most(_beyond(image, side, starts), _beyond(image, side, ends)))
+
+
+@inlined
 def may_enter(image: Any, starts: Vector, ends: Vector) -> int:
     """A bit for each lane whose segment is not wholly outside one side of the image's beam."""
-    depth_m = splat(1)
-    for side in range(image.sides):
-        depth_m = least(depth_m, most(_beyond(image, side, starts), _beyond(image, side, ends)))
-    return bits_less(splat(0), depth_m)
+    if image.sides < _SIDES:
+        return _not_outside(image, 0, starts, ends) if image.sides else -1
+    # A wall's two ends rule out most.
+    lanes = _not_outside(image, 2, starts, ends) & _not_outside(image, 4, starts, ends)
+    if lanes:
+        for side in 0, 1, 3:
+            lanes &= _not_outside(image, side, starts, ends)
+    return lanes
 
 
 @inlined
