@@ -1,5 +1,5 @@
 description: One RSU on a two-lane street between tall buildings, where trucks block cars.
-duration_s: 5
+duration_s: 4
 replications: 8
 
 mobility: {kind: street, speed_kmh: 50, mean_gap_m: 18, mix: {car: 70, truck: 20, bus: 10}}

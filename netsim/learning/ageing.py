@@ -31,6 +31,9 @@ class Alignment(NamedTuple):
     heading_rad: float  # from the RSU's facing
 
 
+_AGE_AT = len(Alignment._fields)
+
+
 class Review(NamedTuple):
     """The beam in use, as its CQI reports show it."""
 
@@ -64,6 +67,15 @@ def _describe_all(
         level, course = int(alignments[number, 0]), alignments[number, 1:]
         for point in range(rows.shape[1]):
             _describe(widths_rad, level, course, ages_s[number, point], rows[number, point])
+
+
+@kernel
+def _describe_searches(widths_rad: np.ndarray, noted: np.ndarray, rows: np.ndarray) -> None:
+    """`rows[n]`: the features of `noted[n]`, which is a flat `Review` and the level searched."""
+    for number in range(len(rows)):
+        one, row = noted[number], rows[number]
+        _describe(widths_rad, int(one[0]), one[1:], one[_AGE_AT], row)
+        row[CQI], row[DROP], row[NEXT_LEVEL] = one[_AGE_AT + 1], one[_AGE_AT + 2], one[_AGE_AT + 3]
 
 
 @kernel
@@ -109,6 +121,8 @@ class Ageing:
         self._ages_s = np.tile(ages_s, (levels + 1, 1))
         self._options = np.zeros((levels + 1, len(Alignment._fields)))
         self._options[:levels, 0] = np.arange(levels)
+        self._asked = np.zeros((levels, _AGE_AT + 4))
+        self._asked[:, -1] = np.arange(levels)
         self._rows = np.empty((*self._ages_s.shape, _BEAM_FEATURES))
 
     def _lay_out(self, reach_m: float, low_db: float, high_db: float) -> None:
@@ -152,8 +166,8 @@ class Ageing:
 
     def gains_db(self, review: Review) -> np.ndarray:
         """How much a search at each level would add now to the CQI."""
-        asked = [(*review.held, *review[1:], level) for level in range(len(self._widths_rad))]
-        return self.gain(self._search_rows(np.array(asked))[:, 0])
+        self._asked[:, :-1] = (*review.held, *review[1:])
+        return self.gain(self._search_rows(self._asked))
 
     def note_cost(self, level: int, airtime_s: float) -> None:
         """A search and its beam change took this airtime."""
@@ -185,13 +199,14 @@ class Ageing:
             np.divide(spent_s, counts, out=self.costs_s, where=counts > 0)
         if self.searches:
             noted = np.array(self.searches)
-            self.gain.learn(self._search_rows(noted), noted[:, -1], np.ones(len(noted)))
+            self.gain.learn(
+                self._search_rows(noted)[:, None].copy(), noted[:, -1], np.ones(len(noted))
+            )
         self.stretches, self.searches = [], []
 
     def _search_rows(self, noted: np.ndarray) -> np.ndarray:
-        rows, age = np.empty((len(noted), 1, _SEARCH_FEATURES)), len(Alignment._fields)
-        _describe_all(self._widths_rad, noted, noted[:, age : age + 1].copy(), rows)
-        rows[:, 0, CQI:] = noted[:, age + 1 : age + 4]
+        rows = np.empty((len(noted), _SEARCH_FEATURES))
+        _describe_searches(self._widths_rad, noted, rows)
         return rows
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -15,6 +15,9 @@ _CIRCLES = (4, 0.5), (20, 3), (45, 4.5)
 _AZIMUTHS_RAD = np.radians(np.arange(-90, 270, 0.25))
 _SURVEYED = 20  # the gain that steering can reach is measured at every so many azimuths
 
+Aim = tuple[float, float]  # azimuth and zenith
+_covers: dict[tuple[object, ...], list[Aim] | None] = {}
+
 
 class FineBeams:
     """One end's beams, numbered so that neighbours in direction are neighbours in number.
@@ -28,7 +31,7 @@ class FineBeams:
         beams: list[int | Beam] = end.beams().tolist()
         steered = None
         if refine and "steering" in end.antenna.provides and len(beams) > 1:
-            steered = _cover(end, self._zeniths_rad)
+            steered = _steered(end, self._zeniths_rad)
         self.is_refined, beams = steered is not None, steered or beams
         gains = _gains(end, beams, self._zeniths_rad)
         # Ordered by where each is first the strongest, circle by circle.
@@ -68,31 +71,35 @@ def _unit(columns: np.ndarray) -> np.ndarray:
     return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-30)
 
 
-def _cover(end: BeamSet, zeniths_rad: np.ndarray) -> list[int | Beam] | None:
-    """Steered beams that leave no direction far below its own; None if that takes too many."""
-    beams: list[int | Beam] = []
+def _cover(end: BeamSet, zeniths_rad: np.ndarray) -> list[Aim] | None:
+    """Where to steer, so that no direction falls far below its own beam; None if too many."""
+    aims: list[Aim] = []
     covered = np.zeros((len(zeniths_rad), len(_AZIMUTHS_RAD)))
+
+    def gain_along(aim: Aim) -> float:
+        return float(abs(end.responses(*aim, [end.steer(*aim)])[0, 0]) ** 2)
+
     for circle, (zenith_rad, (_, loss_db)) in enumerate(zip(zeniths_rad, _CIRCLES, strict=True)):
-
-        def aimed(azimuth_rad: float, zenith_rad: float = zenith_rad) -> tuple[Beam, float]:
-            beam = end.steer(azimuth_rad, zenith_rad)
-            return beam, abs(end.responses(azimuth_rad, zenith_rad, [beam])[0, 0]) ** 2
-
         surveyed_rad = _AZIMUTHS_RAD[::_SURVEYED]
-        reachable = [aimed(azimuth_rad)[1] for azimuth_rad in surveyed_rad]
+        reachable = [gain_along((azimuth_rad, zenith_rad)) for azimuth_rad in surveyed_rad]
         wanted = np.interp(_AZIMUTHS_RAD, surveyed_rad, reachable) / from_db(loss_db)
         for column, azimuth_rad in enumerate(_AZIMUTHS_RAD):
-            if covered[circle, column] >= wanted[column]:
-                continue
-            beam, gain = aimed(azimuth_rad)
-            if covered[circle, column] < gain / from_db(loss_db):
-                beams.append(beam)
-                covered = np.maximum(
-                    covered, _gains(end, [beam], zeniths_rad).reshape(covered.shape)
-                )
-            if len(beams) > MOST_BEAMS:
-                return None
-    return beams
+            aim, had = (azimuth_rad, zenith_rad), covered[circle, column]
+            if had < wanted[column] and had < gain_along(aim) / from_db(loss_db):
+                aims.append(aim)
+                gains = _gains(end, [end.steer(*aim)], zeniths_rad)
+                covered = np.maximum(covered, gains.reshape(covered.shape))
+                if len(aims) > MOST_BEAMS:
+                    return None
+    return aims
+
+
+def _steered(end: BeamSet, zeniths_rad: np.ndarray) -> list[int | Beam] | None:
+    # Each replication has a codebook of its own, but the same antenna.
+    key = type(end.antenna), repr(end.antenna), *zeniths_rad.tolist()
+    if key not in _covers:
+        _covers[key] = _cover(end, zeniths_rad)
+    return [end.steer(*aim) for aim in _covers[key] or ()] or None
 
 
 fine_beams = lru_cache(maxsize=8)(FineBeams)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
-from netsim.base.units import NS_PER_S
+from netsim.base.units import NS_PER_S, from_db
 from netsim.learning.ageing import Ageing, Alignment, Review
 from netsim.network.clock import Process
 from netsim.network.link import Link
@@ -105,18 +105,22 @@ class AgeingLearner:
         accumulated, half the present one times the beam's age, reaches the cost.
         """
         model, load = self.model, link.rsu.load
-        rates = self._rates(review.cqi_db + np.append(model.gains_db(review), 0))
-        gains = rates[:-1] - rates[-1]
-        due = overdue | (gains * review.age_s > model.costs_s * (2 * load * model.mean_rate))
-        if not due.any():
+        levels_db = [review.cqi_db + gain_db for gain_db in (0, *model.gains_db(review).tolist())]
+        now, *rates = self._rates(levels_db).tolist()
+        gains, price = [rate - now for rate in rates], 2 * load * model.mean_rate
+        due = [
+            overdue or gain * review.age_s > cost_s * price
+            for gain, cost_s in zip(gains, model.costs_s.tolist(), strict=True)
+        ]
+        if not any(due):
             return None
         _, losses = model.values(course_of(link), load)
         level = int((gains - losses.min(axis=1)).argmax())
         return level if due[level] else None
 
-    def _rates(self, levels_db: np.ndarray) -> np.ndarray:
+    def _rates(self, levels_db: list[float]) -> np.ndarray:
         if not len(self.rates):
-            return np.log2(1 + 10 ** (levels_db / 10))
+            return np.log2(1 + from_db(np.array(levels_db)))
         return np.interp(levels_db, self.thresholds_db, self.rates, left=0)
 
     def _explores(self, link: Link) -> bool:
