@@ -23,8 +23,8 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "nsz", "arcp", "reassoc"},
     "no_cfunc_wrapper": True,
+    "_nrt": False,
 }
-_UNCOUNTED: dict[str, Any] = {**_OPTIONS, "_nrt": False}
 
 
 @cache
@@ -80,7 +80,7 @@ def callback(function: Callable[..., float], inputs: int) -> Any:
 
 def kernel(function: F) -> F:
     """Compile an entry point that allocates nothing, and so needs no reference counting."""
-    return cast(F, _cached(numba.njit(**_UNCOUNTED)(function), function))
+    return cast(F, _cached(numba.njit(**_OPTIONS)(function), function))
 
 
 def fixed_kernel(function: F) -> F:
@@ -99,19 +99,14 @@ def fixed_kernel(function: F) -> F:
     return cast(F, call)
 
 
-def allocating_kernel(function: F) -> F:
-    """Compile an entry point that creates arrays."""
-    return cast(F, _cached(numba.njit(**_OPTIONS)(function), function))
-
-
 def helper(function: F) -> F:
     """Let kernels call `function`, which allocates nothing. From Python it runs uncompiled."""
-    return cast(F, register_jitable(**_UNCOUNTED)(function))
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """A `helper` for inner loops, where passing arrays would cost more than the work."""
-    return cast(F, register_jitable(forceinline=True, **_UNCOUNTED)(function))
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
