@@ -17,6 +17,7 @@ from netsim.learning.log_predictors import ENCODER, predictors
 from netsim.radio.paths import MAX_PATHS
 from netsim.scenario import yaml_tree
 from netsim.world.beam_log import JUMP_M, BeamLog, read_beam_log
+from netsim.world.logged_passes import LoggedPasses
 
 FOLDS = 5
 LEAST_ROWS = 20
@@ -79,14 +80,15 @@ def evaluate(
                 ranked[asked] = found.take(range(3), axis=1, mode="clip")
             table.append({"predictor": name, "split": split, **scores(log.levels_db, ranked)})
     progress("Scoring", len(table), len(table))
-    return Evaluation(pd.DataFrame(table), _notes(log), _replay(path, log))
+    replay, caveats = _replay(path, log)
+    return Evaluation(pd.DataFrame(table), _notes(log) + caveats, replay)
 
 
 def _notes(log: BeamLog) -> list[str]:
     (rows, beams), passes = log.levels_db.shape, log.passes.max() + 1
     notes = {
-        f"{rows} rows, {beams} beams, {passes} passes.": True,
-        f"{log.skipped} rows without a position or any power were left out.": log.skipped,
+        f"Rows: {rows}. Beams: {beams}. Passes: {passes}.": True,
+        f"Rows left out for lack of a position or any power: {log.skipped}.": log.skipped,
         f"With one pass (no `pass` labels or jumps over {JUMP_M:g} m), the split `pass` holds out "
         "consecutive fifths of it.": passes == 1,
         "Predictors learn from reported_db, and are scored on power.": log.reported_db is not None,
@@ -94,10 +96,28 @@ def _notes(log: BeamLog) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _replay(path: Path, log: BeamLog) -> dict[str, Any] | None:
-    lengths = np.bincount(log.passes)
-    if log.rsus.any() or log.levels_db.shape[1] > MAX_PATHS or np.sum(lengths > 1) < 2:
-        return None
+def _replay(path: Path, log: BeamLog) -> tuple[dict[str, Any] | None, list[str]]:
+    """A scenario that replays the log, and notes on why there is none or a lesser one."""
+    if log.levels_db.shape[1] > MAX_PATHS:
+        return None, [f"No replay: the limit is {MAX_PATHS} beams."]
+    try:
+        LoggedPasses(file=path, passes="all").trips(log)
+    except InputError as error:
+        return None, [f"No replay: {error}."]
+    scenario = _held_out_replay(path, log)
+    try:
+        LoggedPasses(file=path, passes="held_out").trips(log)
+        LoggedPasses(file=path, passes="training").trips(log)
+    except InputError:
+        del scenario["training"]
+        scenario["description"] = "All passes of a beam log, replayed."
+        scenario["mobility"]["passes"] = "all"
+        scenario["policies"] = ["exhaustive", "tracking"]
+        return scenario, ["With too few passes to hold any out, the replay has no learned policy."]
+    return scenario, []
+
+
+def _held_out_replay(path: Path, log: BeamLog) -> dict[str, Any]:
     site_m = log.positions_m.mean(axis=0) if log.rsus_m is None else log.rsus_m[0]
     reach_m = min(np.ceil(np.hypot(*(log.positions_m - site_m).T).max()) + 1, 5000)
     x_m, y_m = (site_m.round(2) + 0).tolist()

@@ -57,13 +57,17 @@ def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
     rows = table.read([*own, *linear, *decibels, *reported, *site, *optional])
 
     positions, levels_db = _matrix(rows, own), _matrix(rows, linear or decibels)
+    if linear:
+        levels_db[levels_db == 0] = np.nan
     kept = ~np.isnan(positions).any(axis=1) & ~np.isnan(levels_db).all(axis=1)
+    if in_degrees:
+        kept &= positions.any(axis=1)  # a receiver without a fix writes 0, 0
     if not kept.any():
         raise InputError(f"{path}: no row has both a position and a power")
     rows, positions, levels_db = rows.take(kept), positions[kept], levels_db[kept]
     if linear:
         _refuse_any(rows, linear, levels_db < 0, "is negative; call levels in dB power_db_0, …")
-        levels_db = 10 * np.log10(np.where(levels_db > 0, levels_db, np.nan))
+        levels_db = 10 * np.log10(levels_db)
     else:
         _refuse_any(rows, decibels, np.abs(levels_db) > _MOST_DB, "is too large to be in dB")
 

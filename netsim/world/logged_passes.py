@@ -65,20 +65,25 @@ class LoggedPasses(Mobility):
         total = int(logged(self.file).passes.max()) + 1
         return bool(self._chosen(total) & other._chosen(total))
 
-    def tracks(self, seed: int, extent: Extent) -> LoggedTracks:
-        log = logged(self.file)
+    def trips(self, log: "BeamLog") -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """The rows and samples of each pass that is played. Raises InputError if none can be."""
         if log.rsus.any():
             raise InputError(f"{self.file} holds several RSUs; only a log of one can be replayed")
         order = np.argsort(log.passes, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(log.passes[order])) + 1)
         chosen = [n for n in sorted(self._chosen(len(groups))) if len(groups[n]) > 1]
         if not chosen:
-            raise InputError(f"{self.file}: no {self.passes} pass has two rows or more")
-        trips = {number: self._trip(log, groups[number]) for number in chosen}
+            which = "" if self.passes == "all" else f"{self.passes} "
+            raise InputError(f"{self.file}: no {which}pass has two rows or more")
+        return {number: self._trip(log, groups[number]) for number in chosen}
+
+    def tracks(self, seed: int, extent: Extent) -> LoggedTracks:
+        log = logged(self.file)
+        trips = self.trips(log)
         rng, numbers, tracks, rows, size = stream(seed, "passes"), count(), [], {}, 0
         for _ in range(self.at_once):
             start_ns = 0
-            for number in cycle(rng.permutation(chosen).tolist()):
+            for number in cycle(rng.permutation(list(trips)).tolist()):
                 if start_ns >= extent.duration_ns:
                     break
                 name = f"pass_{number}_{next(numbers)}"

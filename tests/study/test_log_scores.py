@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import netsim
+from netsim.learning.log_predictors import fixed_beam
 from netsim.scenario.stage import Stage
 from netsim.study.log_scores import evaluate, folds, scores
 from netsim.study.snapshots import snapshots
@@ -57,7 +58,7 @@ def test_nothing_is_learned_from_noise(tmp_path):
     table.rename(columns={n: f"power_{n}" for n in "0123"}).to_parquet(tmp_path / "log.parquet")
     noise = evaluate(tmp_path / "log.parquet")
     assert noise.scores["top1_pct"].max() < 36
-    assert "consecutive fifths" in noise.notes[-1]
+    assert "consecutive fifths" in noise.notes[1]
 
 
 @pytest.mark.parametrize(("passes", "played"), [("held_out", {0, 3}), ("training", {1, 2, 4, 5})])
@@ -84,3 +85,39 @@ def test_policies_run_on_a_replay_and_never_train_on_the_passes_they_are_judged_
     for training in ({}, {"overrides": {"mobility.passes": "all"}}):
         with pytest.raises(netsim.InputError, match="must not train"):
             netsim.run(found.replay | {"training": training}, jobs=1)
+
+
+@pytest.fixture
+def evaluate_with(file, tmp_path, monkeypatch):
+    """Evaluate the log with some columns replaced, and the cheapest predictor only."""
+    monkeypatch.setattr("netsim.study.log_scores.predictors", lambda *_: {"fixed": fixed_beam})
+
+    def changed(columns):
+        pd.read_csv(file).assign(**columns).to_csv(tmp_path / "log.csv", index=False)
+        return evaluate(tmp_path / "log.csv")
+
+    return changed
+
+
+@pytest.mark.parametrize("lengths", [[180], [1, 89, 90], [89, 1, 1, 89]])
+def test_a_log_with_no_passes_to_spare_is_replayed_whole(evaluate_with, lengths):
+    found = evaluate_with({"pass": np.repeat(range(len(lengths)), lengths)})
+    assert "no learned policy" in found.notes[-1]
+    results = netsim.run(found.replay, overrides={"duration_s": 1}, replications=1, jobs=1)
+    assert results.summary.set_index("policy").at["tracking", "throughput_mbps"] > 0
+
+
+@pytest.mark.parametrize(
+    ("columns", "reason"),
+    [
+        ({"time_s": np.arange(180) // 10}, "repeats a time"),
+        ({"pass": range(180)}, "no pass has two rows"),
+        ({"rsu": np.arange(180) // 90}, "several RSUs"),
+    ],
+)
+def test_a_log_that_cannot_be_replayed_gets_the_reason_and_no_scenario(
+    evaluate_with, columns, reason
+):
+    found = evaluate_with(columns)
+    assert found.replay is None
+    assert reason in found.notes[-1]

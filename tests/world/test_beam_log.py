@@ -57,3 +57,13 @@ def test_passes_are_as_labelled_or_else_end_at_a_jump(read):
 def test_a_bad_log_is_refused_with_its_cause(read, lines, message):
     with pytest.raises(InputError, match=message):
         read(*lines)
+
+
+def test_a_row_of_zero_powers_is_left_out_and_not_a_tie_that_any_beam_wins(read):
+    log = read("x_m,y_m,power_0,power_1", "0,0,1,10", "1,0,0,0", "2,0,0,")
+    assert (len(log.levels_db), log.skipped) == (1, 2)
+
+
+def test_a_row_without_a_satellite_fix_is_left_out(read):
+    log = read("lat,lon,power_0", "51.5,0,1", "0,0,1", "51.5,0.0001,1")
+    assert (log.passes.tolist(), log.skipped) == ([0, 0], 1)
