@@ -108,14 +108,18 @@ def train(
 def _refitted(settings: str, rows: int, samples: bytes, targets: bytes) -> tuple[Predict, Any]:
     """An estimator's scores, and its classes if it has any."""
     data = (np.frombuffer(array, np.float32).reshape(rows, -1) for array in (samples, targets))
-    fitted = _fitted(make(*json.loads(settings)), *data)
+    name, parameters = json.loads(settings)
+    fitted = _fitted(make(name, parameters), *data)
     classes = getattr(fitted, "classes_", None)
 
     def predict(asked: np.ndarray) -> np.ndarray:
         asked = asked.astype(np.float32)
-        if hasattr(fitted, "predict_proba"):
-            return fitted.predict_proba(asked)
-        found = fitted.predict(asked).reshape(len(asked), -1)
+        try:
+            if hasattr(fitted, "predict_proba"):
+                return fitted.predict_proba(asked)
+            found = fitted.predict(asked).reshape(len(asked), -1)
+        except ValueError as error:
+            raise InputError(f"{name} cannot predict: {error}") from error
         return found if classes is None else 1.0 * (found == classes)
 
     return predict, classes

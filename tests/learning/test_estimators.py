@@ -92,3 +92,9 @@ def test_trees_stop_growing_at_the_size_limit(monkeypatch):
     assert size() > 100_000
     monkeypatch.setattr(estimators, "MOST_LEAF_BYTES", 20_000)
     assert 15_000 < size() <= 20_000
+
+
+def test_an_estimator_that_fits_but_cannot_predict_is_named():
+    model = estimators.train("RadiusNeighborsClassifier", {}, SAMPLES, TARGETS)
+    with pytest.raises(InputError, match="RadiusNeighborsClassifier cannot predict: No neighbors"):
+        estimators.predictor(model)(SAMPLES + 1000)
