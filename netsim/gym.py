@@ -82,8 +82,12 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         overrides: Mapping[str, Any] | None = None,
         half_widths_deg: Sequence[float] | None = None,
         intervals_ms: Sequence[float] | None = None,
+        render_mode: str | None = None,
     ) -> None:
         """`scenario` and `overrides` are as in `netsim.run`; the others as in `aperiodic_rl`."""
+        if render_mode is not None:
+            # A TypeError, as libraries that ask for pictures by default then retry without.
+            raise TypeError(f"nothing is rendered, so render_mode cannot be {render_mode!r}")
         actions = {"half_widths_deg": half_widths_deg, "intervals_ms": intervals_ms}
         entry = {"kind": f"{__name__}:Remote", **actions}
         alone = {"sweep": {}, "policies": {_LABEL: entry}, "mode": "paired"}
@@ -110,9 +114,14 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         `options={"replication": n}` starts that replication of `netsim run` instead.
         """
         super().reset(seed=seed)
-        replication = (options or {}).get("replication")
+        others = dict(options or {})
+        replication = others.pop("replication", None)
+        if others:
+            raise InputError(f"the only option is 'replication', not {next(iter(others))!r}")
         if replication is not None:
-            world_seed = run_seed(self._stage.scenario, replication)
+            if not isinstance(replication, int | np.integer) or replication < 0:
+                raise InputError(f"replication must be a whole number from 0, not {replication!r}")
+            world_seed = run_seed(self._stage.scenario, int(replication))
             self._begin(self._stage, self._stage.setup(world_seed), is_judged=True)
         else:
             for _ in range(_MOST_EMPTY_EPISODES):

@@ -98,6 +98,19 @@ def test_vector_environments_step_and_restart():
     assert ends.tolist() == [2, 2]
 
 
+@pytest.mark.parametrize("options", [{"replicaton": 1}, {"replication": -1}, {"replication": "1"}])
+def test_a_wrong_option_does_not_start_some_other_world(options):
+    with pytest.raises(InputError, match="replication"):
+        gymnasium.make(ID).reset(options=options)
+
+
+def test_the_usual_render_mode_argument_is_taken_if_it_asks_for_nothing():
+    env = gymnasium.make(ID, render_mode=None).unwrapped
+    assert env.render_mode is None
+    with pytest.raises(TypeError, match="nothing is rendered"):
+        type(env)(render_mode="rgb_array")
+
+
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="half widths of 5, 6"):
         gymnasium.make(ID, half_widths_deg=[3])
