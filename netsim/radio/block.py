@@ -80,7 +80,7 @@ class Block:
         order = np.argsort(np.concatenate(vehicles), kind="stable")
         self.vehicles = np.concatenate(vehicles)[order]
         self.rsus = np.repeat(np.arange(len(traced)), [len(v) for v in vehicles])[order]
-        self.spans = np.concatenate(spans)[order]
+        self.spans = np.concatenate(spans).take(order, axis=0)
         self._most_paths = int(self.spans["count"].max(initial=0))
         self._air = self._new_air()
 
@@ -185,7 +185,7 @@ class Medium:
                 for at_m, (low_m, high_m) in zip((site.x_m, site.y_m), boxes_m, strict=True)
             ]
             near = np.flatnonzero(np.hypot(*gaps_m) <= site.reach_m + SURROUNDINGS_M)
-            around = poses[near]
+            around = poses.take(near, axis=0)
             distances_m2 = (around["x_m"] - site.x_m) ** 2 + (around["y_m"] - site.y_m) ** 2
             around["present"] &= distances_m2 <= (site.reach_m + SURROUNDINGS_M) ** 2
             wanted = (around["present"] & (distances_m2 <= site.reach_m**2))[:, :-1]

@@ -32,13 +32,14 @@ class Stretch:
 
     def direct_paths(self) -> tuple[np.ndarray, np.ndarray]:
         """A straight PATH of gain 1 for each wanted link, and its length in metres."""
-        offsets_m = self.antennas_m[:, :-1][self.wanted] - self.site.position_m
+        links = np.flatnonzero(self.wanted)
+        offsets_m = self.antennas_m[:, :-1].reshape(-1, 3).take(links, 0) - self.site.position_m
         lengths_m = np.maximum(np.sqrt(np.einsum("ij,ij->i", offsets_m, offsets_m)), 1e-3)
         directions = offsets_m / lengths_m[:, None]
         paths = np.zeros(len(lengths_m), PATH)
         paths["gain"], paths["delay_s"] = 1, lengths_m / LIGHT_MPS
         paths["departure"], paths["arrival"] = directions, -directions
-        paths["link"] = np.flatnonzero(self.wanted)
+        paths["link"] = links
         return paths, lengths_m
 
 
