@@ -93,7 +93,7 @@ def _contest(case: Case, quick: bool) -> Scenario:
     steered = _STEERED_ENTRY | {"loss_db": _STEERED_LOSS_DB.get(case.name, 2)}
     listed = {STEERED: steered} | case.scenario.model_dump(mode="json")["policies"]
     entries = {name: listed.get(name, {"kind": name}) for name in (*_BASELINES, STEERED, OURS)}
-    if case.is_main:
+    if case.is_main or not case.scenario.positions.connected_pct:  # where the fallbacks matter
         entries |= {without(part): entries[OURS] | {part: False} for part in ABLATION}
     values = {"policies": entries, "seed": SEED, "replications": case.replications}
     return load_scenario(

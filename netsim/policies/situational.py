@@ -18,10 +18,11 @@ from netsim.network.link import Link
 from netsim.network.messages import Pairs, Positions, Report
 from netsim.network.policy import Model, Policy, Training
 from netsim.network.rsu import Rsu
-from netsim.policies.hierarchical import cqi_drop
+from netsim.policies.hierarchical import Descent, cqi_drop
 from netsim.radio.codebook import Beam
 
 MOST_REPORTED = 4096
+_UNPLACED_MS = 200
 
 # Learning in service.
 _FIRST_FIT = 20  # reports; each later fit waits for half as many again as the last one had
@@ -45,7 +46,7 @@ class Situational(Policy):
         2, "Predict at once when the CQI falls this far; null for never.", gt=0
     )
     sweep_ms: float = Setting(
-        500, "Between the full searches of a link that is lost or has no position.", ge=0.1
+        500, "Between the full searches of a link that is lost or has no prediction.", ge=0.1
     )
     features: FeatureSet = Setting(
         "geometric",
@@ -75,7 +76,9 @@ class Situational(Policy):
     def prepare(self) -> None:
         if self.estimator not in estimators.SHORT_NAMES or self.parameters:
             estimators.check(self.estimator, self.parameters)
-        self._pairs = self.deployment.codebook.pairs()
+        codebook = self.deployment.codebook
+        self._pairs = codebook.pairs()
+        self._descent = Descent(codebook, None) if codebook.levels > 1 else None
         if len(self._pairs) > MOST_REPORTED and self.report == "all":
             raise InputError(
                 f"report: {len(self._pairs)} pairs are too many to learn from in full; "
@@ -127,6 +130,9 @@ class Situational(Policy):
         followed = None
         while not self.is_training:
             pairs, cqi_db = self.likeliest(link), link.cqi_db
+            if pairs is None and link.pair and self._descent and link.position() is None:
+                yield from self._do_without(link, self._descent)
+                continue
             level_db = None if cqi_db is None else cqi_db + link.interference_db
             if pairs is not None:
                 link.predict(pairs)
@@ -147,6 +153,13 @@ class Situational(Policy):
             if self.drop_db is not None and level_db is not None and pairs is not None:
                 wake |= cqi_drop(link, level_db, self.drop_db)
             yield wake
+
+    def _do_without(self, link: Link, descent: Descent) -> Process:
+        """One round of `hierarchical`, for a vehicle that reports no position."""
+        report = yield from descent.search(link)
+        link.use(report.best)
+        wake = link.tick(ms=min(_UNPLACED_MS, self.sweep_ms))
+        yield wake | cqi_drop(link, report.best_snr_db, self.drop_db or math.inf)
 
     def close(self, link: Link) -> None:
         self._searched_s.pop(link, None)

@@ -99,3 +99,9 @@ def test_in_service_it_sweeps_less_only_while_predictions_prove_good():
 def test_a_full_report_of_a_vast_codebook_is_refused():
     with pytest.raises(netsim.InputError, match="8192 pairs are too many"):
         row({"report": "all"}, rsu_antenna={"columns": 256, "rows": 4}, vehicle_antenna={})
+
+
+def test_a_vehicle_that_reports_no_position_is_served_about_as_well_as_by_hierarchical():
+    policies = {"situational": {}, "hierarchical": {}}
+    rates_mbps = run(policies, positions={"connected_pct": 0}).summary["throughput_mbps"]
+    assert rates_mbps[0] > 0.98 * rates_mbps[1]
