@@ -1,5 +1,7 @@
 """The `netsim` command. It parses, calls the API and shows; a command imports only as it runs."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
@@ -39,6 +41,7 @@ app.add_typer(
 
 def main() -> None:
     """Bad input exits 2, and a failing policy 1, without a traceback."""
+    atexit.register(gc.freeze)  # spares the exit a search of every library's objects for cycles
     try:
         app()
     except (InputError, PolicyError, OSError) as error:

@@ -1,6 +1,7 @@
 """Time every feature: python tests/benchmarks/speed.py [SECTION ...]
 
-Run it on an idle machine. Its seeds are ones that nothing was tuned on.
+Run it on an idle machine. Its seeds are ones that nothing was tuned on. Start-up times need
+the bytecode that pip writes on installing.
 """
 
 import os
@@ -114,7 +115,7 @@ def scaling():
         together_s / (sum(alone_s) - 3 * channel_s),
         "times",
     )
-    script("corridor_scaling.py", 2)
+    script("corridor_scaling.py")
 
 
 def policies():

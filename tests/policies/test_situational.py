@@ -71,9 +71,10 @@ def test_each_of_two_rsus_facing_different_ways_gets_its_own_beams():
     assert row({}, rsus=rsus)["top1_pct"] > 80
 
 
-def test_unconnected_vehicles_are_searched_for_as_by_a_periodic_sweep():
+def test_without_wide_beams_unconnected_vehicles_get_a_periodic_sweep():
     policies = {"situational": {"sweep_ms": 160}, "exhaustive": {"period_ms": 160}}
-    summary = run(policies, positions={"connected_pct": 0}).summary
+    narrow = {end: STREET[end] | {"levels": 1} for end in ("rsu_antenna", "vehicle_antenna")}
+    summary = run(policies, positions={"connected_pct": 0}, **narrow).summary
     assert summary["throughput_mbps"][0] == pytest.approx(summary["throughput_mbps"][1], rel=1e-3)
 
 
