@@ -51,9 +51,12 @@ class _Worker:
             self._is_ready = self._pipe.recv() is None
         return self._is_ready
 
-    def do(self, task: Task, tick: Callable[[float], None]) -> Any:
-        try:
+    def begin(self, task: Task) -> None:
+        with suppress(ConnectionError):  # `outcome` reports its death
             self._pipe.send(task)
+
+    def outcome(self, tick: Callable[[float], None]) -> Any:
+        try:
             while isinstance(message := self._pipe.recv(), float):
                 tick(message)
         except (EOFError, ConnectionError):
@@ -171,8 +174,19 @@ class _Shift:
                 self._waiting.clear()
 
     def _feed(self, worker: _Worker) -> None:
-        with suppress(EOFError):
-            while self._waiting and worker.is_alive():
-                if worker.is_ready() and (number := self._take()) is not None:
-                    tick = partial(self._tell, self._on_share, number)
-                    self._tell(self._on_outcome, number, worker.do(self._tasks[number], tick))
+        def give() -> int | None:
+            number = self._take() if worker.is_alive() else None
+            if number is not None:
+                worker.begin(self._tasks[number])
+            return number
+
+        try:
+            while self._waiting and not worker.is_ready():
+                pass
+        except EOFError:
+            return
+        number = give() if self._waiting else None
+        while number is not None:
+            outcome = worker.outcome(partial(self._tell, self._on_share, number))
+            done, number = number, give()  # it works on while the last outcome is stored
+            self._tell(self._on_outcome, done, outcome)

@@ -40,10 +40,10 @@ def measure(*arguments):
 
 
 def jobs():
-    """As many replications as take one process about 80 s, and then two."""
+    """As many replications as take one process about 70 s, and then two."""
     measure(*SWEEPS, "--replications", 1)  # compiles
-    eight_s, _ = measure(*SWEEPS, "--replications", 8, "--jobs", 1, "--no-report")
-    study = *SWEEPS, "--replications", 2 * round(4 * 80 / eight_s)
+    few_s, more_s = (measure(*SWEEPS, "--replications", n, "--jobs", 1)[0] for n in (4, 24))
+    study = *SWEEPS, "--replications", 2 * round(10 * (70 - few_s) / (more_s - few_s))
     (one_s, first), (two_s, second) = (measure(*study, "--jobs", n) for n in (1, 2))
     print(f"two jobs: {one_s / two_s:.2f} times one; identical: {first.equals(second)}")
 
