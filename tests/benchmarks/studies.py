@@ -56,7 +56,7 @@ def memory():
 
 def coverage():
     """How often intervals from a few of 60 replications hold the mean of them all."""
-    _, runs = measure(*SWEEPS, "--replications", 60, "--no-report")
+    _, runs = measure(*SWEEPS, "--replications", 60, "--set", "duration_s=15", "--no-report")
     rates = runs.pivot(index="replication", columns="policy", values="throughput_mbps").dropna()
     gains, rng = rates["exhaustive_broadcast"] - rates["exhaustive"], np.random.default_rng(0)
     for name, values in ("throughput", rates["exhaustive"]), ("difference", gains):
