@@ -10,13 +10,15 @@ AWKWARD = ["</script><script>window.ran=1</script>", "=1+1", "_a $x^$ & 5% [b]|*
 _OTHERS = {"overhead_pct": 2, "loss_overhead_mbps": 1, "loss_beam_mbps": 3, "loss_rate_mbps": 2}
 
 
-def made_up(*points, failed_runs=0):
+def made_up(*points, failed_runs=0, **others):
     """Each point maps labels to their throughputs by replication; several are a sweep of `k`."""
     parts = {"runs": [], "summary": []}
     for number, point in enumerate(points):
         keys = {"k": number} if len(points) > 1 else {}
         runs = pd.DataFrame(
-            {"policy": label, **keys, "replication": n, "throughput_mbps": float(mbps), **_OTHERS}
+            {"policy": label, **keys, "replication": n, "throughput_mbps": float(mbps)}
+            | _OTHERS
+            | others
             for label, values in point.items()
             for n, mbps in enumerate(values)
         )

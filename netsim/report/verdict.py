@@ -71,7 +71,12 @@ def _against_oracle(row: pd.Series) -> list[str]:
     loss = number(row[cause], decimals([row["throughput_mbps"]]))
     share = with_interval(row["of_oracle_pct"], row["of_oracle_ci95_pct"], 1)
     blame = f", and loses most to {_CAUSES[cause]} ({loss} Mbit/s)" if float(loss) > 0 else ""
-    return [f"{row['policy']} reaches {share}% of the oracle{blame}."]
+    said = [f"{row['policy']} reaches {share}% of the oracle{blame}."]
+    if row["of_oracle_pct"] > 100 and row["loss_beam_mbps"] < 0:
+        said.append(
+            "It passes the oracle with beams outside the codebook, to which the oracle keeps."
+        )
+    return said
 
 
 def _latency(rows: pd.DataFrame) -> list[str]:

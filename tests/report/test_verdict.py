@@ -24,6 +24,11 @@ def test_a_winner_has_its_paired_margin_and_p_value():
     assert "50.0 ± 0.0% of the oracle, and loses most to the wrong beam (3.0 Mbit/s)" in details
 
 
+def test_passing_the_oracle_is_explained():
+    assert "outside the codebook" in said({"a": FAST, "oracle": SLOW}, loss_beam_mbps=-15)[1]
+    assert "outside the codebook" not in said({"a": SLOW, "oracle": FAST}, loss_beam_mbps=-1)[1]
+
+
 def test_an_unsupported_lead_is_a_tie():
     headline, details = said({"slow": [n - 40 for n in SLOW], "close": CLOSE, "fast": FAST})
     assert headline == "No clear winner: fast and close tie"
