@@ -10,7 +10,6 @@ Columns go by `plain_name`, so letter case, spaces and punctuation do not matter
 import csv
 import io
 import re
-import shutil
 import tempfile
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -30,6 +29,7 @@ from netsim.world.streams import is_gzipped, opened, reading
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 50_000_000  # of a table that is read whole
+MAX_UNPACKED_BYTES = 2 << 30  # of gzipped Parquet, which goes to a temporary file
 _HEADER_WITHIN = 50  # lines
 _BLOCK_BYTES = 1 << 21  # also the longest row
 _MISSING = ["", "nan", "na", "n/a"]
@@ -180,7 +180,11 @@ class Table:
         # Parquet is read from its end, which a gzip stream cannot do.
         unpacked = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its reader)
         with opened(self.path) as packed:
-            shutil.copyfileobj(packed, unpacked)
+            while block := packed.read(_BLOCK_BYTES):
+                unpacked.write(block)
+                if unpacked.tell() > MAX_UNPACKED_BYTES:
+                    unpacked.close()
+                    raise InputError(f"{self.path} unpacks to over 2 GB; gunzip it first")
         return ParquetFile(unpacked, buffer_size=_BLOCK_BYTES, pre_buffer=False)
 
     def _parquet_blocks(self, columns: list[int]) -> Iterator[list[pa.Array]]:

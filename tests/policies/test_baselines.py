@@ -5,6 +5,7 @@ from timelines import PARKED, simulate
 import netsim
 from netsim import InputError
 from netsim.policies.fingerprint import _ranking
+from netsim.policies.hierarchical import cqi_drop
 
 BASELINES = ["hierarchical", "tracking", "geometric", "fingerprint", "bandit"]
 ARRAYS = {"rsu_antenna": {"columns": 16, "rows": 2}, "radio": {"tx_power_dbm": 0}}
@@ -122,3 +123,20 @@ def test_the_bandit_learns_from_earlier_vehicles():
         return summary(scenario, policies={"bandit": {"cell_m": 2, "probes": 2}})["topk_pct"].item()
 
     assert topk_pct(10) > topk_pct(1) + 10
+
+
+def test_a_cqi_drop_counts_from_the_new_beam_while_the_old_one_is_still_in_use():
+    heard_db = []
+
+    class Switch(netsim.Policy):
+        def run(self, link):
+            report = yield link.sweep(link.codebook.pairs(), report="all")
+            link.use(report.pairs[report.snr_db.argmin()])
+            yield link.wait(ms=30)
+            link.use(report.best)
+            claimed_db = report.best_snr_db + 5  # so that the first true CQI is a drop
+            assert link.cqi_db < report.best_snr_db - 10
+            heard_db.append((yield cqi_drop(link, claimed_db, 2)) - report.best_snr_db)
+
+    simulate(PARKED, policies=[Switch()])
+    assert heard_db == pytest.approx([0], abs=1)

@@ -107,3 +107,9 @@ def test_an_optional_number_may_be_missing_but_not_infinite(tmp_path):
     np.testing.assert_array_equal(rows.numbers("a", blank=True), [1, np.nan, np.nan, np.nan])
     with pytest.raises(InputError, match="line 2: b should be a finite number"):
         rows.numbers("b", blank=True)
+
+
+def test_gzipped_parquet_is_unpacked_only_up_to_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match="gunzip it first"):
+        read(tmp_path, gzip.compress(bytes(2000)), "t.parquet.gz")
