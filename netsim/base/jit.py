@@ -62,7 +62,8 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own first imports its whole compiler, which loaded code has no need of.
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
