@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.base.units import from_db
 from netsim.radio.rates import Ladder
 
 _LOWEST_DB, _HIGHEST_DB, _MOST_HOPE_DB = -60, 120, 15
@@ -49,9 +48,7 @@ class Worth:
 
     def __init__(self, ladder: Ladder) -> None:
         levels_db = np.arange(_LOWEST_DB, _HIGHEST_DB + 1)
-        rates = np.log2(1 + from_db(levels_db))
-        if len(ladder.rungs):
-            rates = np.interp(levels_db, ladder.rungs[:, 0], ladder.rungs[:, 1], left=0)
+        rates = ladder.smooth_bps_per_hz(levels_db)
         rates = rates / (rates[20 - _LOWEST_DB] or rates[-1])
 
         def gains(by_db: int) -> np.ndarray:

@@ -54,9 +54,10 @@ def _adapt(rule: Any, rungs: np.ndarray, link: Any) -> None:
 def _obey(link: Any) -> None:
     """Put the waiting order in force."""
     link.next_ns, link.cqi_db = NEVER_NS, link.next_cqi_db
-    if link.applied_version != link.beam_version:
-        link.given_rsu_beam, link.given_vehicle_beam = link.next_rsu_beam, link.next_vehicle_beam
-        link.applied_version, link.step = link.beam_version, -1
+    beams = link.next_rsu_beam, link.next_vehicle_beam
+    if beams != (link.given_rsu_beam, link.given_vehicle_beam):
+        link.given_rsu_beam, link.given_vehicle_beam = beams
+        link.step = -1
 
 
 @inlined

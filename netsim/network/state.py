@@ -29,7 +29,7 @@ RULES = _record(
 # at or after `next_ns`, and are then `given_`. A `step` of -1 has the link looked at afresh.
 LINK = _record(
     i8="vehicle owner rsu line first_line end_line "
-    "next_ns next_rsu_beam next_vehicle_beam beam_version applied_version "
+    "next_ns next_rsu_beam next_vehicle_beam beam_version "
     "given_rsu_beam given_vehicle_beam rsu_beam vehicle_beam "
     "step rung last_turn_ns low_reports interval_slots interval_stable_ns "
     "next_arrival end_arrival head packets queued_bits",

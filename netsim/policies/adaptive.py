@@ -177,10 +177,13 @@ class Adaptive(Policy):
                 chosen[pair] = key
         if is_new:
             prober.note_tried(_SEARCH)
-        cadence = _FULL_SEARCH if view.direct else _FULL_SEARCH_UNPLACED
-        # After a surprise the cheap candidates get their chance first.
-        may_search = self.search and not (surprised and len(chosen) > 1)
-        if view.direct is None if is_new else may_search and prober.is_due(_SEARCH, cadence):
+            searches = view.direct is None
+        else:
+            cadence = _FULL_SEARCH if view.direct else _FULL_SEARCH_UNPLACED
+            # After a surprise the cheap candidates get their chance first.
+            may_search = self.search and not (surprised and len(chosen) > 1)
+            searches = may_search and prober.is_due(_SEARCH, cadence)
+        if searches:
             rsu, vehicle = (yield from self._descent.search(link)).best
             chosen.setdefault(
                 (self._rsu.of_codebook[rsu], self._vehicle.of_codebook[vehicle]), _SEARCH

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
-from netsim.base.units import NS_PER_S, from_db
+from netsim.base.units import NS_PER_S
 from netsim.learning.ageing import Ageing, Alignment, Review
 from netsim.network.clock import Process
 from netsim.network.link import Link
@@ -27,11 +27,10 @@ class AgeingLearner:
     def __init__(self, policy: Aperiodic, use_cqi: bool) -> None:
         self.policy, deployment = policy, policy.deployment
         ladder, cqi = deployment.ladder, deployment.cqi
-        self.bandwidth_hz = ladder.bandwidth_hz
-        self.thresholds_db, self.rates = ladder.rungs[:, 0], ladder.rungs[:, 1] / self.bandwidth_hz
+        self.ladder = ladder
         low_db, high_db = cqi.low_db, cqi.high_db
-        if len(self.rates):
-            low_db, high_db = self.thresholds_db[[0, -1]] + [-_CQI_MARGIN_DB, _CQI_MARGIN_DB]
+        if len(ladder.rungs):
+            low_db, high_db = ladder.rungs[[0, -1], 0] + [-_CQI_MARGIN_DB, _CQI_MARGIN_DB]
         reach_m = max(site.reach_m for site in deployment.sites)
         self.model = Ageing(
             np.radians(policy.widths_deg),
@@ -87,7 +86,7 @@ class AgeingLearner:
             from_s, age_s = age_s, link.now_s - start_s
             if training and planned and (sent_s := link.data_s - data_s) > 0:
                 sent = link.acknowledged_bits - bits
-                self.model.note_rate(held, from_s, age_s, sent / sent_s / self.bandwidth_hz)
+                self.model.note_rate(held, from_s, age_s, sent / sent_s / self.ladder.bandwidth_hz)
                 bits, data_s = bits + sent, link.data_s
             if self.review_ms and (cqi_db := link.cqi_db) is not None:
                 if training and before and not review:
@@ -106,7 +105,7 @@ class AgeingLearner:
         """
         model, load = self.model, link.rsu.load
         levels_db = [review.cqi_db + gain_db for gain_db in (0, *model.gains_db(review).tolist())]
-        now, *rates = self._rates(levels_db).tolist()
+        now, *rates = self.ladder.smooth_bps_per_hz(levels_db).tolist()
         gains, price = [rate - now for rate in rates], 2 * load * model.mean_rate
         due = [
             overdue or gain * review.age_s > cost_s * price
@@ -117,11 +116,6 @@ class AgeingLearner:
         _, losses = model.values(course_of(link), load)
         level = int((gains - losses.min(axis=1)).argmax())
         return level if due[level] else None
-
-    def _rates(self, levels_db: list[float]) -> np.ndarray:
-        if not len(self.rates):
-            return np.log2(1 + from_db(np.array(levels_db)))
-        return np.interp(levels_db, self.thresholds_db, self.rates, left=0)
 
     def _explores(self, link: Link) -> bool:
         self.decisions += 1

@@ -8,6 +8,7 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.registry import Registry
 from netsim.base.settings import Part, Setting
+from netsim.base.units import from_db
 from netsim.radio.block import Radio
 
 # (bits per symbol, code rate × 1024, SINR in dB for 10% block errors). The first two are TS 38.214
@@ -41,6 +42,12 @@ class Ladder(NamedTuple):
     margin_up_db: float  # the outer loop's step after a lost slot
     margin_down_db: float
     margin_most_db: float
+
+    def smooth_bps_per_hz(self, sinr_db: np.ndarray | list[float]) -> np.ndarray:
+        """The rate of each level, with straight lines between the rungs."""
+        if not len(self.rungs):
+            return np.log2(1 + from_db(np.asarray(sinr_db)))
+        return np.interp(sinr_db, self.rungs[:, 0], self.rungs[:, 1] / self.bandwidth_hz, left=0)
 
 
 class Rate(Part):

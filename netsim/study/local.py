@@ -185,7 +185,7 @@ class _Shift:
                 pass
         except EOFError:
             return
-        number = give() if self._waiting else None
+        number = give()
         while number is not None:
             outcome = worker.outcome(partial(self._tell, self._on_share, number))
             done, number = number, give()  # it works on while the last outcome is stored
