@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `netsim --help` does not pay for Numba and pandas.
 _NAMES = {
@@ -26,7 +26,7 @@ _NAMES = {
     "radio.codebook": "Beam Codebook Pair",
     "radio.paths": "PATH PathSet Sight",
     "scenario.loading": "load_scenario",
-    "scenario.metric": "Metric",
+    "scenario.metric": "Metric Ratio",
     "scenario.schema": "Scenario",
     "study.results": "Results load_results",
     "world.sites": "Site World",

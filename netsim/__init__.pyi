@@ -34,6 +34,7 @@ from netsim.radio.paths import PathSet as PathSet
 from netsim.radio.paths import Sight as Sight
 from netsim.scenario.loading import load_scenario as load_scenario
 from netsim.scenario.metric import Metric as Metric
+from netsim.scenario.metric import Ratio as Ratio
 from netsim.scenario.schema import Scenario as Scenario
 from netsim.study.results import Results as Results
 from netsim.study.results import load_results as load_results

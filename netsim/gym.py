@@ -122,7 +122,8 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
             if not isinstance(replication, int | np.integer) or replication < 0:
                 raise InputError(f"replication must be a whole number from 0, not {replication!r}")
             world_seed = run_seed(self._stage.scenario, int(replication))
-            self._begin(self._stage, self._stage.setup(world_seed), is_judged=True)
+            setup = self._stage.setup(world_seed, replication=int(replication))
+            self._begin(self._stage, setup, is_judged=True)
         else:
             for _ in range(_MOST_EMPTY_EPISODES):
                 number, stage = int(self.np_random.integers(1 << 62)), self._training_stage

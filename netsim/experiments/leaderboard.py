@@ -26,7 +26,7 @@ from netsim.study.folders import claim_folder
 from netsim.study.runner import Study
 
 SEED = 2027  # no policy was tuned or trained on it
-REPLICATIONS, CITY_REPLICATIONS = 20, 5  # a trace's replications differ only in their noise
+REPLICATIONS = 20
 _BASELINES = (
     "exhaustive", "exhaustive_broadcast", "nr_ssb", "hierarchical", "tracking", "geometric",
     "fingerprint", "bandit", "situational", "aperiodic_rl",
@@ -49,7 +49,15 @@ _OTHER_STREET = {
     "rsus.0.height_m": 6,
 }
 _QUICK = {"duration_s": 1, "replications": 2, "training.episodes": 1, "training.duration_s": 4}
-_KEPT = ["policy", "replication", "throughput_mbps", "overhead_pct", "outage_pct"]
+_KEPT = [
+    "policy",
+    "replication",
+    "batch",
+    "served_s",
+    "throughput_mbps",
+    "overhead_pct",
+    "outage_pct",
+]
 
 
 class Case(NamedTuple):
@@ -76,7 +84,8 @@ def cases(city: Path | None) -> Iterator[Case]:
     for name in "highway", "nr_corridor":
         yield Case(name, load_scenario(name), is_main=True)
     if city is not None:
-        yield Case(city.stem, load_scenario(city), replications=CITY_REPLICATIONS)
+        scenario = load_scenario(city)  # it knows how many stretches its recording holds
+        yield Case(city.stem, scenario, replications=scenario.replications)
     trained_on = street.model_dump(mode="json", include={"mobility", "buildings", "rsus"})
     stresses: dict[str, dict[str, Any]] = {
         "position_error_3_m": {"positions.error_m": 3},
@@ -106,13 +115,13 @@ def _runs(case: Case, contest: Scenario, jobs: int | None, progress: Progress) -
         def show(task: str, done: float, total: float) -> None:
             progress(f"{title}: {task}", done, total)
 
-        return api.run(contest, overrides=overrides, jobs=jobs, progress=show).runs[_KEPT]
+        return api.run(contest, overrides=overrides, jobs=jobs, progress=show).runs.filter(_KEPT)
 
     runs = run(case.name, {})
     if case.is_main:
         bound = run(f"{case.name}, {IDEAL_STEERED}", _STEERED_BOUND)
         runs = pd.concat([runs, bound[bound["policy"] == IDEAL_BEAM].assign(policy=IDEAL_STEERED)])
-    return runs.assign(case=case.name)[["case", *_KEPT]]
+    return runs.assign(case=case.name).filter(["case", *_KEPT])
 
 
 def reproduce(

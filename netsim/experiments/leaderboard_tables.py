@@ -8,6 +8,7 @@ import pandas as pd
 
 from netsim.network.setup import BOUNDS, IDEAL_BEAM
 from netsim.report.style import look, new_figure, plain, save
+from netsim.study.pooling import Pool
 from netsim.study.statistics import Estimate, estimate, paired
 
 OURS, STEERED, IDEAL_STEERED = "adaptive", "geometric_steered", "ideal_steered"
@@ -30,7 +31,8 @@ def tables_of(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """`leaderboard`, `verdicts` and `ablation`, from a `runs` table with a `case` column."""
     rows: dict[str, list[Row]] = {"leaderboard": [], "verdicts": [], "ablation": []}
     for case, own in runs.groupby("case", sort=False):
-        rates = own.pivot(index="replication", columns="policy", values="throughput_mbps")
+        pool = Pool(own.dropna(axis=1, how="all"))
+        rates = pd.DataFrame(pool.ratio("throughput_mbps").samples, columns=pool.labels)
         rates = rates[rates.mean().sort_values(ascending=False).index]
         parts = _board(rates, own.groupby("policy")["overhead_pct"].mean())
         for table, found in zip(

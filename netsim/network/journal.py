@@ -10,7 +10,7 @@ from netsim.base.jit import kernel
 from netsim.network.messages import Pairs
 from netsim.network.setup import Recording
 from netsim.network.slots import SAME_SNR
-from netsim.network.state import USE_NAMES
+from netsim.network.state import TALLY, USE_NAMES
 from netsim.radio.power import pair_snr, sweep_snrs
 
 if TYPE_CHECKING:
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 _RECORDABLE = int, float, str, np.integer, np.floating, np.bool_, type(None)
 
+_SUMS = "bits", "slots", "outage_slots", "backlog_slots", "capacity_bits", "dropped_bits"
 # A link's state in the last slot before `time_ns`, and its sums since its previous sample.
 SAMPLE = np.dtype(
     [
-        *((name, "i8") for name in ("time_ns", "bits", "slots", "outage_slots")),
+        *((name, "i8") for name in ("time_ns", *_SUMS)),
         *((name, "i4") for name in ("owner", "vehicle", "rsu", "rsu_beam", "vehicle_beam")),
         *((name, "f4") for name in ("snr", "best_snr", "rsu_azimuth_rad", "rsu_half_width_rad")),
         ("blocked", "?"),
@@ -89,7 +90,7 @@ class Journal:
         self.samples = [np.empty(0, SAMPLE)]
         # [owner, (predictions, those right at the first try, those right at any)]
         self.predictions = np.zeros((len(books.spent_ns), 3), np.int64)
-        self._sampled = np.zeros((len(books.links), 3), np.int64)
+        self._sampled = np.zeros(len(books.links), TALLY)
 
     def sample(self, seats: list[int]) -> None:
         """Add a row to the time series for each of `seats`."""
@@ -109,7 +110,8 @@ class Journal:
         self._sampled[visit.seat] = 0
         if visit.tally["slots"]:
             times_ns = visit.start_ns, self._network.clock.now_ns
-            counts = visit.handovers, visit.ping_pongs, int(visit.state["queued_bits"])
+            queued_bits = int(visit.state["queued_bits"] + visit.state["unfinished_bits"])
+            counts = visit.handovers, visit.ping_pongs, queued_bits
             self.stays.append(Stay(visit.agent.owner, visit.vehicle, *times_ns, *counts))
             self.tallies.append(visit.tally.copy())
 
@@ -198,12 +200,13 @@ def _sample(
     count = 0
     for seat in seats:
         link, tally, row = links[seat], tallies[seat], rows[count]
-        row.bits, sampled[seat, 0] = tally.bits - sampled[seat, 0], tally.bits
-        row.slots, sampled[seat, 1] = tally.slots - sampled[seat, 1], tally.slots
-        row.outage_slots, sampled[seat, 2] = (
-            tally.outage_slots - sampled[seat, 2],
-            tally.outage_slots,
-        )
+        before = sampled[seat]
+        row.bits, row.slots = tally.bits - before.bits, tally.slots - before.slots
+        row.outage_slots = tally.outage_slots - before.outage_slots
+        row.backlog_slots = tally.backlog_slots - before.backlog_slots
+        row.capacity_bits = tally.capacity_bits - before.capacity_bits
+        row.dropped_bits = tally.dropped_bits - before.dropped_bits
+        sampled[seat] = tally
         row.time_ns, row.owner, row.vehicle, row.rsu = now_ns, link.owner, link.vehicle, link.rsu
         row.rsu_beam, row.vehicle_beam = link.rsu_beam, link.vehicle_beam
         row.snr, row.best_snr, row.blocked = link.snr, link.best_snr, link.blocked

@@ -90,7 +90,7 @@ class Network:
         self.clock, self.seed, self.world = clock, setup.seed, setup.world
         self.deployment, self.association = setup.deployment, setup.association
         protocol, cqi = setup.deployment.protocol, setup.deployment.cqi
-        self._positioning = setup.positioning
+        self._positioning, self.vehicle_ns = setup.positioning, setup.vehicle_ns
         self.free_beam = bound is not None
         self.shares_airtime = protocol.airtime == "per_rsu"
         self.interferes = (
@@ -143,7 +143,9 @@ class Network:
             rule[field] = getattr(ladder, field)
         rule["outage_snr"], rule["full_buffer"] = from_db(ladder.outage_db), packets is None
         rule["free_beam"], rule["interference"] = self.free_beam, self.interferes
-        rule["exact_rate"] = bound == ORACLE or not len(ladder.rungs)
+        # A bound makes no sweep, so without CQI reports it would stay at the lowest rate.
+        is_uninformed = bound is not None and self.cqi_period_ns is None
+        rule["exact_rate"] = is_uninformed or not len(ladder.rungs)
         ledgers = np.zeros(len(self.world.sites) if self.shares_airtime else seats, state.LEDGER)
         ledgers["open"] = self.shares_airtime
         return Books(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import inlined
+from netsim.base.units import NEVER_NS
 from netsim.network.state import LATENCY_BINS, LATENCY_BINS_PER_OCTAVE
 
 
@@ -35,25 +36,39 @@ def admit(link: Any, tally: Any, queue: np.ndarray, arrivals: np.ndarray, before
 
 @inlined
 def expire(link: Any, tally: Any, queue: np.ndarray, before_ns: int) -> None:
-    """Drop what is left of the packets that arrived before `before_ns`."""
+    """Drop the packets that arrived before `before_ns`, with any part already sent."""
     while link.packets and queue[link.head].time_ns < before_ns:
-        tally.dropped_bits += queue[link.head].bits
+        tally.dropped_bits += queue[link.head].bits + link.unfinished_bits
         tally.late_packets += 1
+        link.unfinished_bits = 0
         _pop(link, queue)
 
 
 @inlined
 def serve(
-    link: Any, tally: Any, queue: np.ndarray, latencies: np.ndarray, bits: int, end_ns: int
+    rule: Any,
+    link: Any,
+    tally: Any,
+    queue: np.ndarray,
+    latencies: np.ndarray,
+    bits: int,
+    end_ns: int,
 ) -> None:
-    """Take `bits`, no more than are queued. A packet is delivered at the end of its last slot."""
+    """Send up to `bits` from the queue. A packet is delivered at the end of its last slot."""
     while link.packets and bits >= queue[link.head].bits:
         bits -= queue[link.head].bits
+        tally.bits += queue[link.head].bits + link.unfinished_bits
+        link.unfinished_bits = 0
         latency_ns = end_ns - queue[link.head].time_ns
         tally.delivered_packets += 1
         tally.latency_ns += latency_ns
         octaves = max(math.log2(latency_ns / 1000), 0.0)
         latencies[min(int(octaves * LATENCY_BINS_PER_OCTAVE), LATENCY_BINS - 1)] += 1
         _pop(link, queue)
-    queue[link.head].bits -= bits
-    link.queued_bits -= bits
+    if link.packets:
+        queue[link.head].bits -= bits
+        link.queued_bits -= bits
+        if rule.deadline_ns == NEVER_NS:
+            tally.bits += bits
+        else:  # the packet may yet be dropped, and then none of it was of use
+            link.unfinished_bits += bits

@@ -28,8 +28,9 @@ class Scheduler(Part):
     ) -> float:
         """Plain arithmetic, which Numba compiles, on what the RSU knows of one link.
 
-        That is: the time since its last slot, the rate it would be sent at, the average of that
-        rate over all slots (zero where it had none), its queue, and its oldest packet's age.
+        That is: the time since its last turn, the rate it would be sent at, the average of that
+        rate over all data airtime (zero where it had none), its queue, and its oldest packet's
+        age. A turn is a whole slot's length of data, so a short slot does not end it.
         """
 
     def address(self) -> int:

@@ -41,6 +41,7 @@ class Setup:
     duration_ns: int  # whole slots
     warmup_ns: int
     world: World
+    vehicle_ns: int  # the time on the road of all that want a link, in reach or not
     deployment: Deployment
     channel: Channel
     positioning: Positioning

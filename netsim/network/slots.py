@@ -112,6 +112,10 @@ def _count_slot(rule: Any, link: Any, tally: Any, data_ns: int) -> None:
         tally.outage_slots += 1
         tally.blockage_slots += link.best_snr < rule.outage_snr
         tally.blockage_outage_slots += link.failed_blocked
+    elif link.snr < rule.outage_snr * (1 + link.last_interference):
+        tally.outage_slots += 1
+        tally.interfered_slots += 1
+    tally.backlog_slots += link.packets > 0
     link.interval_slots += 1
     link.interval_stable_ns += data_ns * link.stable
 
@@ -133,36 +137,68 @@ def _interference(
 
 
 @inlined
-def _bits(rate_bps: float, data_ns: int, most: int) -> int:
-    return min(int(rate_bps * data_ns * 1e-9 + 0.5), most)
+def _bits(rate_bps: float, data_ns: float) -> int:
+    return int(rate_bps * data_ns * 1e-9 + 0.5)
 
 
 @inlined
 def _send(books: Books, seat: int, data_ns: int, interference: float, end_ns: int) -> None:
     rule, rungs, link, tally = books.rules[0], books.rungs, books.links[seat], books.tallies[seat]
-    most = NEVER_NS if rule.full_buffer else link.queued_bits
     sinr = link.snr / (1 + interference)
-    bits = _bits(_exact_bps(rule, rungs, sinr), data_ns, most)
-    tally.exact_rate_bits += bits
-    tally.best_beam_bits += _bits(
-        _exact_bps(rule, rungs, link.best_snr / (1 + interference)), data_ns, most
-    )
+    bits = exact_bits = _bits(_exact_bps(rule, rungs, sinr), data_ns)
+    best_bits = _bits(_exact_bps(rule, rungs, link.best_snr / (1 + interference)), data_ns)
     link.interference += _INTERFERENCE_WEIGHT * (interference - link.interference)
+    link.last_interference = interference
     if not rule.exact_rate:
         lost = sinr < rungs[link.rung, 2]
-        bits = 0 if lost else _bits(link.planned_bps, data_ns, most)
+        bits = 0 if lost else _bits(link.planned_bps, data_ns)
         tally.lost_slots += lost
         # At the lowest rate a loss teaches nothing, and would slow the link long after an outage.
         change_db = rule.margin_up_db * (link.rung > 0) if lost else -rule.margin_down_db
         link.margin_db = min(max(link.margin_db + change_db, 0.0), rule.margin_most_db)
         _adapt(rule, rungs, link)
-    tally.bits += bits
+    tally.loss_beam_bits += best_bits - exact_bits
+    tally.loss_rate_bits += exact_bits - bits
+    tally.capacity_bits += bits
     tally.data_slots += 1
     tally.data_ns += data_ns
     books.spent_ns[link.owner, DATA] += data_ns
     books.spent_ns[0, IDLE] -= data_ns
-    if not rule.full_buffer:
-        serve(link, tally, books.queues[seat], books.latencies[link.owner], bits, end_ns)
+    if rule.full_buffer:
+        tally.bits += bits
+    else:
+        serve(rule, link, tally, books.queues[seat], books.latencies[link.owner], bits, end_ns)
+
+
+@inlined
+def _best_bps(books: Books, link: Any) -> float:
+    return _exact_bps(books.rules[0], books.rungs, link.best_snr / (1 + link.interference))
+
+
+@inlined
+def _count_overhead(books: Books, record: Any, backlogged: int) -> None:
+    """What the slot's control time would have carried, shared among the links with data."""
+    share_ns = (record.downlink_ns - record.data_ns) / backlogged
+    for seat in books.members[record.first_member : record.end_member]:
+        link = books.links[seat]
+        if books.rules[0].full_buffer or link.packets:
+            books.tallies[seat].loss_overhead_bits += _bits(_best_bps(books, link), share_ns)
+
+
+@inlined
+def _pardon_losses(books: Books, record: Any, backlogged: int) -> None:
+    """Lost capacity did no harm if all queues empty again before any packet is dropped."""
+    for seat in books.members[record.first_member : record.end_member]:
+        tally = books.tallies[seat]
+        if record.has_dropped:
+            tally.harmful_overhead_bits = tally.loss_overhead_bits
+            tally.harmful_beam_bits = tally.loss_beam_bits
+            tally.harmful_rate_bits = tally.loss_rate_bits
+        elif not backlogged:
+            tally.loss_overhead_bits = tally.harmful_overhead_bits
+            tally.loss_beam_bits = tally.harmful_beam_bits
+            tally.loss_rate_bits = tally.harmful_rate_bits
+    record.has_dropped = False
 
 
 @inlined
@@ -191,7 +227,9 @@ def _schedule(
         record, books.bookings[ledger], books.spent_ns, start_ns, closes_ns, end_ns
     )
     books.spent_ns[0, IDLE] += rule.slot_ns - control_ns
-    highest = -math.inf
+    highest, backlogged = -math.inf, 0
+    # Slots differ in length, so a turn and the average rate go by airtime and not by slots.
+    forgetting = rule.forgetting * record.data_ns / rule.slot_ns
     for member in range(record.first_member, record.end_member):
         seat = books.members[member]
         link, tally = books.links[seat], books.tallies[seat]
@@ -202,22 +240,30 @@ def _schedule(
             link.step = rule.first_step + step
             _look(rule, air, spans[link.line, step], link, tally)
             _adapt(rule, books.rungs, link)
-        _count_slot(rule, link, tally, record.data_ns)
         if not rule.full_buffer:
+            late = tally.late_packets
             expire(link, tally, books.queues[seat], end_ns - rule.deadline_ns)
+            record.has_dropped |= tally.late_packets > late
+        _count_slot(rule, link, tally, record.data_ns)
+        backlogged += rule.full_buffer or link.packets > 0
         if record.data_ns:
             priority = _priority(books, seat, start_ns)
-            link.average_bps *= 1 - rule.forgetting
+            link.average_bps *= 1 - forgetting
             if priority > highest:
                 record.chosen, highest = seat, priority
+    if not rule.full_buffer:
+        _pardon_losses(books, record, backlogged)
+    if backlogged and record.data_ns < record.downlink_ns:
+        _count_overhead(books, record, backlogged)
     if record.chosen >= 0:
         link = books.links[record.chosen]
-        link.last_turn_ns = start_ns
-        link.average_bps += rule.forgetting * max(link.planned_bps, 1.0)
+        link.turn_ns += record.data_ns
+        if link.turn_ns >= rule.slot_ns:
+            link.last_turn_ns, link.turn_ns = start_ns, link.turn_ns - rule.slot_ns
+        link.average_bps += forgetting * max(link.planned_bps, 1.0)
         if link.rsu_beam == NO_BEAM:
-            most = NEVER_NS if rule.full_buffer else link.queued_bits
-            missed = _bits(_exact_bps(rule, books.rungs, link.best_snr), record.data_ns, most)
-            books.tallies[record.chosen].best_beam_bits += missed
+            missed_bits = _bits(_best_bps(books, link), record.data_ns)
+            books.tallies[record.chosen].loss_beam_bits += missed_bits
             record.chosen = -1
 
 
@@ -250,7 +296,9 @@ def settle(
             if not rule.full_buffer:
                 for seat in books.members[record.first_member : record.end_member]:
                     link, tally = books.links[seat], books.tallies[seat]
+                    late = tally.late_packets
                     admit(link, tally, books.queues[seat], arrivals, start_ns + rule.slot_ns)
+                    record.has_dropped |= tally.late_packets > late
 
 
 @kernel

@@ -31,22 +31,27 @@ LINK = _record(
     i8="vehicle owner rsu line first_line end_line "
     "next_ns next_rsu_beam next_vehicle_beam beam_version "
     "given_rsu_beam given_vehicle_beam rsu_beam vehicle_beam "
-    "step rung last_turn_ns low_reports interval_slots interval_stable_ns "
-    "next_arrival end_arrival head packets queued_bits",
+    "step rung last_turn_ns turn_ns low_reports interval_slots interval_stable_ns "
+    "next_arrival end_arrival head packets queued_bits unfinished_bits",
     f8="next_cqi_db cqi_db margin_db snr best_snr capacity best_capacity gap_db "
-    "interference average_bps planned_bps",
+    "interference last_interference average_bps planned_bps",
     b1="in_outage aligned stable blocked has_worked failed_blocked",
 )
 
-# Sums over a visit. `best_beam_bits` and `exact_rate_bits` are what its slots would have carried.
+# Sums over a visit. The `loss_` fields are the bits that its airtime could have carried but for
+# each cause, and the `harmful_` ones their values when its ledger last dropped a packet.
 TALLY = _record(
-    i8="slots outage_slots blockage_slots aligned_slots bits best_beam_bits exact_rate_bits "
+    i8="slots outage_slots blockage_slots interfered_slots aligned_slots bits "
+    "loss_overhead_bits loss_beam_bits loss_rate_bits backlog_slots capacity_bits "
+    "harmful_overhead_bits harmful_beam_bits harmful_rate_bits "
     "data_ns data_slots lost_slots switches intervals failures blockages blockage_outage_slots "
     "offered_bits dropped_bits offered_packets delivered_packets late_packets latency_ns",
     f8="capacity best_capacity gap_db stability",
 )
 
-LEDGER = _record(i8="bookings first_member end_member downlink_ns data_ns chosen", b1="open")
+LEDGER = _record(
+    i8="bookings first_member end_member downlink_ns data_ns chosen", b1="open has_dropped"
+)
 BOOKING = _record(i8="start_ns end_ns", i4="use owner")
 PACKET = _record(i8="time_ns bits")
 

@@ -135,7 +135,7 @@ class Visit:
         self.earlier_bits += int(self.tally["bits"])
         self.earlier_data_ns += int(self.tally["data_ns"])
         self.network.books.tallies[self.seat] = np.zeros((), TALLY)
-        self.tally["offered_bits"] = self.state["queued_bits"]
+        self.tally["offered_bits"] = self.state["queued_bits"] + self.state["unfinished_bits"]
         self.tally["offered_packets"] = self.state["packets"]
         self.state["interval_slots"] = self.state["interval_stable_ns"] = 0
         self.start_ns, self.handovers, self.ping_pongs = self.network.clock.now_ns, 0, 0
@@ -146,7 +146,13 @@ class Visit:
         for stage in "", "given_", "next_":
             state[f"{stage}rsu_beam"] = state[f"{stage}vehicle_beam"] = NO_BEAM
         state["step"] = -1
-        for field in ("margin_db", "interference", "low_reports", "has_worked"):
+        for field in (
+            "margin_db",
+            "interference",
+            "last_interference",
+            "low_reports",
+            "has_worked",
+        ):
             state[field] = 0
         state["next_ns"], state["cqi_db"], state["next_cqi_db"] = NEVER_NS, -math.inf, -math.inf
         self.find_lines()

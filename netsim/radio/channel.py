@@ -52,6 +52,9 @@ class Channel(Part):
     # "directions": a path's angles are real ones, so that any antenna can look at it.
     provides: ClassVar[frozenset[str]] = frozenset({"directions"})
 
+    # Whether it holds for one stretch of recorded traffic only, which every run must then replay.
+    fixes_traffic: ClassVar[bool] = False
+
     step_ms: float = Setting(5, "Time between updates; a whole number of slots.", gt=0, le=60_000)
 
     @property
@@ -67,6 +70,10 @@ class Channel(Part):
     def block_steps(self) -> int:
         """The most steps that are computed, and held in memory, at once."""
         return 200
+
+    def repeats(self, other: "Channel") -> bool:
+        """Whether this replays paths that `other` does, so that one cannot train for it."""
+        return False
 
     @abstractmethod
     def open(self, world: World, rsu: int, carrier_hz: float, seed: int) -> Propagation:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _RANGES = {
 }
 _SNAPSHOT = np.dtype([("time_ns", "i8"), ("first", "i8"), ("count", "i8"), ("place_m", "c16")])
 _MISPLACED_M = 1.0
+_MOST_SHARED = 0.05  # of its paths, as cars may stand at one stop line in two separate tables
 _DIRECT_COSINE = np.cos(np.radians(1))
 
 
@@ -37,10 +38,23 @@ class _Stored(NamedTuple):
 class PathTable(Channel):
     """Snapshots of paths from a file. Between them, delays follow the vehicle's motion."""
 
+    fixes_traffic: ClassVar[bool] = True
+
     file: InputFile = Setting(..., "A CSV or Parquet table with a row for each path.")
     max_age_ms: float = Setting(
         100, "Every served link needs a snapshot this near in time.", ge=0, le=1e8
     )
+
+    def repeats(self, other: Channel) -> bool:
+        if not isinstance(other, PathTable):
+            return False
+        own, judged = (_read(one.file, version(one.file)).paths for one in (self, other))
+        # Delay and gain at once, in single precision: a copy may have been saved with fewer digits.
+        own, judged = (
+            np.unique((paths["delay_s"] + 1j * abs(paths["gain"]))[paths["gain"] != 0].astype("c8"))
+            for paths in (own, judged)
+        )
+        return bool(np.isin(judged, own).sum() > _MOST_SHARED * len(judged))
 
     def open(self, world: World, rsu: int, carrier_hz: float, seed: int) -> Propagation:
         stored = _read(self.file, version(self.file))

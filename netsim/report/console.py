@@ -38,7 +38,7 @@ def show(results: Results, console: Console | None = None) -> None:
         notes = ["Throughput in Mbit/s; * marks a winner. summary.csv has all rows and intervals."]
     else:
         _print_policies(console, digest)
-        notes = footnotes(digest)
+        notes = footnotes(digest, ["throughput_mbps"])
     console.print()
     for note in notes:
         console.print(Text(note, "dim"))
@@ -105,7 +105,11 @@ def _print_policies(console: Console, digest: Digest) -> None:
     pairs = zip(table.rows, lines, strict=True)
     for (point, is_bound), group in groupby(pairs, lambda pair: (pair[0].point, pair[0].is_bound)):
         if digest.keys and point > shown:
-            console.print(Text("\n" * bool(shown) + digest.named(point), "cyan"))
+            served_pct = digest.at(digest.summary, point).get("served_pct")
+            share = (
+                "" if served_pct is None else f" ({served_pct.max():.3g}% of vehicle time served)"
+            )
+            console.print(Text("\n" * bool(shown) + digest.named(point) + share, "cyan"))
         if is_bound:
             console.print(Text("╌╌ bounds ".ljust(sum(widths) + len(widths) - 1, "╌"), "dim"))
         part, shown = grid(has_header=False), point

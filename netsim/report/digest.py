@@ -9,13 +9,13 @@ import pandas as pd
 from netsim.base.errors import InputError, suggest
 from netsim.network.setup import BOUNDS, ORACLE
 from netsim.scenario.sweeps import described
-from netsim.study.metrics import ratio
+from netsim.study.pooling import Pool
 from netsim.study.results import Results
 from netsim.study.statistics import estimate, interval_name
 
 
 class Digest:
-    """`summary` gains `point` (numbered from 1), `is_bound`, and `of_oracle_pct` with its interval.
+    """`summary` gains `point` (numbered from 1) and `is_bound`, and always has `of_oracle_pct`.
 
     Within each point the best policy comes first and the bounds last. Figures that show one point
     show `point`, and those that follow one swept key follow `key`. Raises InputError.
@@ -41,31 +41,36 @@ class Digest:
         extra = {
             "point": numbers,
             "is_bound": summary["policy"].isin(BOUNDS) | unranked,
-            **self._shares_of_oracle(),
+            **self._shares_of_oracle(numbers),
         }
         self.summary = pd.concat([summary, pd.DataFrame(extra)], axis=1).sort_values(
             ["point", "is_bound", "throughput_mbps"], ascending=[True, True, False], kind="stable"
         )
         self.rows = self.summary[self.summary["point"] == point]
-        self.replications = int(summary["replications"].max())
+        self.replications = int(summary["replications"].max())  # of those that served anybody
+        # The points whose replications all share one sample of recorded traffic.
+        is_one_batch = self.summary.get("batches", np.nan * numbers) == 1
+        self.one_batch_points = set(self.summary["point"][is_one_batch])
 
-    def _shares_of_oracle(self) -> dict[str, np.ndarray]:
-        """The ratio of mean throughputs for each row of the summary, and its interval.
+    @property
+    def is_pooled(self) -> bool:
+        """False for results of format 1, whose summary gives each replication the same weight."""
+        return "weights" in self.results.tables
 
-        The interval is a ratio estimator's, from y − ratio × x, in which shared traffic cancels.
-        """
-        rows, names = self.results.summary, [*self.keys, "policy"]
-        table = self.results.runs.pivot(
-            index="replication", columns=names, values="throughput_mbps"
-        )
-        own_mbps, oracle_mbps = (
-            table.reindex(columns=some.set_index(names).index).to_numpy(float)
-            for some in (rows[names], rows[names].assign(policy=ORACLE))
-        )
-        scale_mbps = estimate(oracle_mbps).mean
-        shares = ratio(rows["throughput_mbps"].to_numpy(), scale_mbps)
-        widths = ratio(estimate(own_mbps - shares * oracle_mbps).ci95, scale_mbps)
-        return {"of_oracle_pct": 100 * shares, "of_oracle_ci95_pct": 100 * widths}
+    def pool(self, point: int) -> Pool:
+        """One point's runs, weighted as its summary's throughput was."""
+        runs = self.at(self.results.runs, point)
+        return Pool(runs if self.is_pooled else runs.assign(served_s=runs["served_s"] > 0))
+
+    def _shares_of_oracle(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Those columns, for a summary that lacks them."""
+        if "of_oracle_pct" in self.results.summary:
+            return {}
+        found = np.full((2, len(points)), np.nan)
+        for point in range(1, len(self.points) + 1) if ORACLE in self.labels else ():
+            shares = self.pool(point).of_oracle_pct()
+            found[:, points == point] = shares.value, estimate(shares.samples).ci95
+        return {"of_oracle_pct": found[0], "of_oracle_ci95_pct": found[1]}
 
     @property
     def policy_rows(self) -> pd.DataFrame:

@@ -138,34 +138,39 @@ def _stack(
 
 
 def _parts(rows: pd.DataFrame, **names: str) -> pd.DataFrame:
-    return rows[list(names)].rename(columns=names)
+    return rows.filter(names).rename(columns=names)  # older results lack some
 
 
 def _losses(digest: Digest) -> Plate:
     rows = digest.policy_rows
     figure, (lost, out) = policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
-    names = {"loss_beam_mbps": "wrong beam", "loss_rate_mbps": "wrong rate"}
     has_oracle = ORACLE in digest.labels
-    if has_oracle:
-        names = {"loss_overhead_mbps": "overhead", **names}
-    _stack(lost, _parts(rows, **names), f"Throughput lost{' to the oracle' * has_oracle} (Mbit/s)")
-    outages = _parts(rows, outage_blockage_pct="blockage", outage_misalignment_pct="misalignment")
-    _stack(out, outages, "Outage (% of served time)")
-    caption = (
-        "Wrong beam is what the best pair would have added in the policy's own data slots, and "
-        "wrong rate what the exact rate would have added. "
-        + (
-            "Overhead is the rest of the gap to the oracle. "
-            if has_oracle
-            else "Without the oracle bound, the cost of overhead is not known. "
-        )
-        + "An outage is blockage if even the best pair fails, and misalignment otherwise."
+    losses = _parts(
+        rows,
+        loss_overhead_mbps="overhead",
+        loss_beam_mbps="wrong beam",
+        loss_rate_mbps="wrong rate",
     )
-    if digest.results.scenario["mode"] == "shared":
+    _stack(lost, losses, f"Throughput lost{' to the oracle' * has_oracle} (Mbit/s)")
+    causes = {
+        f"outage_{cause}_pct": cause for cause in ("blockage", "misalignment", "interference")
+    }
+    _stack(out, _parts(rows, **causes), "Outage (% of served time)")
+    caption = (
+        "Overhead is what the airtime spent on control would have carried. Wrong beam is what the "
+        "best pair would have added in the policy's own data slots, and wrong rate what the exact "
+        "rate would have added. An outage is blockage if even the best pair fails, interference "
+        "if the beam in use would do without other RSUs, and misalignment otherwise."
+    )
+    if "offered_mbps" in rows:
         caption += (
-            " Here each policy serves its own vehicles and also waits for the others' overhead, "
-            "so the first part includes both effects."
+            " With packets, only capacity that was missed counts: the gap to the oracle is divided "
+            "in proportion to what each cause cost while packets were being dropped."
+            if has_oracle
+            else " With packets, lost throughput is known only beside the oracle bound."
         )
+    if digest.results.scenario["mode"] == "shared":
+        caption += " Here a policy's overhead includes the others', for which its vehicles wait."
     return Plate("losses", "Why throughput was lost", caption, figure)
 
 

@@ -1,7 +1,7 @@
 """The comparison table, and its Markdown and LaTeX forms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,10 @@ from netsim.study.statistics import interval_name
 
 MAIN_METRICS = (
     "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",
-    "alignment_pct", "stability_pct", "latency_p95_ms", "deadline_miss_pct",
+    "alignment_pct", "stability_pct", "latency_p95_ms", "deadline_miss_pct", "served_pct",
 )  # fmt: skip
 _ONE_PAGE_ROWS = 40
+RARE = "†"
 
 
 class Cell(NamedTuple):
@@ -48,12 +49,15 @@ class Table(NamedTuple):
 def tabulate(digest: Digest, summary: pd.DataFrame, metrics: Sequence[str] = MAIN_METRICS) -> Table:
     """Rows of `digest.summary` as text. Metrics that none of them has are left out."""
     metrics = [name for name in metrics if name in summary and summary[name].notna().any()]
-    columns = []
+    columns, rare_events = [], summary.get("rare_events", [""] * len(summary))
     for name in metrics:
         means = summary[name].to_numpy(float)
         widths = np.asarray(summary.get(interval_name(name), means * np.nan), float)
         places = decimals(means, 2 if name.endswith("_pct") else 6)
-        texts = ["" if np.isnan(width) else number(width, places) for width in widths]
+        texts = [
+            "" if np.isnan(width) else number(width, places) + RARE * (name in rare.split())
+            for width, rare in zip(widths, rare_events, strict=True)
+        ]
         longest = max(map(len, texts))
         columns.append(
             [
@@ -71,14 +75,20 @@ def tabulate(digest: Digest, summary: pd.DataFrame, metrics: Sequence[str] = MAI
     return Table(metrics, [Row(*row[:5], list(row[5:])) for row in rows])  # type: ignore[call-arg]
 
 
-def footnotes(digest: Digest) -> list[str]:
-    """How to read the table, and what it leaves out."""
+def footnotes(digest: Digest, shown: Iterable[str]) -> list[str]:
+    """How to read a table that has the intervals of some metrics, and what it leaves out."""
     rows, notes = digest.rows, []
     place = f" at {digest.named(digest.point)}" if digest.keys else ""
     if digest.replications > 1:
-        notes.append(f"± is a 95% interval over {counted(digest.replications, 'replication')}.")
+        most = "up to " * (digest.summary["replications"].nunique() > 1)
+        note = f"± is a 95% interval over {most}{counted(digest.replications, 'replication')}"
+        if digest.one_batch_points:
+            note += " of the same recorded traffic, whose variation it leaves out"
+        notes.append(f"{note}.")
         if digest.summary.dropna(subset="rank").duplicated(["point", "rank"]).any():
             notes[0] += " A rank with = is a tie: the data do not support that order."
+        if set(shown) & set(" ".join(digest.summary.get("rare_events", [])).split()):
+            notes[0] += f" {RARE} marks one that rests on a few rare events, and may be too narrow."
     if "training_airtime_s" in rows and len(trained := rows.dropna(subset="training_airtime_s")):
         spent = [
             f"{label} {number(time_s, decimals([time_s]))} s"
@@ -118,7 +128,9 @@ def markdown(digest: Digest, table: Table) -> str:
     rule = [":--"] * (len(headings) - len(table.metrics)) + ["--:"] * len(table.metrics)
     head, *body = ([*map(_in_markdown, line)] for line in (headings, *lines))
     grid = [f"| {' | '.join(line)} |" for line in (head, rule, *body)]
-    return "\n".join([*grid, "", *map(_in_markdown, footnotes(digest))]).rstrip() + "\n"
+    return (
+        "\n".join([*grid, "", *map(_in_markdown, footnotes(digest, table.metrics))]).rstrip() + "\n"
+    )
 
 
 _LATEX = str.maketrans(
@@ -127,7 +139,7 @@ _LATEX = str.maketrans(
     | {
         "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
         "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}',
-        "`": r"\textasciigrave{}", "±": r"$\pm$", MISSING: "--", "-": "-{}",
+        "`": r"\textasciigrave{}", "±": r"$\pm$", RARE: r"\dag{}", MISSING: "--", "-": "-{}",
     }
 )  # fmt: skip
 
@@ -151,7 +163,7 @@ def latex(digest: Digest, table: Table) -> str:
 
     out = [
         f"% Needs \\usepackage{{{packages}}}.",
-        *(f"% {_in_latex(note)}" for note in footnotes(digest)),
+        *(f"% {_in_latex(note)}" for note in footnotes(digest, table.metrics)),
         rf"\begin{{{kind}}}{{{'l' * texts}{'r' * len(table.metrics)}}}",
         r"\toprule",
         line(titles),

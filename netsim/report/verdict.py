@@ -1,5 +1,6 @@
 """Who wins, by how much and how surely, in words."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,14 @@ _CAUSES = {
 }
 _ONE_REPLICATION = (
     "One replication gives no interval and cannot rank policies; use --replications 5 or more."
+)
+_ONE_BATCH = (
+    "The recording is too short to give the replications traffic of their own. The intervals "
+    "leave out the variation in traffic, and with other vehicles the order may differ."
+)
+_NOT_POOLED = (
+    "These results are from netsim 0.1, which counted a nearly empty replication like a busy one "
+    "and gave every replication the same recorded traffic. Run the scenario again to correct that."
 )
 
 
@@ -48,11 +57,40 @@ def verdict(digest: Digest) -> Verdict:
     else:
         headline, sentence = _best_point(digest, rows[rows["policy"] == best["policy"]])
         details = [sentence]
+    return Verdict(headline, [*details, *_scope(digest)])
+
+
+def _span(values: pd.Series, form: str = ",.0f") -> str:
+    return " to ".join(dict.fromkeys(format(end, form) for end in (values.min(), values.max())))
+
+
+def _scope(digest: Digest) -> Iterator[str]:
+    """What the figures rest on, and what they leave out."""
+    rows = digest.summary
+    if not digest.is_pooled:
+        yield _NOT_POOLED
+        rows = rows.assign(empty_replications=0)
+    elif rows["served_pct"].notna().any():
+        yield (
+            f"The RSUs reach {_span(rows['served_pct'], '.3g')}% of the vehicles' time on the "
+            "road, and these figures are of that time alone."
+        )
+    if rows["empty_replications"].any():
+        place = " at a point" * bool(digest.keys)
+        total = rows["replications"] + rows["empty_replications"]
+        empty = f"{_span(rows['empty_replications'])} of {_span(total)} replications{place}"
+        yield f"No vehicle was served in {empty}."
     if digest.replications == 1:
-        details.append(_ONE_REPLICATION)
+        yield _ONE_REPLICATION
+    elif digest.one_batch_points:
+        yield _ONE_BATCH
+    elif "batches" in rows and len(few := rows[rows["batches"] < rows["replications"]]):
+        yield (
+            f"Some replications share recorded vehicles, so the intervals rest on "
+            f"{_span(few['batches'])} batches of them; a longer recording would give more."
+        )
     if failed := digest.results.provenance["failed_runs"]:
-        details.append(f"This leaves out {counted(failed, 'failed run')}; see failures.csv.")
-    return Verdict(headline, details)
+        yield f"This leaves out {counted(failed, 'failed run')}; see failures.csv."
 
 
 def _amount(value: float, ci95: float = np.nan) -> str:
@@ -94,28 +132,33 @@ def _latency(rows: pd.DataFrame) -> list[str]:
 def _contest(digest: Digest, rows: pd.DataFrame) -> Verdict:
     best, second = rows.iloc[0], rows.iloc[1]
     name, rival = best["policy"], second["policy"]
-    runs = digest.results.runs.set_index(["replication", "policy"])["throughput_mbps"].unstack()
-    samples = runs[rows["policy"]].to_numpy(float)
+    pool = digest.pool(1)
+    samples = pool.ratio("throughput_mbps").samples[:, pool.labels.get_indexer(rows["policy"])]
     # The same family as the ranking's; the leader's pairs come first.
     upper, lower = np.triu_indices(len(rows), 1)
     gaps = paired(samples[:, upper], samples[:, lower])
     p_values = holm(gaps.p_value)
-    margin = lead = f"{_amount(gaps.mean[0], gaps.ci95[0])} Mbit/s"
+    lead_mbps = best["throughput_mbps"] - second["throughput_mbps"]
+    margin = lead = f"{_amount(lead_mbps, gaps.ci95[0])} Mbit/s"
     if second["throughput_mbps"]:
         margin_pct = 100 * (best["throughput_mbps"] / second["throughput_mbps"] - 1)
         margin = f"{margin_pct:.1f}%" if margin_pct >= 0.1 else f"{margin_pct:.1g}%"
     sentence = f"{name} delivers {_throughput(best)} per vehicle, {lead} more than {rival}"
-    if np.isfinite(p_values[0]):
+    if np.isfinite(p_values[0]) and not digest.one_batch_points:
         p = "p < 0.001" if p_values[0] < 0.001 else f"p = {p_values[0]:.2g}"
         correction = f" after Holm's correction for {len(upper)} pairs" if len(upper) > 1 else ""
-        sentence += f" (paired over {gaps.samples[0]} replications; {p}{correction})"
+        units = "batches" if 1 < (pool.batches or 0) < pool.replications else "replications"
+        sentence += f" (paired over {gaps.samples[0]} {units}; {p}{correction})"
     details = [f"{sentence}."]
     tied = rows["policy"][rows["rank"] == 1].tolist()
     if digest.replications == 1 and best["throughput_mbps"] > second["throughput_mbps"]:
         return Verdict(f"{name} leads {rival} by {margin} in a single replication", details)
+    if len(tied) == 1 and digest.one_batch_points:
+        return Verdict(f"{name} leads {rival} by {margin} on one sample of traffic", details)
     if len(tied) == 1:
         return Verdict(f"{name} wins, with {margin} more throughput than {rival}", details)
-    if beaten := rows["policy"].iloc[1:][p_values[: len(rows) - 1] < ALPHA].tolist():
+    beaten = rows["policy"].iloc[1:][p_values[: len(rows) - 1] < ALPHA].tolist()
+    if beaten and not digest.one_batch_points:
         details.append(f"Taken pair by pair, {name} does beat {listed(beaten)}.")
     return Verdict(f"No clear winner: {listed(tied)} tie", details)
 
@@ -126,7 +169,7 @@ def _best_point(digest: Digest, own: pd.DataFrame) -> tuple[str, str]:
         own.iloc[own["throughput_mbps"].argmin()],
     )
     return (
-        f"{best['policy']} has its highest mean throughput at {digest.named(best['point'])}",
+        f"{best['policy']} has its highest throughput at {digest.named(best['point'])}",
         f"It delivers {_throughput(best)} per vehicle there, "
         f"and least, {_throughput(worst)}, at {digest.named(worst['point'])}.",
     )
@@ -144,11 +187,12 @@ def _contests(digest: Digest, rows: pd.DataFrame) -> Verdict:
         return Verdict(
             f"No clear winner at any of the {total} sweep points",
             [
-                f"{lead.index[0]} has the highest mean at {counted(lead.iloc[0], 'point')}, but "
-                "the data do not set it apart from all others."
+                f"{lead.index[0]} has the highest throughput at {counted(lead.iloc[0], 'point')}, "
+                "but the data do not set it apart from all others."
             ],
         )
-    verb, wins, details = "leads" if is_single else "wins", winners.value_counts(), []
+    is_sure = not is_single and not digest.one_batch_points
+    verb, wins, details = "wins" if is_sure else "leads", winners.value_counts(), []
     for name, count in wins.items():
         points = winners.index[winners == name]
         own_mbps = leads_mbps[points]
@@ -159,9 +203,10 @@ def _contests(digest: Digest, rows: pd.DataFrame) -> Verdict:
         details.append(f"{name} {verb} at {where}, by {ends} Mbit/s over the next best.")
     if ties := len(firsts) - len(winners):
         details.append(f"The best policies tie at {counted(ties, 'point')}.")
-    if not is_single:
+    if is_sure:
         details.append(
-            f"A winner beats every other policy over {digest.replications} paired replications, "
+            f"A winner beats every other policy over {_span(rows['replications'])} paired "
+            "replications, "
             "at the 5% level after Holm's correction within its point."
         )
     if wins.iloc[0] == total:

@@ -20,12 +20,14 @@ _TITLES = {
     "rsrp_gap_db": "Gap to the best pair",
     "outage_blockage_pct": "Outage by blockage",
     "outage_misalignment_pct": "Outage by misalignment",
+    "outage_interference_pct": "Outage by interference",
     "loss_overhead_mbps": "Lost to overhead",
     "loss_beam_mbps": "Lost to the wrong beam",
     "loss_rate_mbps": "Lost to the wrong rate",
     "top1_pct": "Top-1 accuracy",
     "topk_pct": "Top-k accuracy",
     "served_s": "Time served",
+    "served_pct": "Vehicle time served",
 }
 
 

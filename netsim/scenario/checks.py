@@ -3,15 +3,16 @@
 import numpy as np
 
 from netsim.base.errors import InputError, suggest
-from netsim.base.units import NS_PER_S
 from netsim.radio.ray_traced import buildings_within
-from netsim.scenario.stage import Stage, run_seed
+from netsim.scenario.schema import Scenario
+from netsim.scenario.stage import Stage, extent_of, run_seed
 from netsim.scenario.workload import check_load
 from netsim.world.buildings import Building
 from netsim.world.mapped import Mapped
 from netsim.world.mobility import BODIES
 from netsim.world.recorded import Recorded
 from netsim.world.sites import Site, World
+from netsim.world.tracks import Tracks
 from netsim.world.vehicle_types import CLASSES
 
 _FAR_MAP_M = 2000
@@ -26,30 +27,48 @@ def first_world(stage: Stage) -> World:
 def check_world(stage: Stage) -> World:
     """The first replication's world. Raises InputError if it cannot give a meaningful result."""
     scenario, world = stage.scenario, first_world(stage)
-    kinds, mobility = set(world.tracks.kinds), scenario.mobility
-    if not kinds:
-        hint = f". {mobility.whereabouts()}" if isinstance(mobility, Recorded) else ""
-        raise InputError(f"mobility: no vehicle comes near an RSU within duration_s{hint}")
-    possible = kinds | set(BODIES) | {known.kind for known in CLASSES.values()}
-    for kind in scenario.served.kinds or []:
-        if kind not in possible or not world.served.any():
-            raise InputError(f"served.kinds: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
     check_load(stage, world)
     for number, site in enumerate(world.sites):
-        place = f"({site.x_m:.10g}, {site.y_m:.10g})"
         if any(_encloses(building, site) for building in world.buildings):
-            raise InputError(f"rsus.{number}: {place} is inside a building; {_SEE}")
-        nearest_m = _nearest_m(world, site, round(scenario.duration_s * NS_PER_S))
-        if nearest_m > site.reach_m:
-            nearest = f"the nearest passes at {nearest_m:.0f} m; " * bool(np.isfinite(nearest_m))
-            raise InputError(
-                f"rsus.{number}: no served vehicle comes within reach_m, {site.reach_m:g} m, "
-                f"of {place}; {nearest}{_SEE}"
-            )
+            raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")
+    _check_traffic(scenario)
+    for number in range(len(world.sites)):
         scenario.channel.open(world, number, scenario.radio.carrier_hz, 0)
     if isinstance(scenario.buildings, Mapped):
         _check_frames(scenario.buildings, world)
     return world
+
+
+def _place(site: Site) -> str:
+    return f"({site.x_m:.10g}, {site.y_m:.10g})"
+
+
+def _check_traffic(scenario: Scenario) -> None:
+    """Every RSU must be able to serve somebody. A replication may well happen to be empty."""
+    mobility, wanted, extent = scenario.mobility, scenario.served.kinds, extent_of(scenario)
+    usual_kinds = set(BODIES) | {known.kind for known in CLASSES.values()}
+    reaches_m = np.array([site.reach_m for site in scenario.rsus])
+    kinds, nearest_m = set[str](), np.full(len(reaches_m), np.inf)
+    for tracks in mobility.possible_tracks(extent):
+        kinds |= set(tracks.kinds)
+        served = np.array([wanted is None or kind in wanted for kind in tracks.kinds], bool)
+        for rsu in np.flatnonzero(nearest_m > reaches_m):
+            found_m = _nearest_m(tracks, served, scenario.rsus[rsu], extent.duration_ns)
+            nearest_m[rsu] = min(nearest_m[rsu], found_m)
+        if (nearest_m <= reaches_m).all() and set(wanted or ()) <= kinds | usual_kinds:
+            return
+    if not kinds:
+        hint = f". {mobility.whereabouts()}" if isinstance(mobility, Recorded) else ""
+        raise InputError(f"mobility: no vehicle comes near an RSU within duration_s{hint}")
+    for kind in wanted or []:
+        if kind not in kinds | usual_kinds or kinds.isdisjoint(wanted or []):
+            raise InputError(f"served.kinds: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
+    rsu = np.argmax(nearest_m > reaches_m)
+    nearest = f"the nearest passes at {nearest_m[rsu]:.0f} m; " * bool(np.isfinite(nearest_m[rsu]))
+    raise InputError(
+        f"rsus.{rsu}: no served vehicle comes within reach_m, {reaches_m[rsu]:g} m, "
+        f"of {_place(scenario.rsus[rsu])}; {nearest}{_SEE}"
+    )
 
 
 def _check_frames(source: Mapped, world: World) -> None:
@@ -73,12 +92,11 @@ def _encloses(building: Building, site: Site) -> bool:
     return turns % 2 == 1
 
 
-def _nearest_m(world: World, site: Site, duration_ns: int) -> float:
+def _nearest_m(tracks: Tracks, served: np.ndarray, site: Site, duration_ns: int) -> float:
     """How near a served vehicle's path comes within the run."""
-    tracks = world.tracks
     times_ns = tracks.samples["time_ns"]
     points = tracks.samples["x_m"] - site.x_m + 1j * (tracks.samples["y_m"] - site.y_m)
-    legs = np.repeat(world.served, np.diff(tracks.starts))
+    legs = np.repeat(served, np.diff(tracks.starts))
     legs[tracks.starts[1:] - 1] = False
     at = np.flatnonzero(legs & (times_ns < duration_ns))
     runs, spans_ns = points[at + 1] - points[at], times_ns[at + 1] - times_ns[at]

@@ -22,6 +22,17 @@ def training_seed(scenario: Scenario, episode: int) -> int:
     return derive(scenario.training.seed, "training", episode)
 
 
+def extent_of(scenario: Scenario, episode: int = 0, replication: int = 0) -> Extent:
+    """The time and area of one training episode or one replication."""
+    duration_ns = scenario.whole_slots_ns(scenario.duration_s)
+    circles_m = np.array([site.circle_m for site in scenario.rsus])
+    if scenario.channel.fixes_traffic:
+        return Extent(duration_ns, circles_m, 0, 1)
+    if episode:
+        return Extent(duration_ns, circles_m, episode)
+    return Extent(duration_ns, circles_m, replication, max(scenario.replications, replication + 1))
+
+
 class Stage:
     """What all replications of one scenario share: the map, the codebook and the rates."""
 
@@ -38,22 +49,24 @@ class Stage:
             scenario.rate.ladder(scenario.radio),
         )
 
-    def world(self, seed: int, episode: int = 0) -> World:
-        scenario = self.scenario
-        circles_m = np.array([site.circle_m for site in scenario.rsus])
-        extent = Extent(scenario.whole_slots_ns(scenario.duration_s), circles_m, episode)
+    def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
+        scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
         tracks, kinds = scenario.mobility.tracks(seed, extent), scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
         heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
         return World(scenario.rsus, self._buildings, tracks, served, heights_m)
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
-        scenario = self.scenario
+        scenario, world = self.scenario, self.world(seed, episode, replication)
+        warmup_ns, duration_ns = map(
+            scenario.whole_slots_ns, (scenario.warmup_s, scenario.duration_s)
+        )
         return Setup(
             seed,
-            scenario.whole_slots_ns(scenario.duration_s),
-            scenario.whole_slots_ns(scenario.warmup_s),
-            self.world(seed, episode),
+            duration_ns,
+            warmup_ns,
+            world,
+            world.tracks.vehicle_ns(scenario.served.kinds, warmup_ns, duration_ns),
             self.deployment,
             scenario.channel,
             scenario.positions,

@@ -7,17 +7,25 @@ import numpy as np
 
 from netsim.base.units import NS_PER_MS, NS_PER_S, to_db
 from netsim.network.network import Agent, Network
-from netsim.study.metrics import link_metrics, policy_metrics, visits_of
+from netsim.scenario.metric import ratio
+from netsim.study.metrics import LOSSES, latency_bins_ms, link_ratios, policy_ratios, visits_of
 
 Columns = dict[str, np.ndarray]
 # By name, what `pandas.DataFrame` takes: Columns, or a list of rows.
 PlainTables = dict[str, Any]
 
 
-def plain_tables(network: Network) -> PlainTables:
+def plain_tables(network: Network, oracle: Agent | None = None) -> PlainTables:
     """A network's tables. Those with nothing in them are left out."""
     journal, agents = network.journal, network.agents
-    tables: PlainTables = {"runs": [{"policy": a.label, **policy_metrics(a)} for a in agents]}
+    tables: PlainTables = {"runs": [], "weights": []}
+    for agent in agents:
+        ratios = policy_ratios(agent, oracle).items()
+        tables["runs"].append({"policy": agent.label, **{k: float(r.value) for k, r in ratios}})
+        weights = {name: float(found.denominator) for name, found in ratios}
+        tables["weights"].append({"policy": agent.label, **weights})
+    if network.books.latencies.any():
+        tables["latencies"] = _latencies(network)
     if journal.stays:
         tables["vehicles"] = _end_to_end([_vehicles(agent) for agent in agents])
     if any(map(len, journal.samples)):
@@ -73,14 +81,25 @@ def _vehicles(agent: Agent) -> Columns:
         "vehicle": np.array([tracks.names[stay.vehicle] for stay in stays], object),
         "kind": np.array([tracks.kinds[stay.vehicle] for stay in stays], object),
         "start_s": np.array([stay.start_ns / NS_PER_S for stay in stays]),
-        **link_metrics(tallies, agent.network.slot_ns),
+        **{name: r.value for name, r in link_ratios(tallies, agent.network.slot_ns).items()},
+        "served_s": tallies["slots"] * agent.network.slot_ns / NS_PER_S,
         "handovers": np.array([stay.handovers for stay in stays]),
         "delivered_bits": tallies["bits"],
     }
     if not agent.network.books.rules[0]["full_buffer"]:
         columns |= {name: tallies[name] for name in ("offered_bits", "dropped_bits")}
         columns["queued_bits"] = np.array([stay.queued_bits for stay in stays])
+        columns |= dict.fromkeys(LOSSES, np.full(len(stays), np.nan))  # known for whole runs only
     return columns
+
+
+def _latencies(network: Network) -> Columns:
+    owners, bins = np.nonzero(network.books.latencies)
+    return {
+        "policy": np.array([agent.label for agent in network.agents], object)[owners],
+        "latency_ms": latency_bins_ms(bins),
+        "packets": network.books.latencies[owners, bins],
+    }
 
 
 def _timeseries(network: Network) -> Columns:
@@ -107,6 +126,11 @@ def _timeseries(network: Network) -> Columns:
         "beam_azimuth_deg": np.degrees(rows["rsu_azimuth_rad"]),
         "beam_half_width_deg": np.degrees(rows["rsu_half_width_rad"]),
     }
+    if not network.books.rules[0]["full_buffer"]:
+        slot_us = network.slot_ns / 1e3
+        columns["dropped_mbps"] = rows["dropped_bits"] / (rows["slots"] * slot_us)
+        columns["backlog_pct"] = 100 * rows["backlog_slots"] / rows["slots"]
+        columns["backlog_rate_mbps"] = ratio(rows["capacity_bits"], rows["backlog_slots"] * slot_us)
     return _named(network, columns)
 
 

@@ -20,7 +20,7 @@ from netsim.learning.situation import Encoder
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage
+from netsim.scenario.stage import Stage, extent_of
 from netsim.study.snapshots import Listener, Snapshot, snapshots
 from netsim.world.drops import RECEIVER, Drops
 from netsim.world.roads import Road
@@ -132,7 +132,12 @@ def write_dataset(
 
     def pieces() -> Iterator[pa.Table]:
         nonlocal written
+        sampled_already = set()
         for replication in count() if rows else range(scenario.replications):
+            excerpt = stage.scenario.mobility.excerpt(extent_of(stage.scenario, replication))
+            if excerpt in sampled_already:
+                return  # the recording has run out, and repeated rows would leak into a test split
+            sampled_already |= {excerpt} - {None}
             progress(
                 "Sampling", *((written, rows) if rows else (replication, scenario.replications))
             )

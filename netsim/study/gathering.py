@@ -16,6 +16,7 @@ from netsim.base.csv_out import arrow_table
 from netsim.learning.model_file import read_model
 from netsim.scenario.stage import run_seed
 from netsim.scenario.sweeps import described
+from netsim.study.pooling import batch_numbers
 from netsim.study.results import (
     FORMAT_VERSION,
     REPLAY,
@@ -32,16 +33,22 @@ from netsim.study.tasks import Run
 
 _LIBRARIES = "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "simpy"
 _MOST_FAILURES_SHOWN = 5
+# The tables that a summary is made from, with the columns that it needs if not all.
+_SUMMARISED = {
+    "runs": None,
+    "weights": None,
+    "vehicles": ["policy", "vehicle", "throughput_mbps", "served_s"],
+    "latencies": None,
+}
 
 
 def gather(study: Study, store: Store) -> Results:
     """The results of the runs in `store`, written as Parquet to its folder if it has one."""
     scenario, folder = study.scenario, store.folder
     baseline = scenario.baseline or scenario.labels[0]
-    sources: dict[str, Iterable[pa.Table]] = {
-        name: [arrow_table(frame)] for name, frame in _derived(study, store, baseline).items()
-    }
-    sources |= {name: _pieces(study, store, name) for name in store.names()}
+    derived, batches = _derived(study, store, baseline)
+    sources: dict[str, Iterable[pa.Table]] = {k: [arrow_table(v)] for k, v in derived.items()}
+    sources |= {name: _pieces(study, store, name, batches) for name in store.names()}
     provenance = {
         "format_version": FORMAT_VERSION,
         "netsim": __version__,
@@ -73,7 +80,7 @@ def _keys(study: Study, run: Run) -> dict[str, Any]:
     return {**study.points[run.point].keys, "replication": run.replication}
 
 
-def _pieces(study: Study, store: Store, name: str) -> Iterator[pa.Table]:
+def _pieces(study: Study, store: Store, name: str, batches: dict[Run, int]) -> Iterator[pa.Table]:
     """A table of the runs, in pieces of one schema, with the columns that say which run."""
     types: dict[str, pa.DataType] = {}
     for _, piece in store.pieces(name):
@@ -87,6 +94,8 @@ def _pieces(study: Study, store: Store, name: str) -> Iterator[pa.Table]:
         rows, keys = len(table), _keys(study, run)
         if name == "runs":
             keys["seed"] = str(run_seed(study.scenario, run.replication))  # too long for a float
+            if batches:
+                keys["batch"] = pa.scalar(batches.get(run), pa.int64())
         own = {
             f"{column}_recorded" if column in keys else column: (
                 table[column].cast(kind) if column in table.column_names else pa.nulls(rows, kind)
@@ -106,14 +115,25 @@ def _holding_both(one: pa.DataType, other: pa.DataType) -> pa.DataType:
     )
 
 
-def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFrame]:
-    """The tables that are not just the runs' own, end to end."""
-    by_point: dict[int, list[dict[str, Any]]] = {}
-    for run, piece in store.pieces("runs"):
-        rows = piece.read_all().to_pylist()
-        by_point.setdefault(run.point, []).extend(
-            r | {"replication": run.replication} for r in rows
-        )
+def _point_tables(store: Store, point: int) -> dict[str, pd.DataFrame]:
+    """One sweep point's rows of the tables that its summary is made from."""
+    tables = {}
+    for name, columns in _SUMMARISED.items():
+        parts = []
+        for run, piece in store.pieces(name, point):
+            part = piece.read_all().select(columns or piece.schema.names)
+            parts.append(part.append_column("replication", pa.repeat(run.replication, len(part))))
+        if parts:
+            whole = pa.concat_tables(parts, promote_options="permissive")
+            tables[name] = whole.to_pandas(use_threads=False)
+    return tables
+
+
+def _derived(
+    study: Study, store: Store, baseline: str
+) -> tuple[dict[str, pd.DataFrame], dict[Run, int]]:
+    """The tables that are not just the runs' own, and the batch of each run on recorded traffic."""
+    batches: dict[Run, int] = {}
     parts: dict[str, list[pd.DataFrame]] = {"summary": [], "comparisons": []}
 
     facts_of = cache(lambda file: read_model(file).facts)
@@ -123,10 +143,12 @@ def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFram
             keyed = pd.DataFrame({"policy": frame["policy"], **keys, **frame})
             parts.setdefault(name, []).append(keyed)
 
-    for number, rows in by_point.items():
-        keys, runs = study.points[number].keys, pd.DataFrame(rows)
-        metrics = [str(name) for name in runs if name not in ("policy", "replication")]
-        summary, comparisons = summarise(runs, keys, metrics, study.ranked, baseline)
+    for number in sorted({run.point for run in store.finished()}):
+        keys, tables = study.points[number].keys, _point_tables(store, number)
+        if "trace_file" in (runs := tables["runs"]) and "vehicles" in tables:
+            runs["batch"] = batch_numbers(runs, tables["vehicles"])
+            batches |= {Run(number, n): b for n, b in runs[["replication", "batch"]].to_numpy()}
+        summary, comparisons = summarise(tables, keys, study.ranked, baseline)
         facts = {k: facts_of(file) for k, file in study.casts[number].model_files.items()}
         for fact in "airtime_s", "simulated_s":
             summary[f"training_{fact}"] = [
@@ -149,7 +171,7 @@ def _derived(study: Study, store: Store, baseline: str) -> dict[str, pd.DataFram
             | {"error": failure.message, "traceback": failure.details}
             for run, failure in sorted(study.failures.items())
         )
-    return tables
+    return tables, batches
 
 
 def _learning_curve(label: str, facts: dict[str, Any]) -> pd.DataFrame:

@@ -106,11 +106,13 @@ class ReplayRecorder:
         watched = self._is_watched[links["rsu"]]
         links, news = links[watched], news[watched]
         spans, beams = network.block.spans[links["line"], step], network.block.air.beams
+        outage_snr = network.books.rules[0]["outage_snr"]
         used, best = beams[2 * links["rsu_beam"]], beams[2 * spans["best_rsu_beam"].astype(int)]
         self._keep(
             "links",
             policy=np.array([agent.label for agent in network.agents], object)[links["owner"]],
-            **{name: links[name].copy() for name in ("vehicle", "rsu", "in_outage", "aligned")},
+            **{name: links[name].copy() for name in ("vehicle", "rsu", "aligned")},
+            in_outage=links["snr"] < outage_snr * (1 + links["last_interference"]),
             sight=spans["sight"],
             bits=news[:, 1],
             data_ns=news[:, 2],

@@ -12,10 +12,11 @@ from netsim.network.protocol import ms_to_ns
 from netsim.network.setup import ORACLE, Recording
 from netsim.network.timeline import Timeline
 from netsim.scenario.editing import validated
-from netsim.scenario.metric import Metric
+from netsim.scenario.metric import Metric, Ratio
 from netsim.scenario.schema import Output
-from netsim.scenario.stage import Stage, run_seed
+from netsim.scenario.stage import Stage, extent_of, run_seed
 from netsim.study.columns import PlainTables, joined, plain_tables
+from netsim.study.metrics import TRACE_COLUMNS
 from netsim.study.optimal import solve_optima
 from netsim.study.tasks import Tick, follow
 
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Tables = dict[str, "pd.DataFrame"]
+_RESERVED = {
+    "replication", "replications", "empty_replications", "seed", "rank", "rare_events", "batch",
+    "batches", "of_oracle_pct", *TRACE_COLUMNS,
+}  # fmt: skip
 Models = Mapping[str, TrainedModel | None]
 
 
@@ -44,9 +49,14 @@ def build_timeline(stage: Stage, replication: int, models: Models) -> Timeline:
     return Timeline(setup, entrants, scenario.bounds, _recording(scenario.output))
 
 
+def _tables_by_network(timeline: Timeline) -> list[PlainTables]:
+    oracle = next((agent for agent in timeline.agents if agent.label == ORACLE), None)
+    return [plain_tables(network, oracle) for network in timeline.networks]
+
+
 def tables_of(timeline: Timeline) -> Tables:
     """The tables of a finished timeline. Those with nothing in them are left out."""
-    return _frames(joined([plain_tables(network) for network in timeline.networks]))
+    return _frames(joined(_tables_by_network(timeline)))
 
 
 def simulate(
@@ -75,39 +85,42 @@ def simulate(
         recorder = ReplayRecorder(timeline)
     timeline.run()
 
-    each = [plain_tables(network) for network in timeline.networks]
+    each = _tables_by_network(timeline)
     if len(trees) == 1:
         results = [joined(each)]
     else:
         by_key, bounds = dict(zip(entrants, each, strict=False)), each[len(entrants) :]
         results = [joined([*(by_key[key] for key in lineup), *bounds]) for lineup in lineups]
+    excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
+    trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}
     for tables in results:
-        _complete(tables, first.metrics)
+        _add_metrics(tables, first.metrics)
+        tables["runs"] = [row | trace for row in tables["runs"]]
     return [results[0] | recorder.tables()] if replay else results
 
 
-def _complete(tables: PlainTables, metrics: list[Metric]) -> None:
-    """Give `runs` the columns that need more than one network's counts."""
-    rows = tables["runs"] = [dict(row) for row in tables["runs"]]
-    if oracle := next((row for row in rows if row["policy"] == ORACLE), None):
-        for row in rows:
-            explained_mbps = row["throughput_mbps"] + row["loss_beam_mbps"] + row["loss_rate_mbps"]
-            row["loss_overhead_mbps"] = oracle["throughput_mbps"] - explained_mbps
+def _add_metrics(tables: PlainTables, metrics: list[Metric]) -> None:
+    """Give `runs` and `weights` the columns of the scenario's own metrics."""
+    for name in "runs", "weights":  # copies, as sweep points share the rows of a common policy
+        tables[name] = [dict(row) for row in tables[name]]
     frames = _frames(tables) if metrics else {}
-    for row in rows:
+    for row, weights in zip(tables["runs"], tables["weights"], strict=True):
         own = {name: frame[frame["policy"] == row["policy"]] for name, frame in frames.items()}
         own = {name: frame for name, frame in own.items() if len(frame)}
         for metric in metrics if "vehicles" in own else ():
-            found = metric.compute(own)
-            if not isinstance(found, Mapping) or not all(
-                isinstance(name, str) and isinstance(value, Real) for name, value in found.items()
-            ):
-                raise InputError(f"metric '{metric.kind}' must return numbers by column name")
-            if taken := {*row, "replication", "replications", "seed", "rank"} & set(found):
-                raise InputError(
-                    f"metric '{metric.kind}': there is already a column '{min(taken)}'"
-                )
-            row |= {name: float(value) for name, value in found.items()}
+            for name, found in _computed(metric, own).items():
+                if name in row or name in _RESERVED:
+                    raise InputError(f"metric '{metric.kind}': there is already a column '{name}'")
+                row[name], weights[name] = float(found.value), float(found.denominator)
+
+
+def _computed(metric: Metric, tables: Tables) -> dict[str, Ratio]:
+    found = metric.compute(tables)
+    if isinstance(found, Mapping) and all(isinstance(name, str) for name in found):
+        ratios = {k: v if isinstance(v, Ratio) else Ratio(v, 1) for k, v in found.items()}
+        if all(isinstance(part, Real) for parts in ratios.values() for part in parts):
+            return ratios
+    raise InputError(f"metric '{metric.kind}' must return numbers or Ratios by column name")
 
 
 def _frames(tables: PlainTables) -> Tables:

@@ -16,7 +16,8 @@ from netsim.base.errors import InputError, suggest
 from netsim.base.files import written_whole
 from netsim.scenario import yaml_tree
 
-FORMAT_VERSION = 1
+# Format 1 has no `weights`: its summary is the plain mean of its runs.
+FORMAT_VERSION = 2
 UNFINISHED = "unfinished.sqlite"
 REPLAY = "replay_"  # how the names of its tables begin
 _PIECE_ROWS = 1 << 15

@@ -85,12 +85,18 @@ class Store:
     def names(self) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT DISTINCT name FROM pieces ORDER BY 1")]
 
-    def pieces(self, name: str) -> Iterator[tuple[Run, pa.RecordBatchStreamReader]]:
-        """One table's pieces, in an order that does not depend on when each run finished."""
-        query = "SELECT point, replication, content FROM pieces WHERE name = ? ORDER BY 1, 2, "
+    def pieces(
+        self, name: str, point: int | None = None
+    ) -> Iterator[tuple[Run, pa.RecordBatchStreamReader]]:
+        """A table's pieces at one point or all, in the order of their runs."""
+        points = (0, 1 << 31) if point is None else (point, point)
+        query = (
+            "SELECT point, replication, content FROM pieces "
+            "WHERE name = ? AND point BETWEEN ? AND ? ORDER BY 1, 2, first_row"
+        )
         options = pa.ipc.IpcReadOptions(use_threads=False)
-        for point, replication, content in self._db.execute(f"{query} first_row", [name]):
-            yield Run(point, replication), pa.ipc.open_stream(content, options=options)
+        for *run, content in self._db.execute(query, [name, *points]):
+            yield Run(*run), pa.ipc.open_stream(content, options=options)
 
     def close(self) -> None:
         self._db.close()

@@ -21,10 +21,11 @@ from netsim.network.state import DATA
 from netsim.network.timeline import Timeline
 from netsim.scenario.editing import changed, validated
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage, training_seed
+from netsim.scenario.stage import Stage, extent_of, training_seed
 from netsim.scenario.workload import check_load
 from netsim.study.fingerprints import digest, files_in, policy_digest, simulator_digest
 from netsim.study.tasks import Crew, Failure, Task, Tick, follow, work_through
+from netsim.world.recorded import Recorded
 
 MAX_TRAINING_S = 2_000_000
 UNRECORDED = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
@@ -63,18 +64,25 @@ def rehearsal(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scen
     """Where one policy trains or is tuned: alone, on the training trace, with `values` set."""
     given, entry = scenario.training, replace(scenario.policies[label], tune={})
     alone = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
-    trace = {"mobility.file": str(given.trace)} if given.trace else {}
+    trace: dict[str, Any] = {"mobility.file": str(given.trace)} if given.trace else {}
+    if given.trace and isinstance(scenario.mobility, Recorded):
+        trace["mobility.more_files"] = []
     others = tuple(f"policies.{other}." for other in scenario.policies if other != label)
     overrides = {key: item for key, item in given.overrides.items() if not key.startswith(others)}
     try:
         found = changed(scenario, {**alone, **trace, **values, **overrides})
     except InputError as error:
         raise InputError(f"training of '{label}': {error}") from None
-    if found.mobility.repeats(scenario.mobility):
+    if found.mobility.repeats(scenario.mobility, extent_of(scenario)):
         raise InputError(
-            f"'{label}' learns or is tuned, and must not train on the trace that it is judged on; "
-            "name another under `training: {trace: FILE}`, or for a beam log set "
-            "`training: {overrides: {mobility.passes: training}}`"
+            f"'{label}' learns or is tuned, and must not train on the trace that it is judged on, "
+            "or on any part of it; name another under `training: {trace: FILE}`, or for a beam "
+            "log set `training: {overrides: {mobility.passes: training}}`"
+        )
+    if found.channel.repeats(scenario.channel):
+        raise InputError(
+            f"'{label}' learns or is tuned, and must not train on paths that it is judged on; "
+            "name a table of other traffic under `training: {overrides: {channel.file: FILE}}`"
         )
     return found
 

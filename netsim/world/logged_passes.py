@@ -13,13 +13,14 @@ from netsim.base.files import file_digest
 from netsim.base.seeds import stream
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import NS_PER_S
-from netsim.world.mobility import BODIES, Extent, Mobility
+from netsim.world.mobility import BODIES, Excerpt, Extent, Mobility
 from netsim.world.tracks import Track, Tracks, make_samples
 
 if TYPE_CHECKING:
     from netsim.world.beam_log import BeamLog
 
 MOST_SAMPLES = 20_000_000
+_MOST_CHANCE_MATCHES = 0.05  # the share of rows that two separate logs may have in common
 _COURSE_S = 0.5  # heading and speed are read over this long, as single fixes jitter
 
 
@@ -59,11 +60,24 @@ class LoggedPasses(Mobility):
         every = set(range(total))
         return {"held_out": held_out, "training": every - held_out, "all": every}[self.passes]
 
-    def repeats(self, other: Mobility) -> bool:
-        if not isinstance(other, LoggedPasses) or file_digest(self.file) != file_digest(other.file):
+    def excerpt(self, extent: Extent) -> Excerpt:
+        return Excerpt(0, 0.0)  # every run draws on the same passes
+
+    def _played_rows(self) -> set[bytes]:
+        log = logged(self.file)
+        played = np.isin(log.passes, list(self._chosen(int(log.passes.max()) + 1)))
+        # As differences, to a tenth of a dB: a copy may have other units or fewer digits.
+        levels_db = log.levels_db[played] - log.levels_db[played].max(axis=1, keepdims=True)
+        return {row.tobytes() for row in np.round(10 * levels_db.clip(-300)).astype(np.int16)}
+
+    def repeats(self, other: Mobility, extent: Extent) -> bool:
+        if not isinstance(other, LoggedPasses):
             return False
-        total = int(logged(self.file).passes.max()) + 1
-        return bool(self._chosen(total) & other._chosen(total))
+        if file_digest(self.file) == file_digest(other.file):
+            total = int(logged(self.file).passes.max()) + 1
+            return bool(self._chosen(total) & other._chosen(total))
+        judged = other._played_rows()
+        return len(judged & self._played_rows()) > _MOST_CHANCE_MATCHES * len(judged)
 
     def trips(self, log: "BeamLog") -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The rows and samples of each pass that is played. Raises InputError if none can be."""

@@ -1,8 +1,9 @@
 """The contract of a source of moving vehicles, and the registry of them."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ BODIES: dict[str, Body] = {
     "truck": Body(12.0, 2.5, 3.8),
     "bus": Body(12.0, 2.5, 3.4),
 }
+_SEEDS_TRIED = 20
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,15 @@ class Extent:
 
     duration_ns: int
     sites_m: np.ndarray  # [RSU, (x, y, radius)]: nothing outside these circles is needed
-    episode: int = 0  # a recording serves training episode n with its n-th stretch
+    episode: int = 0  # a recording serves replication or training episode n with its n-th stretch
+    episodes: int | None = None  # how many stretches will be asked for; None for any number
+
+
+class Excerpt(NamedTuple):
+    """Which part of recorded traffic a run replays."""
+
+    file: int  # from 0, in the scenario's order
+    start_s: float  # on the file's own clock
 
 
 class Mobility(Part):
@@ -36,8 +46,16 @@ class Mobility(Part):
     def tracks(self, seed: int, extent: Extent) -> Tracks:
         """The trips from time 0 to the extent's duration."""
 
-    def repeats(self, other: "Mobility") -> bool:
-        """Whether this replays the recording that `other` does, so that one cannot train for it."""
+    def possible_tracks(self, extent: Extent) -> Iterator[Tracks]:
+        """Trips that show where each kind of vehicle can be, whatever a scenario's seed."""
+        return (self.tracks(seed, extent) for seed in range(_SEEDS_TRIED))
+
+    def excerpt(self, extent: Extent) -> Excerpt | None:
+        """None if each seed draws new traffic, or the scenario itself spells the traffic out."""
+        return None
+
+    def repeats(self, other: "Mobility", extent: Extent) -> bool:
+        """Whether this replays traffic that `other` has in `extent`, so cannot train for it."""
         return False
 
     def projection(self) -> Projection | None:

@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,10 +14,12 @@ from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import NEVER_NS, NS_PER_S
 from netsim.world import trips
-from netsim.world.mobility import Extent, Mobility
+from netsim.world.mobility import Excerpt, Extent, Mobility
+from netsim.world.overlap import overlap
+from netsim.world.presence import PresenceLog, Presences
 from netsim.world.projection import Projection
 from netsim.world.streams import version
-from netsim.world.tracks import Track, Tracks
+from netsim.world.tracks import Track, Tracks, time_present_ns
 from netsim.world.vehicle_types import NOT_VEHICLES
 
 MAX_FIXES = 2_000_000  # kept in memory: those near the RSUs, within the run
@@ -42,12 +46,28 @@ class _Recording(NamedTuple):
     start_ns: int
     end_ns: int
     overflowed: bool
+    everyone: Presences
+
+
+@dataclass(frozen=True)
+class _NearbyTracks(Tracks):
+    """The trips near the RSUs. Those elsewhere in the recording still count as vehicle time."""
+
+    everyone: Presences
+    zero_ns: int  # the run's start on the recording's clock
+
+    def vehicle_ns(self, kinds: Collection[str] | None, start_ns: int, end_ns: int) -> int:
+        span_ns = self.zero_ns + start_ns, self.zero_ns + end_ns
+        return time_present_ns(*self.everyone, kinds, *span_ns)
 
 
 class Recorded(Mobility):
-    """Traffic from a file. It is the same under every seed."""
+    """Traffic from a file. Each replication takes the next stretch of it, whatever the seed."""
 
     file: InputFile = Setting(..., "The recording.")
+    more_files: list[InputFile] = Setting(
+        [], "Further recordings of the same roads. Replications take the files in turn."
+    )
     start_s: float | None = Setting(
         None,
         "The time on its clock at which the run starts; null for its first vehicle's.",
@@ -124,19 +144,63 @@ class Recorded(Mobility):
             f"a trip needs samples at most max_gap_s, {self.max_gap_s:g} s, apart"
         )
 
-    def repeats(self, other: Mobility) -> bool:
-        """True if both open with the same fixes, whatever their files' names and formats."""
+    def _each_file(self) -> list["Recorded"]:
+        """One source for each file, all in the first one's frame."""
+        if not self.more_files:
+            return [self]
+        frame = {"crs": getattr(self.projection(), "crs", None), "more_files": list[Path]()}
+        return [self.model_copy(update=frame | {"file": f}) for f in (self.file, *self.more_files)]
+
+    def _read(self, extent: Extent) -> _Recording:
+        """As much of the file as `extent.episodes` need, or else as memory allows."""
+        wanted_ns = min((extent.episodes or NEVER_NS) * extent.duration_ns, NEVER_NS // 2)
+        circles_m = tuple(map(tuple, extent.sites_m.tolist()))
+        return _recording(self, self.versions(), circles_m, wanted_ns)
+
+    def _own_extents(self, extent: Extent) -> list[tuple["Recorded", Extent]]:
+        """Each file, with its share of the episodes."""
+        files = self._each_file()
+        episodes = extent.episodes and -(-extent.episodes // len(files))
+        own = replace(extent, episode=extent.episode // len(files), episodes=episodes)
+        return [(source, own) for source in files[: extent.episodes]]
+
+    def repeats(self, other: Mobility, extent: Extent) -> bool:
+        """True if they share vehicles' motion, whatever their names, clocks, order and formats."""
         if not isinstance(other, Recorded):
             return False
-        a, b = self.placed(self.opening), other.placed(other.opening)
-        rows = slice(min(len(a.x), len(b.x), 5000))
-        return bool(np.hypot(a.x[rows] - b.x[rows], a.y[rows] - b.y[rows]).max() < 0.2)
+        for judged, own in other._own_extents(extent):
+            used = judged._read(own)
+            span_ns = (own.episodes or 1) * own.duration_ns
+            seen = Tracks.of(_stretch(used.tracks, used.start_ns, span_ns))
+            for source in self._each_file():
+                whole = source._read(replace(extent, episodes=None))
+                taught = _stretch(whole.tracks, whole.start_ns, whole.end_ns - whole.start_ns)
+                if overlap(seen, Tracks.of(taught), used.start_ns - whole.start_ns):
+                    return True
+        return False
+
+    def possible_tracks(self, extent: Extent) -> Iterator[Tracks]:
+        episodes = [replace(extent, episode=number) for number in range(extent.episodes or 1)]
+        episodes.sort(key=lambda own: own.episode % (1 + len(self.more_files)))  # file by file
+        distinct = {self.excerpt(own): own for own in episodes}
+        return (self.tracks(0, own) for own in distinct.values())
+
+    def excerpt(self, extent: Extent) -> Excerpt:
+        file = extent.episode % (1 + len(self.more_files))
+        source, own = self._own_extents(extent)[file]
+        return Excerpt(file, source._zero_ns(own) / NS_PER_S)
 
     def tracks(self, seed: int, extent: Extent) -> Tracks:
-        # An evaluation needs only its own stretch. Training takes as much as memory allows.
-        wanted_ns = NEVER_NS // 2 if extent.episode else extent.duration_ns
-        circles_m = tuple(map(tuple, extent.sites_m.tolist()))
-        recording = _recording(self, self.versions(), circles_m, wanted_ns)
+        source, own = self._own_extents(extent)[extent.episode % (1 + len(self.more_files))]
+        recording, zero_ns = source._read(own), source._zero_ns(own)
+        # Cut to the area anew, so that a stretch is the same however much of the file was read.
+        stretch = _stretch(recording.tracks, zero_ns, extent.duration_ns)
+        nearby = Tracks.of(trips.near(track, extent.sites_m) for track in stretch)
+        return _NearbyTracks(**vars(nearby), everyone=recording.everyone, zero_ns=zero_ns)
+
+    def _zero_ns(self, extent: Extent) -> int:
+        """When an episode's stretch starts. Past the file's end, they start over."""
+        recording = self._read(extent)
         held_ns = recording.end_ns - recording.start_ns
         if held_ns < extent.duration_ns and recording.overflowed:
             raise InputError(
@@ -150,8 +214,7 @@ class Recorded(Mobility):
                 f"{extent.duration_ns / NS_PER_S:g} s; shorten duration_s, or change start_s"
             )
         stretch = extent.episode % (held_ns // extent.duration_ns)
-        zero_ns = recording.start_ns + stretch * extent.duration_ns
-        return Tracks.of(_stretch(recording.tracks, zero_ns, extent.duration_ns))
+        return recording.start_ns + stretch * extent.duration_ns
 
 
 @lru_cache(maxsize=4)
@@ -198,6 +261,7 @@ class _Sieve:
         self.parts: list[np.ndarray] = [np.empty(0, trips.FIX)]
         self.names: dict[str, int] = {}
         self.kinds: dict[str, int] = {}
+        self.presence = PresenceLog(self.gap_ns)
         self._count = 0
 
     @property
@@ -216,8 +280,10 @@ class _Sieve:
         keep = (times_ns >= self.start_ns - self.gap_ns) & (times_ns <= self.until_ns)
         if not keep.any():
             return
+        vehicles = np.fromiter(map(hash, block.names), np.int64, len(times_ns))
+        self.presence.add(vehicles[keep], block.kinds[keep], times_ns[keep])
         # Fixes outside the circles are needed too, for the legs that cross their edges.
-        margin_m = trips.FASTEST_MPS * (self._longest_step_ns(block, times_ns) / NS_PER_S + 0.5)
+        margin_m = trips.FASTEST_MPS * (self._longest_step_ns(vehicles, times_ns) / NS_PER_S + 0.5)
         keep &= trips.within(block.x, block.y, self.circles_m, margin_m)
         fixes = np.empty(keep.sum(), trips.FIX)
         columns = times_ns, block.x, block.y, block.heading_rad, block.speed_mps, block.bodies_m
@@ -230,8 +296,7 @@ class _Sieve:
         if self._count > MAX_FIXES:
             self._drop_the_latest()
 
-    def _longest_step_ns(self, block: Block, times_ns: np.ndarray) -> int:
-        vehicles = np.fromiter(map(hash, block.names), np.int64, len(times_ns))
+    def _longest_step_ns(self, vehicles: np.ndarray, times_ns: np.ndarray) -> int:
         order = np.lexsort((times_ns, vehicles))
         steps_ns = np.diff(times_ns[order])[np.diff(vehicles[order]) == 0]
         steps_ns = steps_ns[(steps_ns > 0) & (steps_ns <= self.gap_ns)]
@@ -288,4 +353,8 @@ def _recording(
                 tracks.append(track)
     except InputError as error:
         raise InputError(f"{source.file}: {error}") from None
-    return _Recording(tracks, sieve.start_ns, min(end_ns, sieve.limit_ns), sieve.limit_ns < end_ns)
+    everyone = sieve.presence.presences()
+    everyone.last_ns[everyone.last_ns == sieve.last_ns] = end_ns
+    return _Recording(
+        tracks, sieve.start_ns, min(end_ns, sieve.limit_ns), sieve.limit_ns < end_ns, everyone
+    )

@@ -1,8 +1,8 @@
 """Generated traffic on a straight road along x, centred on the origin."""
 
 import math
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import count, product
 from typing import Annotated
 
 import numpy as np
@@ -63,6 +63,14 @@ class Road(Mobility):
         x_m = direction * (travelled_m - self.length_m / 2)
         return make_samples(times_ns, x_m, y_m, 0.0 if direction > 0 else math.pi, speeds_mps)
 
+    def whole_lanes(self, kinds: Iterable[tuple[int, str]], extent: Extent) -> Tracks:
+        """For each (lane, kind), a trip down the whole lane within the run."""
+        times_ns, ends_m = np.array([0, extent.duration_ns]), np.array([0, self.length_m])
+        return Tracks.of(
+            Track(kind, kind, BODIES[kind], self.lane_samples(lane, times_ns, ends_m, np.zeros(2)))
+            for lane, kind in kinds
+        )
+
 
 class Street(Road):
     """City traffic that enters, follows the vehicle ahead (Newell's model) and leaves."""
@@ -85,6 +93,10 @@ class Street(Road):
         last_tick = extent.duration_ns // TICK_NS + 2
         lanes = range(len(self.lanes()))
         return Tracks.of(track for lane in lanes for track in self._flow(seed, lane, last_tick))
+
+    def possible_tracks(self, extent: Extent) -> Iterator[Tracks]:
+        kinds = [kind for kind, share in self.mix.items() if share]
+        yield self.whole_lanes(product(range(len(self.lanes())), kinds), extent)
 
     def _flow(self, seed: int, lane: int, last_tick: int) -> Iterator[Track]:
         rng = stream(seed, "traffic", lane)

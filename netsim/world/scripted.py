@@ -39,6 +39,10 @@ class Loop(Road):
         lanes = range(len(self.lanes()))
         return Tracks.of(track for lane in lanes for track in self._laps(seed, lane, extent))
 
+    def possible_tracks(self, extent: Extent) -> Iterator[Tracks]:
+        lanes = range(len(self.lanes()))
+        yield self.whole_lanes({(n, kind) for n in lanes for kind in self._lane_kinds(n)}, extent)
+
     def _laps(self, seed: int, lane: int, extent: Extent) -> Iterator[Track]:
         rng = stream(seed, "traffic", lane)
         kinds = [str(kind) for kind in rng.permutation(self._lane_kinds(lane))]

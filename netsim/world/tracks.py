@@ -1,6 +1,6 @@
 """Vehicles and where they are at any time."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,6 +40,19 @@ def make_samples(*columns: np.ndarray | float) -> np.ndarray:
     return samples
 
 
+def time_present_ns(
+    kinds: Iterable[str],
+    first_ns: np.ndarray,
+    last_ns: np.ndarray,
+    wanted: Collection[str] | None,
+    start_ns: int,
+    end_ns: int,
+) -> int:
+    """The sum of the trips of the `wanted` kinds, as far as they lie in a span."""
+    counts = np.array([wanted is None or kind in wanted for kind in kinds], bool)
+    return int((last_ns.clip(start_ns, end_ns) - first_ns.clip(start_ns, end_ns))[counts].sum())
+
+
 @dataclass(frozen=True)
 class Tracks:
     """All trips, numbered in order of appearance."""
@@ -75,6 +88,10 @@ class Tracks:
     def during(self, start_ns: int, end_ns: int) -> np.ndarray:
         """The vehicles that exist at some time from `start_ns` to `end_ns` inclusive."""
         return np.flatnonzero((self.first_ns <= end_ns) & (self.last_ns > start_ns))
+
+    def vehicle_ns(self, kinds: Collection[str] | None, start_ns: int, end_ns: int) -> int:
+        """The time that all vehicles of some kinds, or of any, spend on the road in a span."""
+        return time_present_ns(self.kinds, self.first_ns, self.last_ns, kinds, start_ns, end_ns)
 
     def poses(self, vehicles: np.ndarray, times_ns: np.ndarray) -> np.ndarray:
         """POSE[vehicle, time] at rising times. An absent vehicle is held at its track's end."""

@@ -29,6 +29,14 @@ def test_steady_links_get_equal_time(scheduler, alone_mbps):
     assert rates_mbps(PLACES, scheduler) == pytest.approx(alone_mbps / 3, rel=0.002)
 
 
+@pytest.mark.parametrize("scheduler", ["round_robin", "proportional_fair"])
+@pytest.mark.parametrize(("tdd", "cars"), [("DDDSU", 4), ("DDDSU", 2), ("DDSU", 3), ("DS", 2)])
+def test_turns_do_not_lock_onto_the_tdd_pattern(scheduler, tdd, cars, alone_mbps):
+    downlink_share = (tdd.count("D") + 10 / 14) / len(tdd)
+    found_mbps = rates_mbps([PLACES[0]] * cars, scheduler, **{"protocol.tdd": tdd})
+    assert found_mbps == pytest.approx(downlink_share * alone_mbps[0] / cars, rel=0.002)
+
+
 def test_jains_index_is_that_of_the_vehicles_rates(alone_mbps):
     run = simulate(THREE, {"mobility.vehicles": PLACES})["runs"].loc["oracle"]
     index = alone_mbps.sum() ** 2 / (3 * (alone_mbps**2).sum())

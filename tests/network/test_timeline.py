@@ -75,7 +75,7 @@ def test_a_paired_policy_is_the_same_alone_as_with_others(overrides):
     kinds = Exhaustive, Wanderer, ExhaustiveBroadcast
     together = simulate(STREET, overrides, [kind() for kind in kinds])["runs"]
     for kind in kinds:
-        alone = simulate(STREET, overrides | {"bounds": []}, [kind()])["runs"]
+        alone = simulate(STREET, overrides | {"bounds": ["oracle"]}, [kind()])["runs"]
         pd.testing.assert_series_equal(alone.iloc[0], together.loc[kind.__name__], check_exact=True)
 
 

@@ -51,6 +51,14 @@ def test_a_frame_of_ten_slots_needs_a_deadline_of_eleven(deadline_slots, missed_
         deadline_ms=deadline_slots * SLOT_MS,
     )  # fmt: skip
     assert run["deadline_miss_pct"] == missed_pct
+    # Nine tenths of each late frame were sent, and are of no use.
+    delivered_mbps = (1 - missed_pct / 100) * 10 * SLOT_BITS / 10e3
+    assert run["throughput_mbps"] == pytest.approx(delivered_mbps, rel=0.011)
+
+
+def test_a_file_that_cannot_be_dropped_counts_as_it_is_sent():
+    run = serve(0.1, kind="file_transfers", files_per_s=1e4, file_mbytes=1e3)
+    assert run["throughput_mbps"] == pytest.approx(SLOT_BITS / SLOT_MS / 1e3, rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -41,9 +41,10 @@ def files(tmp_path_factory):
         for trip in range(3)
         for x_m in range(8)
     ]
-    for name, rows in {"weights": weights, "paths": [path], "log": log}.items():
+    tables = {"weights": weights, "paths": [path], "other": [path | {"gain_db": -87}], "log": log}
+    for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(folder / f"{name}.csv", index=False)
-    return {name: str(folder / f"{name}.csv") for name in ("weights", "paths", "log")}
+    return {name: str(folder / f"{name}.csv") for name in tables}
 
 
 def scenario(antenna, channel, files, policies):
@@ -61,6 +62,8 @@ def scenario(antenna, channel, files, policies):
         "training": {"episodes": 1, "duration_s": 0.5},
         "policies": {name: SETTINGS.get(name, {}) for name in policies},
     }
+    if channel == "path_table":
+        tree["training"]["overrides"] = {"channel.file": files["other"]}
     if channel == "beam_log":
         tree["mobility"] = {"kind": "beam_log", "file": files["log"]}
         tree["vehicle_antenna"] = {"columns": 1, "rows": 1}

@@ -59,7 +59,7 @@ def test_a_sweep_counts_wins_and_ties():
     assert "tie at 1 point." in details
     assert said(a_wins, a_wins)[0] == "a wins at all 2 sweep points"
     assert said(tie, tie)[0] == "No clear winner at any of the 2 sweep points"
-    assert said({"a": SLOW}, {"a": FAST})[0] == "a has its highest mean throughput at k=1"
+    assert said({"a": SLOW}, {"a": FAST})[0] == "a has its highest throughput at k=1"
 
 
 def test_the_interval_of_the_share_of_the_oracle_covers_the_truth():

@@ -46,16 +46,35 @@ def test_the_rsrp_gap_is_the_best_level_less_that_in_use():
 
 
 class Few(Policy):
+    pairs: int = 16
+    period_ms: float = 20
+    uses: int = 1
+
     def run(self, link):
         while True:
-            link.use((yield link.sweep(link.codebook.pairs()[:16])).best)
-            yield link.tick(ms=20)
+            report = yield link.sweep(link.codebook.pairs()[: self.pairs])
+            for _ in range(self.uses):
+                link.use(report.best)
+            yield link.tick(ms=self.period_ms)
 
 
-def test_pilot_reduction_is_the_share_of_pairs_not_measured():
-    assert simulate(PARKED, {}, [Few()])["runs"].loc["Few", "pilot_reduction_pct"] == 75
-    full = simulate(PARKED, {"policies": ["exhaustive", "exhaustive_broadcast"]})["runs"]
-    assert full["pilot_reduction_pct"].tolist()[:2] == [0, 0]
+@pytest.mark.parametrize(
+    ("settings", "reduction_pct"),
+    [
+        ({"pairs": 64, "period_ms": 200}, 0),
+        ({"pairs": 16, "period_ms": 200}, 75),
+        ({"pairs": 16, "period_ms": 200, "uses": 9}, 75),
+        ({"pairs": 16, "period_ms": 20}, -150),
+    ],
+)
+def test_pilot_reduction_is_the_airtime_saved_against_a_sweep_each_200_ms(settings, reduction_pct):
+    run = simulate(PARKED, {"cqi.period_ms": None}, [Few(**settings)])["runs"].loc["Few"]
+    assert run["pilot_reduction_pct"] == pytest.approx(reduction_pct, abs=1e-9)
+
+
+def test_pilot_reduction_counts_cqi_pilots_on_both_sides():
+    run = simulate(PARKED)["runs"].loc["exhaustive"]
+    assert run["pilot_reduction_pct"] == pytest.approx(0, abs=1e-9)
 
 
 def test_recovery_from_a_blockage_takes_its_length_and_the_wait_for_a_sweep():

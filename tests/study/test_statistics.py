@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from report_kit import summarised
 from scipy import stats
 
 from netsim.study.statistics import estimate, holm, interval_name, paired, ranks
-from netsim.study.summary import summarise
 
 
 def test_intervals_and_p_values_equal_scipys():
@@ -36,7 +36,8 @@ def test_reported_intervals_cover_a_known_difference_95_times_in_100(replication
     runs = pd.DataFrame(values.reshape(-1, trials), columns=names).assign(
         policy=list("abcde") * replications, replication=np.repeat(range(replications), 5)
     )
-    summary, comparisons = summarise(runs, {}, names, list("abcde"), "a")
+    summary, comparisons, _ = summarised(runs.assign(served_s=1.0))
+    comparisons = comparisons[comparisons["metric"] != "served_s"]
     halves = summary[[interval_name(name) for name in names]].to_numpy()
     covered = abs(summary[names].to_numpy() - 100 - gains[:, None]) <= halves
     assert covered.mean() == pytest.approx(0.95, abs=0.015)

@@ -40,8 +40,12 @@ def trace(tmp_path):
     return written
 
 
-def tracks(source, duration_s, circle=(0, 0, 1000), episode=0):
-    return source.tracks(0, Extent(round(duration_s * S), np.array([circle], float), episode))
+def extent(duration_s, circle=(0, 0, 1000), episode=0):
+    return Extent(round(duration_s * S), np.array([circle], float), episode, None if episode else 1)
+
+
+def tracks(source, *args, **kwargs):
+    return source.tracks(0, extent(*args, **kwargs))
 
 
 def eastbound(steps, start=100):
@@ -80,8 +84,8 @@ def test_every_form_gives_the_same_tracks(trace, tmp_path, name, prefix):
     assert tracks(other, 4).names == ["a", "b"]
     assert tracks(other, 4).kinds == ["bus", "bus"]
     np.testing.assert_array_equal(tracks(other, 4).samples, tracks(plain, 4).samples)
-    assert other.repeats(plain)
-    assert not other.repeats(trace(eastbound(4), "other.xml"))
+    assert other.repeats(plain, extent(4))
+    assert not other.repeats(trace([fix(k, 9 * k) for k in range(4)], "other.xml"), extent(4))
 
 
 def test_sizes_come_from_vtypes_and_then_from_the_class(trace, tmp_path):
