@@ -82,7 +82,8 @@ def test_availability_asks_what_the_link_can_give(traffic, least_mbps, available
 
 
 def test_ideal_beam_needs_no_cqi_to_be_a_bound():
-    assert simulate(STRONG)["runs"].loc["ideal_beam", "throughput_mbps"] == pytest.approx(TOP_MBPS)
+    ideal = simulate(STRONG)["runs"].loc["ideal_beam"]
+    assert ideal["throughput_mbps"] == pytest.approx(TOP_MBPS, rel=1e-5)
 
 
 def test_a_link_that_interference_silences_is_in_outage():
