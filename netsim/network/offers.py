@@ -1,38 +1,24 @@
-"""The packets offered to every served vehicle in one block, the same for all policies."""
+"""The packets offered to every served vehicle, the same for all policies."""
 
 import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.seeds import derive
+from netsim.base.units import NS_PER_S
 from netsim.network.state import PACKET
 from netsim.network.traffic import Packets, Traffic
 
 
 class Offers:
-    """`packets` holds each vehicle's arrivals together, in time order."""
+    """Those of one block. `packets` holds each vehicle's arrivals together, in time order."""
 
-    def __init__(
-        self, traffic: Traffic, seed: int, vehicles: np.ndarray, start_ns: int, end_ns: int
-    ) -> None:
+    def __init__(self, by_vehicle: dict[int, np.ndarray]) -> None:
+        self.packets = np.concatenate([np.empty(0, PACKET), *by_vehicle.values()])
         self._ranges: dict[int, tuple[int, int]] = {}
-        parts, count = [np.empty(0, PACKET)], 0
-        if isinstance(traffic, Packets):
-            for vehicle in np.unique(vehicles).tolist():
-                times_ns, bits = traffic.arrivals(
-                    derive(seed, "packets", vehicle), start_ns, end_ns
-                )
-                part = np.empty(len(times_ns), PACKET)
-                part["time_ns"], part["bits"] = times_ns, bits
-                edges_ns = np.concatenate([[start_ns], part["time_ns"], [end_ns - 1]])
-                if (np.diff(edges_ns) < 0).any() or (part["bits"] <= 0).any():
-                    raise InputError(
-                        f"traffic '{traffic.kind}' must give rising times within the stretch "
-                        "asked for, and sizes above 0"
-                    )
-                parts.append(part)
-                self._ranges[vehicle] = count, count + len(part)
-                count += len(part)
-        self.packets = np.concatenate(parts)
+        count = 0
+        for vehicle, part in by_vehicle.items():
+            self._ranges[vehicle] = count, count + len(part)
+            count += len(part)
 
     def pending(self, vehicle: int, from_ns: int) -> tuple[int, int]:
         """The rows of a vehicle's packets that arrive from `from_ns` on."""
@@ -40,3 +26,41 @@ class Offers:
         if first < end:
             first += int(self.packets["time_ns"][first:end].searchsorted(from_ns))
         return first, end
+
+
+class PacketSource:
+    """Asks a traffic model for whole seconds, so that its draws cannot depend on the blocks."""
+
+    def __init__(self, traffic: Traffic, seed: int) -> None:
+        self._traffic, self._seed = traffic, seed
+        self._drawn: dict[tuple[int, int], np.ndarray] = {}  # by vehicle and second
+
+    def offers(self, vehicles: np.ndarray, start_ns: int, end_ns: int) -> Offers:
+        if not isinstance(traffic := self._traffic, Packets):
+            return Offers({})
+        seconds = range(start_ns // NS_PER_S, -(-end_ns // NS_PER_S))
+        earlier, self._drawn, by_vehicle = self._drawn, {}, {}
+        for vehicle in np.unique(vehicles).tolist():
+            parts = []
+            for second in seconds:
+                part = earlier.get((vehicle, second))
+                if part is None:
+                    part = self._draw(traffic, vehicle, second * NS_PER_S)
+                if (second + 1) * NS_PER_S > end_ns:
+                    self._drawn[vehicle, second] = part
+                parts.append(part[slice(*part["time_ns"].searchsorted((start_ns, end_ns)))])
+            by_vehicle[vehicle] = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return Offers(by_vehicle)
+
+    def _draw(self, traffic: Packets, vehicle: int, start_ns: int) -> np.ndarray:
+        end_ns = start_ns + NS_PER_S
+        times_ns, bits = traffic.arrivals(derive(self._seed, "packets", vehicle), start_ns, end_ns)
+        part = np.empty(len(times_ns), PACKET)
+        part["time_ns"], part["bits"] = times_ns, bits
+        edges_ns = np.concatenate([[start_ns], part["time_ns"], [end_ns - 1]])
+        if (np.diff(edges_ns) < 0).any() or (part["bits"] <= 0).any():
+            raise InputError(
+                f"traffic '{traffic.kind}' must give rising times within the stretch "
+                "asked for, and sizes above 0"
+            )
+        return part

@@ -9,7 +9,7 @@ import numpy as np
 
 from netsim.network.clock import CHANNEL, ROAD, SAMPLE, Clock, Process
 from netsim.network.network import Agent, Network
-from netsim.network.offers import Offers
+from netsim.network.offers import PacketSource
 from netsim.network.policy import Policy
 from netsim.network.positions import PositionFeed
 from netsim.network.setup import Bound, Entrant, Recording, Setup
@@ -107,6 +107,7 @@ class Timeline:
         steps, stride = -(-setup.duration_ns // step_ns), setup.channel.stride
         fitting = max(_SEAT_STEPS // len(self._free_seats) // stride, 1) * stride
         block_steps = min(setup.channel.block_steps, fitting)
+        packets = PacketSource(setup.traffic, setup.seed)
         for first in range(0, steps, block_steps):
             if first:
                 yield self.clock.at(first * step_ns, CHANNEL)
@@ -114,7 +115,7 @@ class Timeline:
             if self.recording.best_pairs or "best_pairs" in setup.association.needs:
                 block.find_best_pairs()
             end_ns = (first + block.steps) * step_ns
-            offers = Offers(setup.traffic, setup.seed, block.vehicles, first * step_ns, end_ns)
+            offers = packets.offers(block.vehicles, first * step_ns, end_ns)
             for network in self.networks:
                 network.move_to(block, offers)
             self._start_vehicles(block)

@@ -32,7 +32,8 @@ class Packets(Traffic):
     def arrivals(self, seed: int, start_ns: int, end_ns: int) -> Arrivals:
         """(rising times in ns, sizes in bits) from `start_ns` until before `end_ns`.
 
-        `seed` is one vehicle's own, and the same in each call for it.
+        `seed` is one vehicle's own, and the same in each call for it. The span is always one whole
+        second of the run, so draws may be seeded by `seed` and `start_ns`.
         """
 
 

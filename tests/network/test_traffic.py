@@ -116,3 +116,28 @@ def test_periodic_arrivals_do_not_depend_on_how_time_is_cut(seed, period_ms, cut
     frames = SensorFrames(period_ms=period_ms)
     parts = [frames.arrivals(seed, *span)[0] for span in ((0, cut_ns), (cut_ns, 10**8))]
     assert np.array_equal(np.concatenate(parts), frames.arrivals(seed, 0, 10**8)[0])
+
+
+DRAWN = """
+from netsim import Packets
+import numpy as np
+
+class Drawn(Packets):
+    def arrivals(self, seed, start_ns, end_ns):
+        rng = np.random.default_rng([seed, start_ns])
+        return np.sort(rng.integers(start_ns, end_ns, (end_ns - start_ns) // 10**7)), 1000
+"""
+
+
+@pytest.mark.parametrize("kind", ["poisson", "file_transfers", "drawn.py:Drawn"])
+def test_arrivals_do_not_depend_on_the_channel_step_or_the_duration(kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "drawn.py").write_text(DRAWN)
+
+    def series(step_ms, duration_s):
+        values = {"traffic": kind, "channel.step_ms": step_ms, "duration_s": duration_s}
+        samples = simulate(SERVER, values, sample_ns=10**7)["timeseries"]
+        return samples["throughput_mbps"][:240].tolist()
+
+    assert series(5, 3) == series(0.75, 3) == series(20, 3) == series(5, 2.5)
+    assert any(series(5, 3))
