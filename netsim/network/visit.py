@@ -72,8 +72,9 @@ class Visit:
         ]
 
     def best_snr_db(self, rsu: int) -> float:
-        """The true SNR of the best pair to an RSU in reach. Declare `needs = {"best_pairs"}`."""
-        return float(to_db(self.span(self.line_to(rsu))["best_snr"]))
+        """The true SNR of the best pair to an RSU. Declare `needs = {"best_pairs"}`."""
+        line = self.line_to(rsu)
+        return float(to_db(0.0 if line is None else self.span(line)["best_snr"]))
 
     def wait(self, *, ms: float) -> simpy.Event:
         """An event `ms` from now, for an association's process."""

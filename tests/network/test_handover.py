@@ -1,8 +1,13 @@
+from typing import ClassVar
+
 import numpy as np
 import pytest
 from timelines import PARKED, simulate
 
+from netsim import load_scenario
 from netsim.network.association import Association
+from netsim.network.timeline import Timeline
+from netsim.scenario.stage import Stage
 
 SPEED_MPS, APART_M = 20, 100
 # Isotropic antennas in free space, so that a level is −20 lg(distance) and a constant.
@@ -95,3 +100,19 @@ def test_a_users_association_plugs_in_and_a_slow_return_is_no_ping_pong():
     runs, rsus, _ = drive({"association": f"{__file__}:Restless"})
     assert rsus == [0, 1, 0, 1, 0]
     assert (runs["handovers"] == 4).all() and (runs["ping_pongs"] == 0).all()
+
+
+def test_an_rsu_out_of_reach_has_no_signal():
+    seen = []
+
+    class Asking(Association):
+        needs: ClassVar[frozenset[str]] = frozenset({"best_pairs"})
+
+        def run(self, visit):
+            yield visit.wait(ms=10)
+            seen.extend(map(visit.best_snr_db, (0, 1)))
+
+    scenario = load_scenario(PARKED | {"rsus": [{}, {"x_m": 500}], "bounds": []})
+    stage = Stage(scenario.model_copy(update={"association": Asking()}))
+    Timeline(stage.setup(0), [stage.entrant("exhaustive")]).run()
+    assert seen[0] > 10 and seen[1] == -200
