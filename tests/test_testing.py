@@ -69,7 +69,8 @@ class Idle(Policy):
 
 
 class Empty(Policy):
-    pass
+    def run_vehicle(self, vehicle):
+        yield from ()
 
 
 @pytest.mark.parametrize(

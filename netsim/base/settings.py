@@ -19,6 +19,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from netsim.base.errors import suggest
+from netsim.base.hooks import check_hooks
 
 
 def Setting(default: Any = ..., description: str = "", **limits: Any) -> Any:
@@ -103,3 +104,9 @@ class Part(Settings):
     provides: ClassVar[frozenset[str]] = frozenset()
 
     kind: str = Setting("", "A built-in name, `file.py:Class`, `module:Class` or an entry point.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_hooks(cls, given: Any) -> Any:
+        check_hooks(cls, Part)
+        return given

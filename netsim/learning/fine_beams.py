@@ -1,7 +1,5 @@
 """A denser codebook, steered between the beams of the antenna's own."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from netsim.base.units import from_db
@@ -95,11 +93,8 @@ def _cover(end: BeamSet, zeniths_rad: np.ndarray) -> list[Aim] | None:
 
 
 def _steered(end: BeamSet, zeniths_rad: np.ndarray) -> list[int | Beam] | None:
-    # Each replication has a codebook of its own, but the same antenna.
+    # Each policy has a codebook of its own, but the same antenna.
     key = type(end.antenna), repr(end.antenna), *zeniths_rad.tolist()
     if key not in _covers:
         _covers[key] = _cover(end, zeniths_rad)
     return [end.steer(*aim) for aim in _covers[key] or ()] or None
-
-
-fine_beams = lru_cache(maxsize=8)(FineBeams)

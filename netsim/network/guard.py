@@ -12,11 +12,10 @@ import simpy
 from netsim.base.errors import InputError, PolicyError
 from netsim.base.units import NS_PER_S
 from netsim.network.clock import Clock, Process
-from netsim.network.policy import Policy
+from netsim.network.policy import PROCESS_HOOKS, Policy
 
 MOST_TURNS_AT_ONE_INSTANT = 10_000
 _NO_GENERATOR = "a process must be a generator: it needs a `yield`"
-_PROCESS_HOOKS = ("run", "run_rsu", "run_vehicle")
 
 # Of each clock: the last instant at which a process began, and how many each policy began for whom.
 _begun: WeakKeyDictionary[Clock, tuple[int, dict[tuple[str, str], int]]] = WeakKeyDictionary()
@@ -61,7 +60,7 @@ def call(label: str, policy: Policy, context: str, hook: Callable[..., Any], *ar
         raise InputError(f"policy '{label}': {error}") from error
     except (Exception, Stalled) as error:
         raise blame(label, policy, error, context) from error
-    if hook.__name__ in _PROCESS_HOOKS and not isinstance(result, Generator):
+    if hook.__name__ in PROCESS_HOOKS and not isinstance(result, Generator):
         code = inspect.unwrap(hook).__code__
         place = f"{code.co_filename}, line {code.co_firstlineno}"
         raise PolicyError(f"policy '{label}' failed at {place}, {context}: {_NO_GENERATOR}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import PydanticSchemaGenerationError, create_model
 from pydantic.fields import FieldInfo
 
+from netsim.base.hooks import check_hooks
 from netsim.base.settings import Setting, Settings
 from netsim.network.clock import Process
 from netsim.network.protocol import Protocol
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from netsim.network.rsu import Rsu
 
 Model = dict[str, np.ndarray]
+PROCESS_HOOKS = "run", "run_rsu", "run_vehicle"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Deployment:
     protocol: Protocol
     cqi: Cqi
     ladder: Ladder
+
+    def for_policy(self) -> Deployment:
+        """A copy through which one policy can change nothing for the others, or the network."""
+        return replace(
+            self,
+            sites=list(self.sites),
+            buildings=list(self.buildings),
+            codebook=self.codebook.for_policy(),
+            ladder=self.ladder._replace(rungs=self.ladder.rungs.copy()),
+        )
 
 
 @dataclass(frozen=True)
@@ -103,6 +115,13 @@ class Policy:
 
     def load(self, model: Model) -> None:
         """Take up what `fit` returned. The arrays are shared: copy any that will change."""
+
+
+def check_methods(policy: type[Policy]) -> None:
+    """Raise ValueError if a class has a misspelt hook, or no process at all."""
+    check_hooks(policy, Policy)
+    if all(getattr(policy, name) is getattr(Policy, name) for name in PROCESS_HOOKS):
+        raise ValueError(f"{policy.__name__} does nothing: give it a method `run(self, link)`")
 
 
 def settings_model(policy: type[Policy]) -> type[Settings]:

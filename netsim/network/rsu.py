@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,9 @@ class Rsu(Actor):
         self.number = number
         self.site = self._network.deployment.sites[number]
         self._links: list[Link] = []
-        self._axes, self._position_m = self.site.axes, self.site.position_m
+        self._antenna = self._network.deployment.codebook.rsu.antenna
+        self._axes = [self.site.panel_axes(facing) for facing in self._antenna.facings_deg]
+        self._position_m = self.site.position_m
 
     @property
     def links(self) -> list[Link]:
@@ -122,10 +125,12 @@ class Rsu(Actor):
         return self._feed().next_round()
 
     def bearing_rad(self, x_m: float, y_m: float, z_m: float) -> tuple[float, float]:
-        """(azimuth, zenith) of a point of the world, in this RSU's antenna frame."""
-        azimuth_rad, zenith_rad = angles_rad(
-            self._axes @ (np.array([x_m, y_m, z_m]) - self._position_m)
-        )
+        """(azimuth, zenith) of a point of the world, in the frame of the panel that faces it."""
+        offset_m, panel = np.array([x_m, y_m, z_m]) - self._position_m, 0
+        if len(self._axes) > 1:
+            level_rad = math.atan2(offset_m[1], offset_m[0]) - math.radians(self.site.azimuth_deg)
+            panel = self._antenna.panel_towards(level_rad)
+        azimuth_rad, zenith_rad = angles_rad(self._axes[panel] @ offset_m)
         return float(azimuth_rad), float(zenith_rad)
 
     def _feed(self) -> PositionFeed:

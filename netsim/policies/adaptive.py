@@ -13,7 +13,7 @@ from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_MS, NS_PER_S
 from netsim.learning.beam_ranking import Learner, Ranker
-from netsim.learning.fine_beams import fine_beams
+from netsim.learning.fine_beams import FineBeams
 from netsim.learning.probing import Cadence, Prober, Worth
 from netsim.learning.situation import Encoder
 from netsim.network.clock import Process
@@ -77,8 +77,8 @@ class Adaptive(Policy):
         deployment = self.deployment
         codebook, protocol = deployment.codebook, deployment.protocol
         tilt_deg = float(np.mean([site.downtilt_deg for site in deployment.sites]))
-        self._rsu = fine_beams(codebook.rsu, 90 - tilt_deg, True, self.refine)
-        self._vehicle = fine_beams(codebook.vehicle, 90, False, self.refine)
+        self._rsu = FineBeams(codebook.rsu, 90 - tilt_deg, True, self.refine)
+        self._vehicle = FineBeams(codebook.vehicle, 90, False, self.refine)
         self._taught = codebook.cross(self._rsu.thinned(), self._vehicle.thinned())
         self._encoder = Encoder(deployment.sites, 1)
         self._columns = self._encoder.columns("geometric")[None]

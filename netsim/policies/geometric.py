@@ -33,6 +33,7 @@ class Geometric(Tracking):
         ends = self.deployment.codebook.rsu, self.deployment.codebook.vehicle
         if self.off_grid and any("steering" not in end.antenna.provides for end in ends):
             raise InputError("off_grid needs antennas that can be steered, such as `planar`")
+        self._is_tilted = any(site.downtilt_deg for site in self.deployment.sites)
         self._strongest = cache(self._strongest_beams)
         self._pointed: dict[Link, Pair] = {}
 
@@ -72,8 +73,11 @@ class Geometric(Tracking):
     def _strongest_beams(
         self, end: BeamSet, azimuth_steps: int, zenith_steps: int
     ) -> tuple[list[int], np.ndarray]:
-        beams = end.beams()
-        gains_db = end.gains_db(azimuth_steps * _AZIMUTH_STEP_RAD, zenith_steps * _ZENITH_STEP_RAD)
+        beams, azimuth_rad = end.beams(), azimuth_steps * _AZIMUTH_STEP_RAD
+        if self._is_tilted and end is self.deployment.codebook.rsu:
+            # The direction holds only for the panel that faces it; the others lean other ways.
+            beams = beams[end.panel[beams] == end.antenna.panel_towards(azimuth_rad)]
+        gains_db = end.gains_db(azimuth_rad, zenith_steps * _ZENITH_STEP_RAD)
         best = beams[np.argsort(-gains_db[0, beams], kind="stable")[: self.probes or 1]]
         return best.tolist(), gains_db[0, best]
 

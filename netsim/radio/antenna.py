@@ -1,7 +1,8 @@
 """The contract of an antenna, and the registry of them.
 
 An antenna's frame has x forward, y left and z up. Forward is the RSU's facing or the vehicle's
-heading. Azimuth runs anticlockwise from x, zenith down from z.
+heading. Azimuth runs anticlockwise from x, zenith down from z. On a tilted RSU each panel has this
+frame leaning its own way.
 """
 
 from abc import abstractmethod
@@ -27,6 +28,15 @@ class Antenna(Part):
     @property
     def panels(self) -> int:
         return 1
+
+    @property
+    def facings_deg(self) -> list[float]:
+        """Of each panel, anticlockwise from forward: the way that an RSU's downtilt leans it."""
+        return [0] * self.panels
+
+    def panel_towards(self, azimuth_rad: float) -> int:
+        """The panel that faces a direction most nearly."""
+        return int(np.argmax(np.cos(azimuth_rad - np.radians(self.facings_deg))))
 
     @property
     def elements(self) -> int:

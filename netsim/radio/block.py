@@ -9,6 +9,8 @@ from netsim.base.errors import InputError
 from netsim.base.lanes import WIDTH
 from netsim.base.settings import Setting, Settings
 from netsim.base.units import from_db
+from netsim.radio.antenna import Antenna
+from netsim.radio.beams import VIEW_ROWS
 from netsim.radio.channel import Channel, Stretch
 from netsim.radio.codebook import Codebook
 from netsim.radio.paths import MAX_PATHS, PATH, PathSet
@@ -23,7 +25,7 @@ from netsim.radio.power import (
     Air,
     find_best,
 )
-from netsim.world.sites import SURROUNDINGS_M, World
+from netsim.world.sites import SURROUNDINGS_M, Site, World
 
 THERMAL_DBM_PER_HZ = -174.0
 
@@ -138,14 +140,25 @@ def _fill_rays(
     np.sin(rays[LAG], out=rays[LAG_SINE])
     np.cos(rays[LAG], out=rays[LAG_COSINE])
 
-    east, north, up = np.ascontiguousarray(paths["departure"].T)
-    x, y, z = (a * east + b * north + c * up for a, b, c in stretch.site.axes.tolist())
-    codebook.rsu.antenna.view(x, y, z, rays[FIRST_VIEW : codebook.vehicle_view])
+    views = rays[FIRST_VIEW : codebook.vehicle_view]
+    _view_departures(codebook.rsu.antenna, stretch.site, paths["departure"], views)
     headings_rad = stretch.poses["heading_rad"][stretch.receivers, :-1].astype(np.float32).ravel()
     cosine, sine = np.cos(headings_rad)[paths["link"]], np.sin(headings_rad)[paths["link"]]
     x, y, z = paths["arrival"].T
     arrivals = cosine * x + sine * y, cosine * y - sine * x, np.ascontiguousarray(z)
     codebook.vehicle.antenna.view(*arrivals, out=rays[codebook.vehicle_view :])
+
+
+def _view_departures(antenna: Antenna, site: Site, directions: np.ndarray, out: np.ndarray) -> None:
+    east, north, up = np.ascontiguousarray(directions.T)
+    # Upright panels share one frame. Tilted ones each keep their rows of a view in their own.
+    for panel, facing_deg in enumerate(antenna.facings_deg if site.downtilt_deg else [0]):
+        axes, views = site.panel_axes(facing_deg), np.zeros_like(out) if panel else out
+        x, y, z = (a * east + b * north + c * up for a, b, c in axes.tolist())
+        antenna.view(x, y, z, views)
+        if panel:
+            rows = slice(panel * VIEW_ROWS, (panel + 1) * VIEW_ROWS)
+            out[rows] = views[rows]
 
 
 class Medium:

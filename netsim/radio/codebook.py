@@ -1,12 +1,15 @@
 """What a policy knows of the antennas: their beams, and how to make more."""
 
+import copy
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from netsim.base.arrays import frozen
 from netsim.base.jit import kernel
 from netsim.base.lanes import WIDTH
 from netsim.base.units import to_db
@@ -18,13 +21,19 @@ from netsim.radio.power import FIRST_VIEW, SPAN, Air, beam_gains
 INTEGERS = int, np.integer
 
 
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Beam:
     """A beam off the codebook, made by `BeamSet.steer` or `BeamSet.beam`."""
 
-    __slots__ = ("_table", "end", "number")
+    _table: BeamTable
+    end: int
+    number: int
 
-    def __init__(self, table: BeamTable, end: int, number: int) -> None:
-        self._table, self.end, self.number = table, end, number
+    def __copy__(self) -> "Beam":
+        return self  # a second owner would free the row twice, and so hand it to two policies
+
+    def __deepcopy__(self, _: Any) -> "Beam":
+        return self
 
     def __del__(self) -> None:
         self._table.release(self.end, self.number)
@@ -37,12 +46,6 @@ class Pair(NamedTuple):
     vehicle: int | Beam
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
-    array = np.ascontiguousarray(array)
-    array.flags.writeable = False
-    return array
-
-
 class BeamSet:
     """One end's codebook. Angles are in that antenna's frame: x forward, y left, z up."""
 
@@ -51,13 +54,24 @@ class BeamSet:
         self._table, self._end, self._first_view = table, end, first_view
         numbers = np.array([self._add(shape) for shape in antenna.shapes()])
         beams = table.beams[2 * numbers + end]
-        self.level = _frozen(beams["level"])
-        self.azimuth_rad = _frozen(beams["azimuth_rad"])
-        self.zenith_rad = _frozen(beams["zenith_rad"])
+        self.level = frozen(beams["level"])
+        self.panel = frozen((beams["panel_row"] - first_view) // VIEW_ROWS)
+        self.azimuth_rad = frozen(beams["azimuth_rad"])
+        self.zenith_rad = frozen(beams["zenith_rad"])
         self.levels = int(self.level.max()) + 1
-        self._levels = [_frozen(numbers[self.level == level]) for level in range(self.levels)]
+        self._levels = [frozen(numbers[self.level == level]) for level in range(self.levels)]
         self.half_widths_deg = [np.degrees(beams["half_width_rad"][n[0]]) for n in self._levels]
-        self._likeness: np.ndarray | None = None
+        self._likeness = cache(self._overlaps)  # shared with all copies
+
+    def __copy__(self) -> "BeamSet":
+        """The same beams, in an object that can be changed without changing this one."""
+        own = object.__new__(type(self))
+        vars(own).update(vars(self))
+        own.antenna, own.half_widths_deg = copy.deepcopy(self.antenna), list(self.half_widths_deg)
+        own.level, own.panel = frozen(self.level), frozen(self.panel)
+        own.azimuth_rad, own.zenith_rad = frozen(self.azimuth_rad), frozen(self.zenith_rad)
+        own._levels = [frozen(beams) for beams in self._levels]
+        return own
 
     def _add(self, shape: Shape) -> int:
         shape.beam["panel_row"] += self._first_view
@@ -127,15 +141,16 @@ class BeamSet:
 
         `beam` itself comes first on its own level. Of equals, the nearer in azimuth wins.
         """
-        if self._likeness is None:
-            # Roads lie near the horizon, so overlap elsewhere does not count.
-            azimuth_rad = np.linspace(-np.pi, np.pi, 1440, endpoint=False)[:, None]
-            patterns = np.abs(self.responses(azimuth_rad, np.radians([70, 85, 95, 110])))
-            patterns /= np.linalg.norm(patterns, axis=0)
-            self._likeness = np.round(patterns.T @ patterns, 4) + np.eye(len(self))
         others = self.beams(self.level[self.number(beam)] if level is None else level)
         apart = -np.cos(self.azimuth_rad[others] - self.azimuth_rad[beam]).round(12)
-        return others[np.lexsort((apart, -self._likeness[beam, others]))[:count]]
+        return others[np.lexsort((apart, -self._likeness()[beam, others]))[:count]]
+
+    def _overlaps(self) -> np.ndarray:
+        # Roads lie near the horizon, so overlap elsewhere does not count.
+        azimuth_rad = np.linspace(-np.pi, np.pi, 1440, endpoint=False)[:, None]
+        patterns = np.abs(self.responses(azimuth_rad, np.radians([70, 85, 95, 110])))
+        patterns /= np.linalg.norm(patterns, axis=0)
+        return np.round(patterns.T @ patterns, 4) + np.eye(len(self))
 
 
 class Codebook:
@@ -148,13 +163,22 @@ class Codebook:
         self.rsu = BeamSet(rsu, self.table, RSU, FIRST_VIEW)
         self.vehicle = BeamSet(vehicle, self.table, VEHICLE, self.vehicle_view)
         self.levels = max(self.rsu.levels, self.vehicle.levels)
-        self._pairs = cache(
-            lambda level: _frozen(self.cross(self.rsu.beams(level), self.vehicle.beams(level)))
-        )
+        self._pairs: dict[int, np.ndarray] = {}
+
+    def for_policy(self) -> "Codebook":
+        """A copy of one policy's own, without the table of beams that all links are served by."""
+        own = copy.copy(self)
+        own.rsu, own.vehicle, own._pairs = copy.copy(self.rsu), copy.copy(self.vehicle), {}
+        del own.table
+        return own
 
     def pairs(self, level: int = 0) -> np.ndarray:
         """Every pair of a level as rows (RSU beam, vehicle beam); the vehicle's changes fastest."""
-        return self._pairs(level)
+        if level not in self._pairs:
+            self._pairs[level] = frozen(
+                self.cross(self.rsu.beams(level), self.vehicle.beams(level))
+            )
+        return self._pairs[level]
 
     @staticmethod
     def cross(

@@ -54,6 +54,10 @@ class Planar(Antenna):
         return len(self.panels_deg)
 
     @property
+    def facings_deg(self) -> list[float]:
+        return self.panels_deg
+
+    @property
     def elements(self) -> int:
         return self.columns * self.rows
 
@@ -116,9 +120,8 @@ class Planar(Antenna):
         return np.abs(weights) * np.exp(1j * step_rad * np.round(np.angle(weights) / step_rad))
 
     def steered(self, azimuth_rad: float, zenith_rad: float, level: int) -> Shape:
-        off_rad = azimuth_rad - np.radians(self.panels_deg)
-        panel = int(np.argmax(np.cos(off_rad)))
-        left = np.sin(zenith_rad) * np.sin(off_rad[panel])
+        panel = self.panel_towards(azimuth_rad)
+        left = np.sin(zenith_rad) * np.sin(azimuth_rad - np.radians(self.panels_deg[panel]))
         beam, weights = self._shape(panel, level, left, np.cos(zenith_rad))
         beam["azimuth_rad"] = azimuth_rad
         return Shape(beam, self._quantised(weights))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import model_validator
 
+from netsim.base.arrays import frozen
 from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting, refuse
 from netsim.radio.antenna import Shape
@@ -76,7 +77,7 @@ def _read(file: Path, _: object, rows: int, columns: int) -> tuple[np.ndarray, n
         norms = np.linalg.norm(weights, axis=(1, 2), keepdims=True)
     if (wrong := ~((norms > 0) & np.isfinite(norms))).any():
         raise InputError(f"{file}: beam {np.argmax(wrong)} is all zero, or not finite")
-    return weights / norms, levels
+    return frozen(weights / norms), frozen(levels)
 
 
 def _from_array(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """A scenario's policies: each label with its class and its validated settings."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
@@ -11,7 +12,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from netsim.base.registry import anchored
 from netsim.base.settings import InputFile, Settings, explained, refuse, scenario_folder
-from netsim.network.policy import Policy, settings_model
+from netsim.network.policy import Policy, check_methods, settings_model
 from netsim.network.setup import BOUNDS
 from netsim.policies import POLICIES
 
@@ -56,7 +57,7 @@ class Entry:
 
     def make(self) -> Policy:
         """A fresh, unprepared policy object."""
-        return self.policy_class(**dict(self.settings))
+        return self.policy_class(**deepcopy(dict(self.settings)))
 
     def dump(self, mode: str) -> dict[str, Any]:
         model = {"model": str(self.model) if mode == "json" else self.model} if self.model else {}
@@ -105,7 +106,9 @@ def _entry(label: str, given: Any, info: ValidationInfo) -> Entry:
     settings = dict(given)
     kind = anchored(str(settings.pop("kind", label)), scenario_folder(info))
     try:
-        model = settings_model(POLICIES.find(kind))
+        policy = POLICIES.find(kind)
+        model = settings_model(policy)
+        check_methods(policy)
     except (ValueError, TypeError, NameError) as error:
         refuse(("kind",), str(error))
     file = settings.pop("model", None)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from netsim.base.arrays import frozen
 from netsim.base.seeds import derive
 from netsim.network.guard import call
 from netsim.network.policy import Deployment, Model, Policy
@@ -41,7 +42,7 @@ class Stage:
         self._buildings = scenario.buildings.build(scenario.mobility)
         self.deployment = Deployment(
             list(scenario.rsus),
-            list(self._buildings),
+            [one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings],
             Codebook(scenario.rsu_antenna, scenario.vehicle_antenna),
             scenario.radio,
             scenario.protocol,
@@ -78,10 +79,11 @@ class Stage:
 
     def enter(self, label: str, policy: Policy, model: Model | None = None) -> Entrant:
         """Tell a fresh policy object where it works, and give it its model."""
-        policy.deployment = self.deployment
+        policy.deployment = self.deployment.for_policy()
         call(label, policy, "in prepare", policy.prepare)
         if model is not None:
-            call(label, policy, "in load", policy.load, model)
+            own = {name: frozen(a) if a.flags.writeable else a for name, a in model.items()}
+            call(label, policy, "in load", policy.load, own)
         return Entrant(label, policy)
 
     def entrant(self, label: str, model: Model | None = None) -> Entrant:

@@ -21,7 +21,7 @@ class Site(Settings):
     lat_deg: float | None = Setting(None, "Needs traffic with a projection.", ge=-90, le=90)
     height_m: float = Setting(5, "Height of the antenna.", gt=0, le=1000)
     azimuth_deg: float = Setting(90, "Facing, anticlockwise from +x.", ge=-360, le=360)
-    downtilt_deg: float = Setting(0, "Facing, below the horizon.", ge=-90, le=90)
+    downtilt_deg: float = Setting(0, "Of each panel, below the horizon.", ge=-90, le=90)
     reach_m: float = Setting(80, "It serves and disturbs vehicles this near.", gt=0, le=5000)
 
     @property
@@ -32,11 +32,17 @@ class Site(Settings):
     @property
     def axes(self) -> np.ndarray:
         """Rows are the antenna's forward, left and up directions in the world."""
-        azimuth, tilt = np.radians([self.azimuth_deg, self.downtilt_deg])
+        return self.panel_axes(0)
+
+    def panel_axes(self, facing_deg: float) -> np.ndarray:
+        """`axes` as a panel has them that faces `facing_deg` from forward, and leans that way."""
+        facing = np.radians(facing_deg)
+        azimuth, tilt = np.radians([self.azimuth_deg + facing_deg, self.downtilt_deg])
         level = np.array([np.cos(azimuth), np.sin(azimuth), 0])
         forward = np.cos(tilt) * level - [0, 0, np.sin(tilt)]
         up = np.sin(tilt) * level + [0, 0, np.cos(tilt)]
-        return np.array([forward, [-level[1], level[0], 0], up])
+        left, cosine, sine = np.array([-level[1], level[0], 0]), np.cos(facing), np.sin(facing)
+        return np.array([cosine * forward - sine * left, sine * forward + cosine * left, up])
 
     @property
     def circle_m(self) -> tuple[float, float, float]:
