@@ -1,6 +1,6 @@
 """Small timelines for tests of the network."""
 
-from netsim import load_scenario
+from netsim import Policy, load_scenario
 from netsim.network.setup import Recording
 from netsim.network.timeline import Timeline
 from netsim.scenario.stage import Stage, run_seed
@@ -13,6 +13,7 @@ PARKED = {
     "channel": "path_loss",
     "protocol": {"pilot_us": 10, "pilot_bandwidth_mhz": None, "report_loss_pct": 0},
 }
+EXACT = {"cqi": {"period_ms": None, "step_db": 0, "high_db": 99}, "bounds": []}
 STREET = {
     "duration_s": 1,
     "mobility": {"kind": "street", "length_m": 120},
@@ -40,3 +41,10 @@ def simulate(*args, **kwargs):
     timeline.run()
     tables = tables_of(timeline)
     return tables | {"runs": tables["runs"].set_index("policy")}
+
+
+def play(at_rsu, on_board=None, **overrides):
+    """The tables of the parked car under a policy made of one or two generator functions."""
+    hooks = {"run": at_rsu} | ({"run_vehicle": on_board} if on_board else {})
+    policy = type("Own", (Policy,), {name: staticmethod(hook) for name, hook in hooks.items()})
+    return simulate(PARKED | EXACT | overrides, policies=[policy()])

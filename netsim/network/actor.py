@@ -15,6 +15,7 @@ from netsim.base.units import NS_PER_S
 from netsim.network.clock import Process
 from netsim.network.guard import supervised
 from netsim.network.protocol import ms_to_ns
+from netsim.network.waiting import Ticker, Ticking
 
 if TYPE_CHECKING:
     from netsim.network.network import Agent
@@ -31,10 +32,10 @@ class Actor:
     """A clock, a random stream and processes of its own."""
 
     def __init__(self, agent: Agent, subject: str) -> None:
-        self.codebook = agent.network.deployment.codebook
+        self.codebook = agent.codebook
         self._agent, self._network, self._clock = agent, agent.network, agent.network.clock
         self._subject = subject
-        self._born_ns = self._tick_ns = self._due_ns = self._clock.now_ns
+        self._born_ns = self._clock.now_ns
         self._running: dict[Process, simpy.Process] = {}
 
     @property
@@ -52,12 +53,14 @@ class Actor:
         return self._clock.at(self._clock.now_ns + checked_ns(ms))
 
     def tick(self, *, ms: float) -> simpy.Event:
-        """An event `ms` after the last tick, or now if that is past: a period without drift."""
-        now_ns = self._clock.now_ns
-        if self._due_ns <= now_ns:
-            self._tick_ns = self._due_ns
-        self._due_ns = max(self._tick_ns + checked_ns(ms), now_ns)
-        return self._clock.at(self._due_ns)
+        """An event `ms` after this loop's last tick, or now if that is past: no drift."""
+        process = self._clock.active_process
+        ticker = process.ticker if isinstance(process, Ticking) else self._callback_ticker
+        return ticker.next(checked_ns(ms))
+
+    @cached_property
+    def _callback_ticker(self) -> Ticker:
+        return Ticker(self._clock)
 
     def all_of(self, events: Iterable[simpy.Event]) -> simpy.Event:
         """`a & b & …` of any number of events."""
@@ -75,7 +78,7 @@ class Actor:
         """Run another generator alongside, until it returns or this link or RSU ends."""
         agent = self._agent
         watched = supervised(self._clock, agent.label, agent.policy, self._subject, process)
-        started = self._running[process] = self._clock.process(watched)
+        started = self._running[process] = Ticking(self._clock, watched)
 
         def forget(_: simpy.Event) -> None:
             self._running.pop(process, None)

@@ -60,22 +60,29 @@ class Feedback:
                 yield clock.at(start_ns)
             if network.interferes:
                 network.settle()
-            block, reports = network.block, np.empty((len(self._seats), 2))
+            block, reports = network.block, np.empty((len(self._seats), 3))
             measure_cqis(
                 network.meter, block.air, block.spans, network.books.links, self._seats,
                 network.free_beam, network.step(), clock.now_ns, reports,
             )  # fmt: skip
+            if self._links and self._links[0]._onboard is not None:
+                clock.call_at(end_ns, self._hear_on_board, self._links, reports)
             clock.call_at(
                 sent_ns + network.report_delay_ns, self._deliver, self._links, self._seats, reports
             )
             free_ns = max(sent_ns, clock.now_ns + 1)
         self._running = False
 
+    def _hear_on_board(self, links: list[Link], reports: np.ndarray) -> None:
+        for link, (_, version, level_db) in zip(links, reports.tolist(), strict=True):
+            if link._onboard and link.is_open and link._state["beam_version"] == version:
+                link._onboard._cqis.hear(level_db)
+
     def _deliver(self, links: list[Link], seats: np.ndarray, reports: np.ndarray) -> None:
         network = self._network
         network.settle()
         times_ns = network.clock.now_ns, network.settled_ns
         deliver_cqis(network.meter, network.books.links, seats, *times_ns, reports)
-        for link, (level_db, _) in zip(links, reports.tolist(), strict=True):
-            if link._listeners and level_db != NOT_MEASURED:
-                link._hear_cqi(level_db)
+        for link, level_db in zip(links, reports[:, 0].tolist(), strict=True):
+            if link._cqis.waiting and level_db != NOT_MEASURED:
+                link._cqis.hear(level_db, link._state["low_reports"])

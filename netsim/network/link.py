@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from netsim.network.messages import Pairs, Report, ReportForm
 from netsim.network.slots import close_interval, order
 from netsim.network.state import NO_BEAM, OTHER
 from netsim.network.sweeps import Sweep
+from netsim.network.waiting import CqiListeners
 from netsim.radio.codebook import Pair
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Link(Actor):
         self._inbox = Mailbox(self._clock)
         self._onboard: Vehicle | None = None
         self._cqi_period_ns: int | None = None
-        self._listeners: list[tuple[weakref.ref[simpy.Event], float, int]] = []
+        self._cqis = CqiListeners(self._clock)
 
     def sweep(self, pairs: Pairs, report: ReportForm = 1) -> simpy.Event:
         """Send a pilot on each pair. The event's value is the vehicle's `Report`.
@@ -149,11 +149,11 @@ class Link(Actor):
 
     def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
         """The next periodic report on the beam in use that is below `below_db`, with its value."""
-        return self._listen(below_db, 0)
+        return self._cqis.next(below_db)
 
     def beam_failure(self) -> simpy.Event:
         """The report that makes `protocol.failure_reports` in a row below the lowest rate."""
-        return self._listen(math.inf, self._network.deployment.protocol.failure_reports)
+        return self._cqis.next(low_reports=self._network.deployment.protocol.failure_reports)
 
     def set_cqi_period(self, *, ms: float | None) -> None:
         """Have this link report its CQI at another period than the scenario's, or never."""
@@ -240,27 +240,6 @@ class Link(Actor):
         self._cqi_period_ns = period_ns
         if period_ns is not None:
             self._airtime.feedback(self._agent, period_ns).join(self)
-
-    def _listen(self, below_db: float, low_reports: int) -> simpy.Event:
-        # Held weakly: one that lost a race against a tick is forgotten with its last reference.
-        event = simpy.Event(self._clock)
-        self._listeners = [entry for entry in self._listeners if entry[0]() is not None]
-        self._listeners.append((weakref.ref(event), below_db, low_reports))
-        return event
-
-    def _hear_cqi(self, level_db: float) -> None:
-        waiting = []
-        for entry in self._listeners:
-            reference, below_db, low_reports = entry
-            if (event := reference()) is None:
-                continue
-            if level_db < below_db and (
-                not low_reports or self._state["low_reports"] >= low_reports
-            ):
-                event.succeed(level_db)
-            else:
-                waiting.append(entry)
-        self._listeners = waiting
 
     def _close(self) -> None:
         self._set_cqi_period(None)

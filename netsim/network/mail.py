@@ -11,6 +11,7 @@ from netsim.network.actor import checked_ns
 from netsim.network.clock import Clock
 from netsim.network.ledger import UPLINK
 from netsim.network.state import OTHER
+from netsim.network.waiting import Waiters, announce
 
 if TYPE_CHECKING:
     from netsim.network.link import Link
@@ -49,18 +50,23 @@ class Mailbox:
         """The event of the oldest unread message.
 
         A message that comes while no process waits on the event stays unread, so the event may
-        lose a race against a tick and be asked for again.
+        lose a race against a tick, and be waited on again or asked for anew.
         """
+        event = self._next
+        if event is None:
+            event = self._next = simpy.Event(self._clock)
+            event.callbacks = waiters = Waiters()
+            waiters.on_wait = self._hand_over
         if self._unread:
             self._next = None
-            return simpy.Event(self._clock).succeed(self._unread.popleft())
-        if self._next is None:
-            self._next = simpy.Event(self._clock)
-        return self._next
+            event.succeed(self._unread.popleft())
+        return event
 
     def _arrive(self, message: Any) -> None:
-        if self._next is not None and self._next.callbacks:
-            self._next.succeed(message)
+        self._unread.append(message)
+        self._hand_over()
+
+    def _hand_over(self) -> None:
+        if self._unread and self._next is not None and self._next.callbacks:
+            announce(self._clock, self._next, self._unread.popleft())
             self._next = None
-        else:
-            self._unread.append(message)

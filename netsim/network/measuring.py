@@ -95,13 +95,15 @@ def measure_cqis(
     now_ns: int,
     reports: np.ndarray,
 ) -> None:
-    """`reports[n]`: (SINR in dB or NOT_MEASURED, the beam version it belongs to) of `seats[n]`."""
+    """Fill `reports[n]` for `seats[n]`: the SINR in dB that will arrive, its beam's version, and
+    the SINR that the vehicle has. Either SINR may be NOT_MEASURED.
+    """
     meter = meters[0]
     for index in range(len(seats)):
         link = links[seats[index]]
-        reports[index, 0], reports[index, 1] = NOT_MEASURED, link.beam_version
-        lost = uniform(meter.loss_key, link.vehicle, now_ns, -1) < meter.loss
-        if link.next_rsu_beam == NO_BEAM or lost:
+        reports[index, 0] = reports[index, 2] = NOT_MEASURED
+        reports[index, 1] = link.beam_version
+        if link.next_rsu_beam == NO_BEAM:
             continue
         span = spans[link.line, step]
         snr = (
@@ -112,7 +114,9 @@ def measure_cqis(
         sinr = _estimate(
             meter, snr / (1 + link.interference), meter.cqi_key, link.vehicle, now_ns, 0
         )
-        reports[index, 0] = _reported_db(meter, sinr)
+        reports[index, 2] = _reported_db(meter, sinr)
+        if uniform(meter.loss_key, link.vehicle, now_ns, -1) >= meter.loss:
+            reports[index, 0] = reports[index, 2]
 
 
 @kernel

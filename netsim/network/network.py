@@ -35,6 +35,8 @@ class Agent:
 
     def __init__(self, network: Network, owner: int, entrant: Entrant) -> None:
         self.network, self.owner, (self.label, self.policy) = network, owner, entrant
+        # A bound is never prepared, and runs no code of its own.
+        self.codebook = getattr(self.policy, "deployment", network.deployment).codebook
         self.feed: PositionFeed | None = None
         self.sweeps = self.sweep_pilots = self.sweep_wait_ns = 0
         self.measured_pilots = self.decisions = 0
@@ -52,16 +54,20 @@ class Agent:
         self.sweep_wait_ns += waited_ns
 
     def subscribe(self, feed: PositionFeed, bits: int) -> None:
-        """Receive position reports, and pay for each that an RSU or a link of its own hears."""
+        """Receive position reports, and pay for each that an RSU or a link of its own hears.
+
+        A report is sent once, so the policies that listen on one airtime pay equal parts of it.
+        """
         self.feed, network = feed, self.network
         report_ns = network.deployment.protocol.message_ns(bits)
 
         def pay() -> None:
-            now_ns = network.clock.now_ns
+            now_ns, listeners = network.clock.now_ns, [a for a in network.agents if a.feed]
             for rsu in self.rsus:
                 heard = feed.heard_by(rsu.number)
                 if network.shares_airtime:
-                    length_ns = len(heard.reports) * report_ns
+                    all_ns = len(heard.reports) * report_ns
+                    length_ns = (all_ns + listeners.index(self)) // len(listeners)
                     network.airtimes[rsu.number].book(OTHER, self, length_ns, now_ns, UPLINK)
                     continue
                 for link in rsu.links:

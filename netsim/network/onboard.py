@@ -13,6 +13,7 @@ from netsim.network.ledger import UPLINK
 from netsim.network.mail import Mailbox
 from netsim.network.messages import Measurement
 from netsim.network.state import NO_BEAM
+from netsim.network.waiting import CqiListeners, announce
 from netsim.radio.codebook import Beam
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Vehicle(Actor):
         self._link, self._inbox = link, Mailbox(self._clock)
         self._listening: int | Beam | None = None
         self._pilots: simpy.Event | None = None
+        self._cqis = CqiListeners(self._clock)
 
     @property
     def beams(self) -> tuple[int, int] | None:
@@ -54,8 +56,8 @@ class Vehicle(Actor):
         return self._pilots
 
     def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
-        """As `Link.next_cqi`: the vehicle measured that report itself."""
-        return self._link.next_cqi(below_db)
+        """Its next CQI below `below_db`, as the pilot ends, whatever becomes of the report."""
+        return self._cqis.next(below_db)
 
     def send(self, message: Any, *, bits: int = 0, airtime_us: float | None = None) -> simpy.Event:
         """Send anything to `Link.receive`, paying for `bits` or a stated airtime.
@@ -75,5 +77,5 @@ class Vehicle(Actor):
 
     def _hear(self, measurement: Measurement) -> None:
         if self._pilots is not None:
-            self._pilots.succeed(measurement)
+            announce(self._clock, self._pilots, measurement)
             self._pilots = None

@@ -118,7 +118,7 @@ class PositionFeed:
         self._reporter = Reporter(world, settings, seed)
         self._latest = Positions(np.empty(0, POSITION), 0.0)
         self._heard: dict[int, Positions] = {}
-        self._next = simpy.Event(clock)
+        self._waiting: list[simpy.Event] = []
         clock.process(self._report())
 
     def heard_by(self, rsu: int) -> Positions:
@@ -128,7 +128,8 @@ class PositionFeed:
         return self._heard[rsu]
 
     def next_round(self) -> simpy.Event:
-        return self._next
+        self._waiting.append(simpy.Event(self._clock))
+        return self._waiting[-1]
 
     def _report(self) -> Process:
         period_ns, delay_ns = ms_to_ns(self._settings.period_ms), ms_to_ns(self._settings.delay_ms)
@@ -141,6 +142,7 @@ class PositionFeed:
             )
             for pay in self.payers:
                 pay()
-            self._next.succeed()
-            self._next = simpy.Event(self._clock)
+            for event in self._waiting:
+                event.succeed()
+            self._waiting.clear()
             fix_ns += period_ns

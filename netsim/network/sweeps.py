@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import simpy
+from simpy.events import NORMAL
 
 from netsim.base.units import NS_PER_S, to_db
-from netsim.network.clock import Process
+from netsim.network.clock import LAST, Process
 from netsim.network.ledger import DOWNLINK
 from netsim.network.measuring import measure_sweep
 from netsim.network.messages import Measurement, Pairs, Report, ReportForm, pair_at
@@ -91,7 +92,12 @@ class Sweep:
         )  # fmt: skip
         if link._onboard is not None and self.neighbour is None:
             heard = Measurement(self.pairs, to_db(snrs), now_ns / NS_PER_S)
-            link._clock.call_at(end_ns, link._onboard._hear, heard)
+            # Sweeps that take no time end together, and the vehicle must get to ask for each.
+            end, hear = (
+                link._clock.at(end_ns, NORMAL if end_ns > now_ns else LAST),
+                link._onboard._hear,
+            )
+            end.callbacks.append(lambda _: hear(heard))
         best = int(ranking[0])
         return Report(
             self.pairs,

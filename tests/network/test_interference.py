@@ -93,3 +93,48 @@ def test_a_policy_knows_the_interference_only_from_a_report_that_pays_for_it():
     rise_db = round(10 * np.log10(1 + snr(1, 0)))
     assert rise_db > 0
     assert seen[0] == pytest.approx((30, 30 - rise_db, (10 + 24 + 6 + 6) * 1e-6))
+
+
+class Interrupted(Policy):
+    """RSU 1 gives the start of every period to control. Car 0 asks for its interference."""
+
+    period_ms: float = 0.125
+    control_us: float = 0
+
+    def run(self, link):
+        link.use(pair := PAIRS[link.rsu.number])
+        while link.rsu.number:
+            link.send(None, airtime_us=self.control_us)
+            yield link.tick(ms=self.period_ms)
+        self.rises = []
+        yield link.wait(ms=100)
+        for _ in range(4):
+            yield link.wait(ms=10.125)
+            self.rises.append(10 ** ((yield link.sweep([pair])).interference_db / 10) - 1)
+
+
+@pytest.mark.parametrize("data_share", [0.2, 0.6])
+def test_interference_is_weighted_by_the_share_of_the_slot_that_data_fills(data_share):
+    tables = simulate(TWO_CELLS, policies=[Interrupted(control_us=125 * (1 - data_share))])
+    rate_mbps = tables["vehicles"]["throughput_mbps"][0]
+    assert rate_mbps == pytest.approx(shannon_mbps(0, data_share), rel=2e-3)
+
+
+def test_reports_follow_the_average_interference_and_not_the_last_slot():
+    simulate(TWO_CELLS, {"cqi.step_db": 0}, [policy := Interrupted(period_ms=0.25, control_us=125)])
+    # With a weight of 1/16, on and off in turn swings between 15/31 and 16/31.
+    assert np.array(policy.rises) / snr(1, 0) == pytest.approx([0.5] * 4, abs=1 / 62 + 1e-3)
+
+
+@pytest.mark.parametrize("interference", [False, True])
+def test_a_rate_that_the_snr_would_carry_is_lost_to_interference(interference):
+    class Bold(Policy):
+        def run(self, link):
+            link.use(PAIRS[link.rsu.number], 14.2)  # 64QAM at 567/1024 needs 14.1 dB
+            yield from ()
+
+    assert snr(0, 0) / (1 + snr(1, 0)) < 10**1.41 < snr(0, 0)
+    values = {"rate": {"kind": "mcs", "margin_step_db": 0}, "protocol.interference": interference}
+    rate_mbps = simulate(TWO_CELLS, values, [Bold()])["vehicles"]["throughput_mbps"][0]
+    full_mbps = 6 * 567 / 1024 * 12 * 264 * 14 * 8000 / 1e6
+    assert rate_mbps == pytest.approx(0 if interference else full_mbps, rel=1e-4)

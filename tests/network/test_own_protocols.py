@@ -4,20 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from timelines import PARKED, simulate
+from timelines import PARKED, play, simulate
 
-from netsim import Policy, PolicyError
+from netsim import PolicyError
 
-EXACT = {"cqi": {"period_ms": None, "step_db": 0, "high_db": 99}, "bounds": []}
 TWO_RSUS = {"rsus": [{}, {"x_m": 4, "y_m": 55, "azimuth_deg": -90}]}
 ONE_ELEMENT = {"columns": 1, "rows": 1}
-
-
-def play(at_rsu, on_board=None, **overrides):
-    """The tables of the parked car under a policy made of one or two generator functions."""
-    hooks = {"run": at_rsu} | ({"run_vehicle": on_board} if on_board else {})
-    policy = type("Own", (Policy,), {name: staticmethod(hook) for name, hook in hooks.items()})
-    return simulate(PARKED | EXACT | overrides, policies=[policy()])
 
 
 def test_messages_cost_their_airtime_and_arrive_in_order_after_the_delay():
@@ -46,7 +38,7 @@ def test_no_message_is_lost_to_a_race_or_to_the_channel():
         while True:
             message = link.receive()
             yield message | link.tick(ms=0.52)
-            if message.triggered:
+            if message.processed:
                 got.append(message.value)
 
     def on_board(vehicle):
