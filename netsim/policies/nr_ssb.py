@@ -29,6 +29,7 @@ _SUBCARRIER_HZ = 120e3
 _PREAMBLE_SYMBOLS = 2  # format A1, TS 38.211 Table 6.3.3.2-4
 _RESPONSE_SLOTS = 4
 _SHORTEST_INDICATION_MS = 2
+_SPARE_DB = 10  # that a link as short as an RSU is high can lose to a beam that is not its best
 
 Count = Literal[1, 2, 3, 4, 5, 6, 8, 10]
 
@@ -106,11 +107,13 @@ class NrSsb(Policy):
         self._bursts = [codebook.cross(self._ssbs, [beam]).tobytes() for beam in self._receivers]
         self._narrow_rsu = {
             ssb: codebook.rsu.nearest(ssb, self.refine_beams, 0).tolist()
-            for ssb in self._ssbs.tolist()
+            for ssb in codebook.rsu.beams(self.ssb_level).tolist()
         }
         self._narrow_vehicle = {
-            beam: codebook.vehicle.nearest(beam, self.receive_beams, 0) for beam in self._receivers
+            beam: codebook.vehicle.nearest(beam, self.receive_beams, 0)
+            for beam in codebook.vehicle.beams(self.receive_level).tolist()
         }
+        self._plumb = [self._plumb_pair(site.downtilt_deg) for site in self.deployment.sites]
         self._reported = min(self.reported_beams, len(self._ssbs))
         self._report_bits = (
             self._reported * (len(self._ssbs) - 1).bit_length()
@@ -125,6 +128,19 @@ class NrSsb(Policy):
         beams = end.beams(level)
         tilts_deg = np.abs(np.degrees(end.zenith_rad[beams]) - 90)
         return beams[tilts_deg <= tilts_deg.min() + self.tilt_deg]
+
+    def _plumb_pair(self, downtilt_deg: float) -> tuple[int, int] | None:
+        """The wide pair for a vehicle right under an RSU, unless the bursts try it anyway."""
+
+        def strongest(end: BeamSet, level: int, zenith_deg: float, tried: list[int]) -> int:
+            beams, azimuth_rad = end.beams(level), math.radians(end.antenna.facings_deg[0])
+            gains_db = end.gains_db(azimuth_rad, math.radians(zenith_deg))[0, beams]
+            return int(beams[np.argmax(gains_db + _SPARE_DB * np.isin(beams, tried))])
+
+        codebook, ssbs = self.deployment.codebook, self._ssbs.tolist()
+        down = strongest(codebook.rsu, self.ssb_level, 180 - downtilt_deg, ssbs)
+        up = strongest(codebook.vehicle, self.receive_level, 0, self._receivers)
+        return None if down in ssbs and up in self._receivers else (down, up)
 
     def run_rsu(self, rsu: Rsu) -> Process:
         burst = self._ssbs, self._offsets_us, SSB_SYMBOLS * SYMBOL_US
@@ -157,14 +173,24 @@ class NrSsb(Policy):
             peak_db = -math.inf
 
     def _refine(self, link: Link, ssbs: list[int], receive_beam: int) -> Process:
+        # Flat beams have a null straight down, so one more pilot looks there.
+        plumb = self._plumb[link.rsu.number]
+        best = yield from self._narrowed(link, ssbs, receive_beam, plumb)
+        if plumb is not None and best == plumb:
+            best = yield from self._narrowed(link, [plumb[0]], plumb[1], None)
+        link.use(best)
+
+    def _narrowed(
+        self, link: Link, ssbs: list[int], receive_beam: int, rival: tuple[int, int] | None
+    ) -> Process:
         """CSI-RS with repetition off finds the RSU's beam, then with it on the vehicle's."""
         cross = link.codebook.cross
         beams = list(dict.fromkeys(beam for ssb in ssbs for beam in self._narrow_rsu[ssb]))
         if len(beams) > 1:
             report = yield link.sweep(cross(beams, [receive_beam]))
             beams = [report.best.rsu]
-        report = yield link.sweep(cross(beams, self._narrow_vehicle[receive_beam]))
-        link.use(report.best)
+        pairs = cross(beams, self._narrow_vehicle[receive_beam])
+        return (yield link.sweep(pairs if rival is None else np.vstack([pairs, rival]))).best
 
     def run_vehicle(self, vehicle: Vehicle) -> Process:
         levels_db = np.full((len(self._receivers), len(self._ssbs)), -np.inf)

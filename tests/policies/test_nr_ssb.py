@@ -147,3 +147,11 @@ def test_it_follows_moving_cars(tdd):
 def test_what_the_standard_cannot_do_is_refused(overrides, reason):
     with pytest.raises(InputError, match=reason):
         build(CELL, overrides)
+
+
+@pytest.mark.parametrize("y_m", [-5, -4.9, -4])
+@pytest.mark.parametrize("element", ["isotropic", "3gpp"])
+def test_it_serves_a_car_under_the_rsu(y_m, element):
+    values = {"mobility.vehicles": [{"x_m": 0, "y_m": y_m}], "rsu_antenna.element": element}
+    runs = simulate(CELL, values | {"warmup_s": 0.1, "bounds": ["oracle"]}, [NrSsb()])["runs"]
+    assert runs["throughput_mbps"]["NrSsb"] > 0.95 * runs["throughput_mbps"]["oracle"] > 1500
