@@ -1,7 +1,7 @@
 """What users call."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.util import find_spec
@@ -12,8 +12,7 @@ from urllib.parse import quote
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress, silent
 from netsim.learning.model_file import read_model, write_model
-from netsim.network.policy import Policy
-from netsim.scenario.loading import load_scenario
+from netsim.scenario.loading import Policies, load_scenario
 from netsim.scenario.schema import Scenario
 from netsim.study.gathering import failure_report, gather
 from netsim.study.local import LocalCrew
@@ -56,7 +55,7 @@ def run(
     scenario: Source,
     out: str | Path | None = None,
     *,
-    policies: Sequence[str | type[Policy]] = (),
+    policies: Policies = (),
     overrides: Mapping[str, Any] | None = None,
     seed: int | None = None,
     replications: int | None = None,
@@ -109,7 +108,7 @@ def train(
     scenario: Source,
     out: str | Path | None = None,
     *,
-    policies: Sequence[str | type[Policy]] = (),
+    policies: Policies = (),
     overrides: Mapping[str, Any] | None = None,
     retrain: bool = False,
     jobs: int | None = None,

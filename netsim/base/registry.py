@@ -1,6 +1,7 @@
 """Names to classes: built-ins, `file.py:Class`, `module:Class` and entry points."""
 
 import hashlib
+import os
 import sys
 import traceback
 from collections.abc import Mapping
@@ -34,7 +35,7 @@ def anchored(name: str, folder: Path) -> str:
 
 
 def _run_file(file: Path) -> ModuleType:
-    if not file.is_file():
+    if not os.path.isfile(file):
         raise ValueError(f"no such file: {file}")
     source = file.read_bytes()
     # Named by content, so that a file edited between two runs of one process is read again.

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netsim.base.errors import InputError, suggest
-from netsim.base.registry import anchored
+from netsim.base.registry import Registry, anchored
 from netsim.base.settings import explained
 from netsim.network.setup import BOUNDS
 from netsim.scenario.entries import by_label, label_of
@@ -16,6 +16,11 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.yaml_tree import Key
 
 _MOST_FAULTS_SHOWN = 10
+_PARTS = {
+    (key,)
+    for key, field in Scenario.model_fields.items()
+    if any(isinstance(note, Registry) for note in field.metadata)
+}
 
 
 def validated(
@@ -38,17 +43,28 @@ def fault_report(error: ValidationError, source: str, lines: Mapping[Key, int]) 
     return "\n".join(report)
 
 
-def merged(base: Any, over: Any) -> Any:
-    """`over` laid on `base`. Mappings merge unless their kinds differ; the rest replaces."""
-    if isinstance(base, dict) and "kind" in base and isinstance(over, str):
-        over = {"kind": over}
-    if not isinstance(base, dict) or not isinstance(over, dict):
+def _is_part(at: Key) -> bool:
+    """Whether `kind` chooses a class here. Elsewhere it is a key like any other."""
+    if len(at) == 3 and (at[0] == "sweep" or at[:2] == ("training", "overrides")):
+        at = tuple(str(at[2]).split(".", 1))
+    return at in _PARTS or (len(at) == 2 and at[0] in ("policies", "metrics"))
+
+
+def merged(base: Any, over: Any, at: Key, folder: Path) -> Any:
+    """`over` laid on `base`. Mappings merge, except parts of two kinds; the rest replaces."""
+    if not isinstance(base, dict):
         return over
-    if "kind" in base and over.get("kind", base["kind"]) != base["kind"]:
+    if "kind" in base and _is_part(at):
+        over = {"kind": over} if isinstance(over, str) else over
+        if not isinstance(over, dict):
+            return over
+        if len({anchored(str(one.get("kind", base["kind"])), folder) for one in (base, over)}) > 1:
+            return over
+        if isinstance(tune := base.get("tune"), dict):  # a setting that is given is no longer tuned
+            base = base | {"tune": {name: tune[name] for name in tune if name not in over}}
+    if not isinstance(over, dict):
         return over
-    if isinstance(tune := base.get("tune"), dict):  # a setting that is given is no longer tuned
-        base = base | {"tune": {name: tune[name] for name in tune if name not in over}}
-    return base | {key: merged(base.get(key), value) for key, value in over.items()}
+    return base | {k: merged(base.get(k), value, (*at, k), folder) for k, value in over.items()}
 
 
 def value_at(node: Any, dotted: str) -> Any:
@@ -93,7 +109,7 @@ def _among(tree: dict[str, Any], labels: Collection[str]) -> dict[str, Any]:
     )
 
 
-def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:
+def extended(base: Scenario, over: dict[str, Any], folder: Path) -> dict[str, Any]:
     """`over` laid on `base`. Its `policies` replace the list, but inherit each label's settings."""
     tree = base.model_dump(mode="json")
     if isinstance(policies := by_label(over.get("policies")), dict):
@@ -105,38 +121,44 @@ def extended(base: Scenario, over: dict[str, Any]) -> dict[str, Any]:
         tree["policies"] = {label: tree["policies"].get(label, {}) for label in policies}
         tree = _among(tree, policies)
     tree = _unswept(tree, lambda key: "sweep" in over or _holds(over, key))
-    return merged(tree, over)
+    return merged(tree, over, (), folder)
 
 
-def _assign(node: Any, dotted: str, value: Any, whole: str) -> Any:
+def _assign(node: Any, dotted: str, value: Any, at: Key, folder: Path) -> Any:
     """`node` with the value below it at `dotted` changed."""
     name, _, rest = dotted.partition(".")
+    whole = ".".join(map(str, (*at, dotted)))
     if isinstance(node, list):
         if not (name.isdecimal() and int(name) < len(node)):
             raise InputError(
                 f"{whole}: expected a position from 0 to {len(node) - 1}, not '{name}'"
             )
-        at = int(name)
-        changed = _assign(node[at], rest, value, whole) if rest else merged(node[at], value)
-        return [*node[:at], changed, *node[at + 1 :]]
+        items, number = list(node), int(name)
+        if rest:
+            items[number] = _assign(node[number], rest, value, (*at, number), folder)
+        else:
+            items[number] = merged(node[number], value, (*at, number), folder)
+        return items
     if not isinstance(node, dict):
         raise InputError(f"{whole}: '{name}' is below a plain value")
     # A label may itself hold dots.
     name = max((k for k in node if f"{dotted}.".startswith(f"{k}.")), key=len, default=name)
     if not (rest := dotted[len(name) + 1 :]):
-        return merged(node, {name: value})
+        return merged(node, {name: value}, at, folder)
     if name == "sweep" and isinstance(node.get(name), dict):
         return node | {name: node[name] | {rest: value}}
-    if name == "tune" and "kind" in node:
+    if name == "tune" and _is_part(at):
         return node | {name: (node.get(name) or {}) | {rest: value}}
     if name not in node:
         raise InputError(f"{whole}: unknown key '{name}'. {suggest(name, node)}")
     if name == "overrides":
         return node | {name: node[name] | {rest: value}}
-    return node | {name: _assign(node[name], rest, value, whole)}
+    return node | {name: _assign(node[name], rest, value, (*at, name), folder)}
 
 
-def edited(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+def edited(
+    tree: dict[str, Any], values: Mapping[str, Any], folder: Path = Path()
+) -> dict[str, Any]:
     """A scenario's plain values with dotted keys set, in order. A key set is no longer swept."""
     for dotted, value in values.items():
         if dotted == "policies" and isinstance(value, dict):
@@ -144,7 +166,8 @@ def edited(tree: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
         if dotted in ("policies", "sweep"):
             tree = tree | {dotted: value}
         else:
-            tree = _assign(_unswept(tree, partial(_holds, {dotted: value})), dotted, value, dotted)
+            tree = _unswept(tree, partial(_holds, {dotted: value}))
+            tree = _assign(tree, dotted, value, (), folder)
     return tree
 
 
@@ -152,7 +175,7 @@ def changed(scenario: Scenario, values: Mapping[str, Any], folder: Path = Path()
     """A scenario with dotted keys set, in order. Paths in `values` are relative to `folder`."""
     if not values:
         return scenario
-    return validated(edited(scenario.model_dump(mode="json"), values), folder)
+    return validated(edited(scenario.model_dump(mode="json"), values, folder), folder)
 
 
 def with_policies(scenario: Scenario, names: Sequence[str]) -> Scenario:

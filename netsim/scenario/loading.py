@@ -12,8 +12,12 @@ from netsim.network.policy import Policy
 from netsim.policies import POLICIES
 from netsim.scenario import yaml_tree
 from netsim.scenario.editing import changed, extended, fault_report, validated, with_policies
+from netsim.scenario.entries import label_of
 from netsim.scenario.schema import Scenario
 from netsim.scenario.sweeps import sweep_points
+
+# Names or classes, or a scenario's `policies` block, in which a class may stand for its name.
+Policies = Sequence[str | type[Policy]] | Mapping[Any, Any]
 
 
 def bundled() -> dict[str, Path]:
@@ -34,9 +38,11 @@ def locate(name: str | Path, folder: Path = Path()) -> Path:
     raise InputError(f"no scenario file or bundled scenario '{name}'. {suggest(name, bundled())}")
 
 
-def _extended(base: Scenario, tree: dict[str, Any], place_of_policies: str) -> dict[str, Any]:
+def _extended(
+    base: Scenario, tree: dict[str, Any], folder: Path, place_of_policies: str
+) -> dict[str, Any]:
     try:
-        return extended(base, tree)
+        return extended(base, tree, folder)
     except ValidationError as error:
         raise InputError(fault_report(error, place_of_policies, {})) from None
 
@@ -59,7 +65,8 @@ def read_scenario(
         except InputError as error:
             raise InputError(f"{file}, line {lines['extends',]}: extends: {error}") from None
         parent = read_scenario(base, (*children, file.resolve()), sifted)
-        tree = _extended(parent, tree, f"{file}, line {lines.get(('policies',))}: policies")
+        place = f"{file}, line {lines.get(('policies',))}: policies"
+        tree = _extended(parent, tree, file.parent, place)
     scenario = validated(tree, file.parent, str(file), lines)
     if "sweep" in tree and not children:
         sweep_points(scenario, str(file), lines)
@@ -77,24 +84,46 @@ def _name_of(policy: str | type[Policy]) -> str:
     return next((name for name, known in POLICIES.built_in.items() if known == target), target)
 
 
+def _block_of(policies: Mapping[Any, Any]) -> dict[str, Any]:
+    """A `policies` block in plain values. A class or its path as a key is labelled as in a list."""
+    block: dict[str, Any] = {}
+    for key, given in policies.items():
+        name = _name_of(key)
+        entry = {"kind": given} if isinstance(given, str | type) else {} if given is None else given
+        if isinstance(entry, Mapping):
+            entry = dict(entry)
+            if "kind" in entry:
+                entry["kind"] = _name_of(entry["kind"])
+            elif ":" in name:
+                entry["kind"], name = name, label_of(name)
+        if name in block:
+            raise InputError(f"two policies are called '{name}'; give each a label and a `kind`")
+        block[name] = entry
+    return block
+
+
 def load_scenario(
     source: str | Path | Mapping[str, Any] | Scenario,
     overrides: Mapping[str, Any] | None = None,
-    policies: Sequence[str | type[Policy]] = (),
+    policies: Policies = (),
 ) -> Scenario:
     """A validated scenario from a file, a bundled name or a mapping. Raises InputError.
 
-    `policies` replaces its list of policies, and then `overrides` sets dotted keys.
+    `policies` replaces its list of policies, and then `overrides` sets dotted keys. As a mapping
+    it also gives settings, which are laid over those that the scenario has for each label.
     """
     if isinstance(source, Mapping):
         tree = dict(source)
         if "extends" in tree:
             base = read_scenario(locate(tree.pop("extends")))
-            tree = _extended(base, tree, "policies")
+            tree = _extended(base, tree, Path(), "policies")
         source = validated(tree, Path())
     scenario = source if isinstance(source, Scenario) else read_scenario(locate(source))
-    if policies:
-        given = [policies] if isinstance(policies, str) else policies
+    if policies and isinstance(policies, Mapping):
+        tree = _extended(scenario, {"policies": _block_of(policies)}, Path(), "policies")
+        scenario = validated(tree, Path())
+    elif policies:
+        given = [policies] if isinstance(policies, str | type) else policies
         scenario = with_policies(scenario, [_name_of(policy) for policy in given])
     scenario = changed(scenario, overrides or {})
     sweep_points(scenario)

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import os
 import site
 import sys
 import sysconfig
@@ -94,7 +95,7 @@ def files_in(value: Any) -> Iterator[Path]:
             yield from files_in(item)
     elif isinstance(value, Path) and value.is_file():
         yield value
-    elif isinstance(value, str) and (file := python_file(value)) and file.is_file():
+    elif isinstance(value, str) and (file := python_file(value)) and os.path.isfile(file):
         yield file
 
 
@@ -119,7 +120,7 @@ def _by_content(value: Any) -> Any:
         return [_by_content(item) for item in value]
     if isinstance(value, Path) and value.is_file():
         return content_digest(value)
-    if isinstance(value, str) and (file := python_file(value)) and file.is_file():
+    if isinstance(value, str) and (file := python_file(value)) and os.path.isfile(file):
         return [file_digest(file), value.rpartition(":")[2]]
     # 5 and 5.0 are one setting.
     return float(value) if type(value) is int and abs(value) < 2**53 else value

@@ -19,7 +19,9 @@ sweep: {policies.a.1.period_ms: [1, 2], radio.tx_power_dbm: [3, 4]}
 @pytest.fixture
 def base(tmp_path):
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/mine.py").write_text("import netsim\nclass Mine(netsim.Policy): size: int = 1")
+    (tmp_path / "in/mine.py").write_text(
+        "import netsim\nclass Mine(netsim.Tracking): size: int = 1"
+    )
     (tmp_path / "in/base.yaml").write_text(BASE)
     return tmp_path / "in/base.yaml"
 
@@ -96,3 +98,40 @@ def test_policy_chooses_by_label_kind_or_class(base):
 def test_bad_changes_are_refused_with_their_key(base, typed, message):
     with pytest.raises(InputError, match=message):
         load_scenario(base, overrides([typed, "seed=1"]))
+
+
+def test_policies_given_as_a_mapping_keep_their_settings(base):
+    mine = f"{base.parent}/mine.py:Mine"
+    given = {
+        Exhaustive: {"period_ms": 20},
+        "a.1": None,
+        "slow": {"kind": Exhaustive, "period_ms": 900},
+        mine: {"size": 3},
+    }
+    entries = load_scenario(base, policies=given).policies
+    assert list(entries) == ["exhaustive", "a.1", "slow", "Mine"]
+    assert [entry.settings.period_ms for entry in entries.values()] == [20, 70, 900, 100]
+    assert entries["Mine"].settings.size == 3
+    with pytest.raises(InputError, match=r"policies\.exhaustive\.period: .*'period_ms'"):
+        load_scenario(base, policies={"exhaustive": {"period": 20}})
+
+
+def test_a_key_called_kind_does_not_make_a_part(tmp_path):
+    (tmp_path / "t.csv").write_text("id,time_s,x,y,xs,ys,sort\n1,0,3,4,0,1,car\n1,1,9,4,6,1,car\n")
+    table = {"mobility": {"kind": "table", "file": "t.csv", "columns": {"x": "xs", "y": "ys"}}}
+    (file := tmp_path / "base.yaml").write_text(str(table))
+    for scenario in (
+        load_scenario(file, {"mobility.columns.kind": "sort"}),
+        load_scenario({"extends": file, "mobility": {"columns": {"kind": "sort"}}}),
+    ):
+        columns = scenario.mobility.model_dump()["columns"]
+        assert (columns["x"], columns["y"], columns["kind"]) == ("xs", "ys", "sort")
+    listed = {"mobility": {"kind": "listed", "vehicles": [{"x_m": 7, "y_m": 9}]}}
+    truck = load_scenario(listed, {"mobility.vehicles.0.kind": "truck"}).mobility.vehicles[0]
+    assert (truck.kind, truck.x_m, truck.y_m) == ("truck", 7, 9)
+
+
+def test_naming_the_same_file_again_keeps_its_settings(base):
+    base.write_text("policies: {mine: {kind: 'mine.py:Mine', size: 5}}")
+    scenario = child(base, "policies: {mine: {kind: 'in/mine.py:Mine', period_ms: 7}}")
+    assert scenario.policies["mine"].settings.size == 5
