@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from netsim.base import imports as _imports
+
 __version__ = "0.2.0"
+
+_imports.install()
 
 # Loaded on first use, so that `netsim --help` does not pay for Numba and pandas.
 _NAMES = {

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from netsim.base.errors import InputError
+from netsim.base.inputs import MODULE
 from netsim.base.progress import Progress, silent
 from netsim.learning.model_file import read_model, write_model
 from netsim.scenario.loading import Policies, load_scenario
@@ -28,11 +29,16 @@ def _crew(study: Study, jobs: int | None, cluster: str | None, progress: Progres
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}")
     if cluster is None:
-        return LocalCrew(1 if study.needs_this_process else jobs)
+        return LocalCrew(1 if study.unknown_code else jobs)
     if jobs is not None:
         raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
-    if study.needs_this_process:
-        raise InputError("for a cluster, put your class in a file and name it as file.py:Class")
+    for name in study.unknown_code:
+        if name == f"{MODULE}__main__" or not name.startswith(MODULE):
+            raise InputError(
+                f"workers cannot have {name} as it is here; "
+                "for a cluster, put your class in a file and name it as file.py:Class"
+            )
+        del study.manifest.inputs[name]  # only the workers run it, and they say what they loaded
     if not find_spec("distributed"):
         raise InputError("a cluster needs Dask: install netsim with its extra `cluster`")
     from netsim.study.cluster import ClusterCrew
@@ -117,7 +123,7 @@ def train(
 ) -> Trained:
     """Tune and train a scenario's policies.
 
-    Models already in the cache are kept, unless `retrain`. `out` is a new `.npz` file for a single
+    Cached models and tuning scores are kept, unless `retrain`. `out` is a new `.npz` file for one
     model, or a folder for LABEL.npz files. A policy's `model` key accepts them.
     """
     study = Study(load_scenario(scenario, overrides, policies))

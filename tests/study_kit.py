@@ -27,8 +27,8 @@ TINY = {
 }
 
 # A learner that logs the process and first draw of each training and run in the folder `log`.
-# While `log/hold` exists, runs after the first two wait; while `log/fail` does, the run
-# with the draw in it raises.
+# While `log/hold` exists, runs after the first two wait; while `log/fail DRAW PERIOD`
+# does, that run raises.
 PROBE = """
 import os, time
 from pathlib import Path
@@ -58,8 +58,7 @@ class Probe(Policy):
         with (log / "code").open("a") as file:
             print(__file__, file=file)
         yield rsu.wait(ms=1)
-        fail = log / "fail"
-        if fail.exists() and fail.read_text() == f"{self.draw} {self.period_ms}":
+        if (log / f"fail {self.draw} {self.period_ms}").exists():
             raise ValueError("as asked")
         if (log / "hold").exists() and not self.is_training:
             place = (log / "ran").read_text().split().index(str(self.draw)) // 2
@@ -81,6 +80,60 @@ def probe_study(folder, entry=(), **keys):
     tree = TINY | {"policies": {"probe": probe, "seldom": TINY["policies"]["seldom"]}} | keys
     yaml_tree.write(folder / "study.yaml", tree)
     return folder / "study.yaml"
+
+
+# Records the `value` that the code put into it came to, and counts its trainings in a log.
+LEARNER = """
+from pathlib import Path
+import numpy as np
+from netsim import Policy, Training
+HERE = Path(globals().get("__file__", "")).parent
+{top}
+
+
+class Learner(Policy):
+    period_ms: float = 50
+
+    def training(self):
+        return Training(episodes=1, duration_s=0.1)
+
+    def prepare(self):
+        {prepare}
+
+    def fit(self):
+        with open({log!r}, "a+") as log:
+            log.write("x")
+        Path({log!r}).read_text()
+        {fit}
+        return dict(value=np.array(value))
+
+    def load(self, model):
+        self.learned = int(model["value"])
+
+    def run(self, link):
+        link.record(learned=getattr(self, "learned", 0))
+        while True:
+            link.use((yield link.sweep(link.codebook.pairs())).best)
+            yield link.tick(ms=self.period_ms)
+"""
+
+
+def learner(folder, top="", prepare="pass", fit="value = 1", **entry):
+    """A tiny scenario whose policy, in `folder`, has these lines in it."""
+    folder.mkdir(exist_ok=True)
+    text = LEARNER.format(top=top, prepare=prepare, fit=fit, log=str(folder / "trainings"))
+    (folder / "learner.py").write_text(text)
+    entry = {"kind": f"{folder / 'learner.py'}:Learner"} | entry
+    return TINY | {"replications": 1, "policies": {"learner": entry}}
+
+
+def learned(results):
+    [value] = set(results.records["learned"])
+    return value
+
+
+def trainings(folder):
+    return len((folder / "trainings").read_text())
 
 
 def logged(folder, name="ran"):

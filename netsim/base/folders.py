@@ -1,6 +1,11 @@
 """Where netsim keeps what it can make again."""
 
+import atexit
 import os
+import shutil
+import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -13,4 +18,17 @@ def cache_folder() -> Path:
 
 def models_folder() -> Path:
     """The cache of trained models; `NETSIM_MODELS` moves it alone."""
-    return Path(os.environ.get("NETSIM_MODELS") or cache_folder() / "models")
+    return _writable(Path(os.environ.get("NETSIM_MODELS") or cache_folder() / "models").absolute())
+
+
+@cache
+def _writable(folder: Path) -> Path:
+    """`folder`, or else one that lasts as long as this process."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        print(f"Models are not cached: cannot write {folder}: {error.strerror}", file=sys.stderr)
+        folder = Path(tempfile.mkdtemp(prefix="netsim-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

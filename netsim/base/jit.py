@@ -1,10 +1,8 @@
 """Numba decorators with netsim's options, and a kernel cache addressed by content."""
 
-import hashlib
-import sys
 from collections.abc import Callable
-from functools import cache, wraps
-from pathlib import Path
+from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +13,7 @@ from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from netsim.base.folders import cache_folder
+from netsim.base.own_code import is_own, module_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,23 +26,16 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-@cache
-def _digest(module_name: str) -> str:
-    """A hash of a module and of the netsim modules whose functions or types it imports."""
-    module = sys.modules[module_name]
-    homes = {getattr(value, "__module__", None) for value in vars(module).values()}
-    imported = sorted(h for h in homes - {module_name} if h and h.startswith("netsim."))
-    # Cached code names its module, so a copy of the file under another name cannot share it.
-    source = module_name.encode() + Path(str(module.__file__)).read_bytes()
-    return hashlib.sha256(source + "".join(map(_digest, imported)).encode()).hexdigest()[:20]
-
-
 class ContentLocator(UserWideCacheLocator):
     """Numba watches only a kernel's own file, so would keep stale code from those it calls."""
 
     def __init__(self, function: Any, file: str) -> None:
         super().__init__(function, file)
-        self._stamp = _digest(function.__module__)
+        self._stamp = module_digest(function.__module__)[:20]
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "ContentLocator":
+        return cls(function, file)  # Numba's own refuses a cache that it cannot write
 
     def get_cache_path(self) -> str:
         return str(cache_folder() / "kernels" / self._stamp)
@@ -62,12 +54,21 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own first imports its whole compiler, which loaded code has no need of.
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
+        try:
             return self._load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # the cache is unwritable, and may be damaged too
+            self._save_overload(sig, data)
 
 
 def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
-    compiled._cache = _Cache(function)
+    if is_own(function.__module__):  # a user's may have any value compiled into it
+        compiled._cache = _Cache(function)
     return compiled
 
 
@@ -112,6 +113,4 @@ def inlined(function: F) -> F:
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's `intrinsic`: `typer` returns a signature and the function that emits its code."""
-    defined = extending.intrinsic(typer)
-    defined.__module__ = typer.__module__  # so that kernels that import it are cached by its file
-    return cast(Callable[..., Any], defined)
+    return cast(Callable[..., Any], extending.intrinsic(typer))

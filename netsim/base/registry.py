@@ -1,20 +1,17 @@
 """Names to classes: built-ins, `file.py:Class`, `module:Class` and entry points."""
 
-import hashlib
 import os
-import sys
 import traceback
 from collections.abc import Mapping
-from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 from pydantic import GetCoreSchemaHandler, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
 from netsim.base.errors import suggest
+from netsim.base.imports import load
 from netsim.base.settings import refuse, scenario_folder
 
 T = TypeVar("T")
@@ -34,24 +31,13 @@ def anchored(name: str, folder: Path) -> str:
     return f"{(folder / file.expanduser()).resolve()}:{name.rpartition(':')[2]}"
 
 
-def _run_file(file: Path) -> ModuleType:
-    if not os.path.isfile(file):
-        raise ValueError(f"no such file: {file}")
-    source = file.read_bytes()
-    # Named by content, so that a file edited between two runs of one process is read again.
-    name = f"netsim_user_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(file)
-        try:
-            exec(compile(source, file, "exec"), vars(module))
-        except Exception as error:
-            del sys.modules[name]
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-            where = f"{file}{lines[-1] if lines else ''}"
-            raise ValueError(f"{where}: {type(error).__name__}: {error}") from error
-    return sys.modules[name]
+def _fault(home: str, error: Exception) -> str:
+    """Why a module did not load, with the last line of it that ran."""
+    if not home.endswith(".py"):
+        return f"cannot import '{home}': {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f", line {frame.lineno}" for frame in frames if frame.filename == home]
+    return f"{home}{lines[-1] if lines else ''}: {type(error).__name__}: {error}"
 
 
 class Registry(Generic[T]):
@@ -76,10 +62,12 @@ class Registry(Generic[T]):
             raise ValueError(f"unknown {self.role} '{name}'. {hint}")
         home, _, attribute = target.rpartition(":")
         file = python_file(target)
+        if file and not os.path.isfile(file):
+            raise ValueError(f"no such file: {file}")
         try:
-            module = _run_file(file) if file else import_module(home)
-        except (ImportError, TypeError) as error:  # the second for a leading dot
-            raise ValueError(f"cannot import '{home}': {error}") from error
+            module = load(file.absolute() if file else home, (name, self.role))
+        except Exception as error:
+            raise ValueError(_fault(home, error)) from error
         classes = {
             key: value
             for key, value in vars(module).items()

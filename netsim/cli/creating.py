@@ -40,6 +40,8 @@ def new(
             opened.write(text)
     except FileExistsError:
         raise InputError(f"{file} exists already; choose another name") from None
+    except OSError as error:
+        raise OSError(f"cannot write {file}: {error.strerror}") from error
     print(f"Wrote {file}. Try it:\n  netsim run {shlex.join(arguments)}")
 
 

@@ -70,7 +70,9 @@ def train(
         typer.Option(metavar="FILE.npz|DIR", help="Copy the models here, for a policy's `model`."),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Replaces `training.seed`.")] = None,
-    retrain: Annotated[bool, typer.Option("--retrain", help="Ignore cached models.")] = False,
+    retrain: Annotated[
+        bool, typer.Option("--retrain", help="Ignore cached models and tuning scores.")
+    ] = False,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
     policy: PolicyOption = None,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netsim.base.csv_out import write_csv
+from netsim.base.files import written_whole
 from netsim.experiments.situational_trials import KNOWLEDGE, Plan
 from netsim.study.statistics import estimate
 
@@ -175,5 +176,6 @@ def write(found: Found, plan: Plan, folder: Path) -> pd.DataFrame:
     )
     pictures = "\n".join(f"![Figure {n}](figure_{n}.png)" for n in (3, 4, 5))
     text = "\n\n".join([head, *sections, f"## Figures\n\n{pictures}\n"])
-    (folder / "README.md").write_text(text, encoding="utf-8")
+    with written_whole(folder / "README.md") as draft:
+        draft.write_text(text, encoding="utf-8")
     return figures

@@ -77,7 +77,6 @@ class Link(Actor):
             raise ValueError(f"snr_db must be finite, not {snr_db}")
         self._begin_alignment()
         self._aligning = False
-        self._agent.decisions += 1
         self._network.journal.decision(self, numbers)
         at_ns = self._clock.now_ns
         if numbers != self._numbers:

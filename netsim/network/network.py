@@ -39,7 +39,6 @@ class Agent:
         self.codebook = getattr(self.policy, "deployment", network.deployment).codebook
         self.feed: PositionFeed | None = None
         self.sweeps = self.sweep_pilots = self.sweep_wait_ns = 0
-        self.measured_pilots = self.decisions = 0
         self.rsus = [Rsu(self, number) for number in range(len(network.deployment.sites))]
 
     def start(self) -> None:
@@ -220,5 +219,4 @@ class Network:
             visit.restart_tally()
         for agent in self.agents:
             agent.sweeps = agent.sweep_pilots = agent.sweep_wait_ns = 0
-            agent.measured_pilots = agent.decisions = 0
         self.journal.restart()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numba
@@ -10,6 +10,7 @@ from llvmlite import ir
 
 from netsim.base.errors import InputError
 from netsim.base.jit import callback, intrinsic
+from netsim.base.own_code import is_own
 from netsim.base.registry import Registry
 from netsim.base.settings import Part, Setting
 
@@ -35,7 +36,13 @@ class Scheduler(Part):
 
     def address(self) -> int:
         """Where the compiled `priority` lies."""
-        return _compiled(type(self).priority).address
+        return self._compiled.address
+
+    @cached_property
+    def _compiled(self) -> Any:
+        # Numba freezes the globals that it meets, and a user's may change between two runs.
+        priority = type(self).priority
+        return (_compile if is_own(priority.__module__) else _compile.__wrapped__)(priority)
 
 
 class RoundRobin(Scheduler):
@@ -59,7 +66,7 @@ class ProportionalFair(Scheduler):
 
 
 @cache
-def _compiled(priority: Callable[..., float]) -> Any:
+def _compile(priority: Callable[..., float]) -> Any:
     try:
         return callback(priority, _INPUTS)
     except numba.core.errors.NumbaError as error:

@@ -81,7 +81,6 @@ class Sweep:
             spans, line, step = (_OUT_OF_REACH, 0, 0) if other is None else (spans, other, step)
         if self.exact_level is not None:
             self._aim(link, self.exact_level)
-        link._agent.measured_pilots += self.pilots
         count, whole = len(self.numbers), isinstance(self.form, str)
         ranking = np.empty(1 if whole else min(int(self.form) or 1, count), np.int64)
         snrs, levels_db = np.empty(count), np.empty(count if whole else len(ranking))

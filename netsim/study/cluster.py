@@ -1,7 +1,7 @@
 """Tasks on a Dask cluster whose workers share no disk with us."""
 
-import hashlib
 import logging
+import os
 import shutil
 import threading
 from collections.abc import Callable, Sequence
@@ -15,10 +15,13 @@ from typing import Any
 import distributed
 
 from netsim.base.errors import InputError
+from netsim.base.files import text_digest, written_whole
+from netsim.base.imports import inputs_of
+from netsim.base.inputs import MISSING, WRITTEN, is_listing, outdated, state
+from netsim.base.own_code import is_own, simulator_digest
 from netsim.base.progress import Progress
 from netsim.base.registry import python_file
-from netsim.study.fingerprints import simulator_digest
-from netsim.study.tasks import Failure, Listener, Task, attempt
+from netsim.study.tasks import Done, Failure, Listener, Task, attempt
 
 _CONNECT_S = 10
 _WAITING = "Waiting for a Dask worker"
@@ -39,35 +42,60 @@ def _home(worker: Any, parcel: str) -> Path:
     return Path(worker.local_directory) / parcel
 
 
-class _Parcel(distributed.WorkerPlugin):
-    """One file, put on the disk of every worker, also of those that join later."""
+def _with_siblings(file: Path, name: str) -> set[Path]:
+    """What the class `name` in a file may import from beside it, and has opened there so far."""
+    folder = file.parent
+    packages = [one.parent for one in folder.glob("*/__init__.py") if not is_own(one.parent.name)]
+    code = [*folder.glob("*.py"), *(one for home in packages for one in home.rglob("*.py"))]
+    read = [Path(os.path.normpath(k)) for k, v in inputs_of([name]).items() if v != WRITTEN]
+    return {one for one in (*code, *read) if one.is_relative_to(folder) and one.is_file()}
 
-    def __init__(self, name: str, file: Path) -> None:
-        self.name, self._file_name, self._content = name, file.name, file.read_bytes()
+
+class _Parcel(distributed.WorkerPlugin):
+    """Files of one folder, put on the disk of every worker, also of those that join later."""
+
+    def __init__(self, name: str, place: str, folder: Path, files: set[Path]) -> None:
+        self.name, self._place = name, place
+        self._contents = {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
     def setup(self, worker: Any) -> None:
-        _home(worker, self.name).mkdir(exist_ok=True)
-        (_home(worker, self.name) / self._file_name).write_bytes(self._content)
+        for name, content in self._contents.items():
+            with written_whole(_home(worker, self._place) / name) as draft:
+                draft.write_bytes(content)
 
     def teardown(self, worker: Any) -> None:
-        shutil.rmtree(_home(worker, self.name), ignore_errors=True)
+        shutil.rmtree(_home(worker, self._place), ignore_errors=True)
 
 
-def _on_worker(task: Task, parcels: dict[str, tuple[str, str]], code: str) -> Any:
-    """`parcels` gives, for each text that names a file, its parcel and the text to use in it."""
+def _on_worker(task: Task, parcels: dict[str, tuple[str, str]], code: str) -> Done:
+    """`parcels` gives, for each text that names a file, its parcel and its folder on the client."""
     if code != simulator_digest():
-        return Failure("a worker has another version of netsim; install this one", "", True)
-    worker = distributed.get_worker()
-    places = {text: str(_home(worker, name) / rest) for text, (name, rest) in parcels.items()}
+        return Done(None, {}, simulator_digest())
+    homes = {text: str(_home(distributed.get_worker(), parcels[text][0])) for text in parcels}
+    places = {text: homes[text] + text.removeprefix(parcels[text][1]) for text in parcels}
     arguments = _each_text(task.arguments, lambda text: places.get(text, text))
     with _ONE_AT_A_TIME:
-        outcome = attempt(task._replace(arguments=arguments), lambda share: None)
+        outcome, inputs, _ = attempt(task._replace(arguments=arguments), lambda share: None)
+
+    def as_on_client(words: str) -> str:
+        for text, home in homes.items():
+            words = words.replace(home, parcels[text][1])
+        return words
+
     if isinstance(outcome, Failure):
-        for text, (name, rest) in parcels.items():  # name the user's files, not our copies
-            there, here = str(_home(worker, name) / rest), text
-            there, here = (str(python_file(place) or place) for place in (there, here))
-            outcome = outcome._replace(message=outcome.message.replace(there, here))
-    return outcome
+        outcome = outcome._replace(message=as_on_client(outcome.message))
+    return Done(outcome, {as_on_client(name): then for name, then in inputs.items()}, code)
+
+
+def _check_sent(done: Done) -> Done:
+    """Raises InputError if the worker lacked a file that is here, or saw a folder otherwise."""
+    doubted = {k: v for k, v in done.inputs.items() if v == MISSING or is_listing(k)}
+    if lacking := [name for name in outdated(doubted) if state(name) != MISSING]:
+        raise InputError(
+            f"a worker lacks {lacking[0]} as it is here; install it there, or name a data file "
+            "in a setting of type netsim.InputFile, so that it is sent"
+        )
+    return done
 
 
 class ClusterCrew:
@@ -79,7 +107,7 @@ class ClusterCrew:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
         self._progress = progress
-        self._shipped: dict[Path, str] = {}
+        self._shipped: dict[str, str] = {}
 
     def _ship(self, task: Task) -> dict[str, tuple[str, str]]:
         """Send the files that a task names, unless they have gone before."""
@@ -88,11 +116,14 @@ class ClusterCrew:
         def note(text: str) -> str:
             file = python_file(text) or Path(text)
             if file in task.files:
-                if file not in self._shipped:
-                    name = hashlib.sha256(self._client.id.encode() + bytes(file)).hexdigest()
-                    self._shipped[file] = f"netsim-{name[:24]}"
-                    self._client.register_plugin(_Parcel(self._shipped[file], file))
-                parcels[text] = self._shipped[file], file.name + text.removeprefix(str(file))
+                # Classes of one folder share a parcel's modules, as they do here.
+                is_code, folder = python_file(text) is not None, file.parent
+                name = f"netsim-{text_digest([self._client.id, folder if is_code else file])[:24]}"
+                if text not in self._shipped:
+                    files = _with_siblings(file, text) if is_code else {file}
+                    self._shipped[text] = f"{name}-{len(self._shipped)}"
+                    self._client.register_plugin(_Parcel(self._shipped[text], name, folder, files))
+                parcels[text] = name, str(folder)
             return text
 
         _each_text(task.arguments, note)
@@ -117,7 +148,7 @@ class ClusterCrew:
             self._progress(_WAITING, 1, 1)
         for future in finished:
             try:
-                outcome = future.result()
+                outcome: Done | Failure = _check_sent(future.result())
             except distributed.KilledWorker:
                 outcome = Failure("every worker that tried it died")
             except (CancelledError, OSError) as error:

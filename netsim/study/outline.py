@@ -55,7 +55,7 @@ def _preparation(study: Study, label: str) -> Iterator[str]:
     if entry.tune:
         yield f"{' and '.join(entry.tune)} tuned first, unless that is cached"
     courses = {c.key: c for cast in study.casts if (c := cast.courses.get(label))}.values()
-    lacking = [course for course in courses if not course.file.is_file()]
+    lacking = [course for course in courses if not study.manifest.reuses(course.file)]
     for course in lacking:
         if isinstance(course.scenario.mobility, Recorded):
             first_world(Stage(course.scenario))  # a training trace can be damaged, or too short

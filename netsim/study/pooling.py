@@ -6,6 +6,7 @@ when that replication is left out. Their mean is the pooled value, and they pair
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,8 +60,7 @@ class Pool:
 
     def ratio(self, metric: str) -> "Pooled":
         """The sum of a metric's numerators over that of its denominators."""
-        tops, bottoms = self._sums(metric)
-        return Pooled(_left_out(tops, bottoms), self._is_served | (bottoms > 0))
+        return pooled_ratio(*self._sums(metric), self._is_served)
 
     def of_oracle_pct(self) -> "Pooled":
         oracle_mbps = self._throughputs_mbps[:, self.labels == ORACLE]
@@ -122,6 +122,11 @@ class Pooled:
         is_alone = (counts & np.isnan(without)).any(axis=0)
         self.samples[:, is_alone] = np.nan
         self.samples[0, is_alone] = self.value[is_alone]
+
+
+def pooled_ratio(tops: np.ndarray, bottoms: np.ndarray, counts: Any = False) -> Pooled:
+    """A ratio of sums over `[sample, label]`. Weightless samples are left out, but for `counts`."""
+    return Pooled(_left_out(tops, bottoms), counts | (bottoms > 0))
 
 
 def batch_numbers(runs: pd.DataFrame, vehicles: pd.DataFrame) -> pd.Series:

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+import uuid
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from netsim.base.errors import InputError
+from netsim.base.files import file_digest
+from netsim.base.imports import inputs_of
+from netsim.base.inputs import MISSING, UNKNOWN, WRITTEN
+from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress
 from netsim.policies.optimal import Optimal
 from netsim.scenario.checks import check_world
-from netsim.scenario.editing import changed
+from netsim.scenario.editing import changed, validated
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage, run_seed
 from netsim.scenario.sweeps import Point, described, sweep_points
 from netsim.study import tuning
 from netsim.study.casting import Cast, cast_of, setting_of, sharing, simulation
-from netsim.study.fingerprints import (
-    content_digest,
-    digest,
-    files_in,
-    policy_digest,
-    simulator_digest,
-)
+from netsim.study.fingerprints import digest, files_in, texts_in
+from netsim.study.manifest import Manifest
 from netsim.study.tasks import Crew, Failure, Run, work_through
 from netsim.study.training import Course, train_all
 
@@ -76,9 +76,9 @@ class Study:
         return any(self._grids)
 
     @property
-    def needs_this_process(self) -> bool:
-        """Whether a class of the running script or notebook takes part, which no worker has."""
-        return "'__main__:" in repr(self.scenario.model_dump(mode="json"))
+    def unknown_code(self) -> list[str]:
+        """What takes part that netsim did not see being loaded, and no worker is sure to have."""
+        return [name for name, state in self.manifest.inputs.items() if state == UNKNOWN]
 
     def by_label(self, points: list[dict[str, T]]) -> dict[str, T]:
         """What each point has for each label, named by its point too where those differ."""
@@ -98,30 +98,42 @@ class Study:
         return self.by_label([{k: c.file for k, c in cast.courses.items()} for cast in self.casts])
 
     @cached_property
-    def sources(self) -> dict[str, str]:
-        """The hashes of the code and the files that the study uses."""
+    def _settings(self) -> list[dict[str, Any]]:
         scenarios = [point.scenario for point in self.points]
         scenarios += [course.scenario for course in self._courses()]
         scenarios += [grid[0].trial.scenario for grids in self._grids for grid in grids]
-        classes = {e.kind: e.policy_class for one in scenarios for e in one.policies.values()}
-        files = sorted({file for one in scenarios for file in files_in(one.model_dump())})
-        return {
-            **{f"the code of {kind}": policy_digest(c) for kind, c in classes.items()},
-            **{str(file): content_digest(file) for file in files},
-            "netsim's own code": simulator_digest(),
-        }
+        return [scenario.model_dump() for scenario in scenarios]
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """Begins with what checking the study used."""
+        validated(self.scenario.model_dump(mode="json"), Path())  # loads what was edited since
+        return Manifest(inputs_of(texts_in(self._settings)))
+
+    @cached_property
+    def _named_sources(self) -> dict[str, str]:
+        files = {str(file): file_digest(file) for file in sorted(set(files_in(self._settings)))}
+        return files | {"netsim's own code": simulator_digest()}
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The hashes of the code and the files that the study has used."""
+        used = sorted(self.manifest.inputs.items())
+        return self._named_sources | {k: v for k, v in used if v not in (MISSING, WRITTEN)}
 
     def identity(self) -> Identity:
         """What must not change between the start of a study and its resumption."""
         tree = self.scenario.model_dump(mode="json")
         # As text, since the order of policies and of swept keys matters.
         keys = {f"the scenario's `{key}`": digest(repr(value)) for key, value in tree.items()}
-        return keys | self.sources
+        unknown = {f"{name}, for all netsim knows,": uuid.uuid4().hex for name in self.unknown_code}
+        return keys | self._named_sources | unknown
 
     def prepare(self, crew: Crew, progress: Progress, retrain: bool = False) -> None:
         """Tune and train, or find that done in the cache."""
+        self.manifest.trusts_cache = not retrain
         every = (one for grids in self._grids for grid in grids for one in grid)
-        tuning.score_all(every, crew, progress)
+        tuning.score_all(every, crew, progress, self.manifest)
         for number, grids in enumerate(self._grids):
             values: dict[str, Any] = {}
             courses = dict(self.casts[number].courses)
@@ -132,13 +144,14 @@ class Study:
                 courses.pop(best.label, None)
                 courses |= best.trial.courses
             self.casts[number] = Cast(changed(self.points[number].scenario, values), courses)
-        train_all(self._courses(), crew, progress, retrain)
+        train_all(self._courses(), crew, progress, self.manifest)
 
     def _courses(self) -> list[Course]:
         return [course for cast in self.casts for course in cast.courses.values()]
 
     def run(self, store: Store, crew: Crew, progress: Progress) -> None:
         """Add to `store` the runs that it lacks. Those that fail go into `failures`."""
+        self.manifest.admit(store.inputs)
         finished, groups = store.finished(), list(sharing(dict(enumerate(self.casts))))
         batches = [
             [run for point in group if (run := Run(point, replication)) not in finished]
@@ -169,6 +182,7 @@ class Study:
         def keep(number: int, outcome: Any) -> None:
             batch = batches[number]
             if not isinstance(outcome, Failure):
+                store.note(self.manifest.inputs)
                 for run, tables in zip(batch, outcome, strict=True):
                     store.add(run, tables)
             elif len(batch) == 1:
@@ -176,5 +190,5 @@ class Study:
             else:
                 suspects.extend(batch)
 
-        work_through(crew, tasks, keep, progress, [title] * len(tasks))
+        work_through(crew, tasks, keep, progress, [title] * len(tasks), self.manifest)
         return sorted(suspects)

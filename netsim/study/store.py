@@ -15,14 +15,16 @@ import pyarrow as pa
 
 from netsim.base.csv_out import arrow_table
 from netsim.base.errors import InputError
+from netsim.base.inputs import Inputs, outdated
 from netsim.study.columns import PlainTables
-from netsim.study.folders import claim_folder, default_folders
+from netsim.study.folders import DEFAULT_HOME, claim_folder, default_folders
 from netsim.study.results import UNFINISHED
 from netsim.study.tasks import Run
 
 _PIECE_ROWS = 1 << 16
 _LAYOUT = """
 CREATE TABLE IF NOT EXISTS study (identity TEXT);
+CREATE TABLE IF NOT EXISTS inputs (name TEXT PRIMARY KEY, state TEXT);
 CREATE TABLE IF NOT EXISTS pieces (
     name TEXT, point INTEGER, replication INTEGER, first_row INTEGER, content BLOB,
     PRIMARY KEY (name, point, replication, first_row)
@@ -61,6 +63,10 @@ class Store:
         stored = self._db.execute("SELECT identity FROM study").fetchone()
         earlier = json.loads(stored[0]) if stored else {}
         changes = [what for what in identity if earlier.get(what) != identity[what]]
+        if not self.finished():
+            self._db.execute("DELETE FROM inputs")
+        self.inputs: Inputs = dict(self._db.execute("SELECT name, state FROM inputs"))
+        changes += outdated(self.inputs)
         if changes and self.finished():
             raise InputError(
                 f"{self.folder} holds an unfinished study, and {changes[0]} has changed since; "
@@ -72,6 +78,12 @@ class Store:
     def finished(self) -> set[Run]:
         found = self._db.execute("SELECT point, replication FROM pieces WHERE name = 'runs'")
         return {Run(*row) for row in found}
+
+    def note(self, inputs: Inputs) -> None:
+        """Keep what the runs have used, with the next one that is added."""
+        news = inputs.items() - self.inputs.items()
+        self._db.executemany("INSERT OR REPLACE INTO inputs VALUES (?, ?)", news)
+        self.inputs |= inputs
 
     def add(self, run: Run, tables: PlainTables) -> None:
         """Keep all of a run's tables, or none."""
@@ -129,6 +141,7 @@ def _resumable(name: str, identity: Identity) -> Store | None:
 @contextmanager
 def open_store(out: Path | None, identity: Identity, name: str | None = None) -> Iterator[Store]:
     """The store in `out`; else, given a `name`, one under results/; else one in memory."""
+    place = out or DEFAULT_HOME
     was_there = out is not None and out.exists()
     try:
         if out is None and name is None:
@@ -138,6 +151,7 @@ def open_store(out: Path | None, identity: Identity, name: str | None = None) ->
         else:
             earlier = _resumable(name, identity) if out is None and name else None
             store = earlier or Store(claim_folder(out, name or ""), identity)
+        place = store.folder or place
         with closing(store):
             for draft in store.folder.glob(".*.draft") if store.folder else ():
                 draft.unlink()
@@ -150,4 +164,5 @@ def open_store(out: Path | None, identity: Identity, name: str | None = None) ->
                         store.folder.rmdir()
                 raise
     except sqlite3.OperationalError as error:
-        raise OSError(f"cannot store results: {error}; the same command resumes") from error
+        reason = f"cannot write {place / UNFINISHED}: {error}"
+        raise OSError(f"{reason}; the same command resumes") from error

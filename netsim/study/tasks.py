@@ -1,15 +1,20 @@
 """A piece of work that can be done in this process, another one, or on another machine."""
 
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from netsim.base.errors import InputError, PolicyError
+from netsim.base.files import file_digest
+from netsim.base.imports import inputs_of
+from netsim.base.inputs import Inputs, merge, state
+from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress
 from netsim.network.timeline import Timeline
-from netsim.study.fingerprints import content_digest
+from netsim.study.fingerprints import texts_in
+from netsim.study.manifest import Manifest
 
 # Called with the share of a task that is done.
 Tick = Callable[[float], None]
@@ -30,6 +35,7 @@ class Task(NamedTuple):
     function: Callable[..., Any]
     arguments: list[Any]
     files: frozenset[Path] = frozenset()  # those that it reads
+    products: tuple[Path, ...] = ()  # the cached files that its result goes into
 
 
 class Failure(NamedTuple):
@@ -45,28 +51,39 @@ class Failure(NamedTuple):
         return error
 
 
+class Done(NamedTuple):
+    """A task's result or Failure, and what the process that did it really used."""
+
+    outcome: Any
+    inputs: Inputs
+    simulator: str
+
+
 def follow(timeline: Timeline, tick: Tick) -> None:
     """Have `tick` told of the share of a timeline that has run."""
     timeline.on_block.append(lambda _: tick(timeline.clock.now_ns / timeline.setup.duration_ns))
 
 
-def attempt(task: Task, tick: Tick) -> Any:
-    """A task's result, or a Failure."""
+def attempt(task: Task, tick: Tick) -> Done:
     try:
-        return task.function(*task.arguments, tick)
+        outcome = task.function(*task.arguments, tick)
     except (Exception, SystemExit) as error:
         message = str(error)
         if not isinstance(error, InputError | PolicyError):
             frame = traceback.extract_tb(error.__traceback__)[-1]
             message = f"{type(error).__name__} at {frame.filename}, line {frame.lineno}: {error}"
-        return Failure(message, traceback.format_exc(), isinstance(error, InputError))
+        outcome = Failure(message, traceback.format_exc(), isinstance(error, InputError))
+    return Done(outcome, inputs_of(texts_in(task.arguments)), simulator_digest())
 
 
 class Crew(Protocol):
     """Those who do tasks."""
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
-        """Do all tasks. The listeners are called one at a time, from any thread."""
+        """Do all tasks. The listeners are called one at a time, from any thread.
+
+        `on_outcome` gets a task's `Done`, or a Failure if its process was lost.
+        """
 
     def close(self) -> None:
         """Let go of any workers."""
@@ -78,11 +95,21 @@ def work_through(
     on_outcome: Listener,
     progress: Progress,
     titles: Sequence[str],
+    manifest: Manifest | None = None,
 ) -> None:
-    """Do tasks, showing one bar for all that have the same title."""
+    """Do tasks, showing one bar for all that have the same title.
+
+    Raises InputError unless all use the same code and files as the rest of `manifest`'s study.
+    """
     totals, done = Counter(titles), dict.fromkeys(titles, 0.0)
     shares: dict[int, float] = {}
-    digests = {file: content_digest(file) for file in {f for task in tasks for f in task.files}}
+    manifest = manifest or Manifest({})
+    files = {
+        file: manifest.products.get(file) or (file_digest(file), {})
+        for file in {file for task in tasks for file in task.files}
+    }
+    lacking = Counter(product for task in tasks for product in task.products)
+    made_from: defaultdict[Path, Inputs] = defaultdict(dict)
 
     def on_share(number: int, share: float) -> None:
         title = titles[number]
@@ -90,11 +117,27 @@ def work_through(
         shares[number] = share
         progress(title, round(done[title], 9), totals[title])
 
-    def finish(number: int, outcome: Any) -> None:
+    def finish(number: int, done: Done | Failure) -> None:
+        if isinstance(done, Failure):
+            done = Done(done, {}, simulator_digest())
+        if done.simulator != simulator_digest():
+            raise InputError(
+                "a worker has another version of netsim or its libraries; "
+                "install the same, and start it again"
+            )
         for file in tasks[number].files:  # each task reads them anew
-            if content_digest(file) != digests[file]:
+            digest, inputs = files[file]
+            if state(str(file)) != digest:
                 raise InputError(f"{file} changed while the study ran; undo that to resume it")
-        on_outcome(number, outcome)
+            merge(done.inputs, inputs)
+        has_failed = isinstance(done.outcome, Failure)
+        manifest.admit({} if has_failed else done.inputs)
+        on_outcome(number, done.outcome)
+        for product in () if has_failed else tasks[number].products:
+            merge(made_from[product], done.inputs)
+            lacking[product] -= 1
+            if not lacking[product]:
+                manifest.seal(product, made_from[product])
         on_share(number, 1)
         del shares[number]
 

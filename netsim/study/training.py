@@ -11,6 +11,7 @@ import numpy as np
 from netsim import __version__
 from netsim.base.errors import InputError, PolicyError
 from netsim.base.folders import models_folder
+from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress, silent
 from netsim.base.units import NS_PER_S
 from netsim.learning.model_file import TrainedModel, read_model, write_model
@@ -23,7 +24,8 @@ from netsim.scenario.editing import changed, validated
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage, extent_of, training_seed
 from netsim.scenario.workload import check_load
-from netsim.study.fingerprints import digest, files_in, policy_digest, simulator_digest
+from netsim.study.fingerprints import digest, files_in
+from netsim.study.manifest import Manifest
 from netsim.study.tasks import Crew, Failure, Task, Tick, follow, work_through
 from netsim.world.recorded import Recorded
 
@@ -52,7 +54,7 @@ class Course:
     label: str
     scenario: Scenario  # of each episode, with this policy alone
     episodes: int
-    key: str  # a hash of all that the model depends on
+    key: str  # a hash of the settings that the model depends on, and of netsim
 
     @property
     def file(self) -> Path:
@@ -108,7 +110,7 @@ def plan(stage: Stage, label: str) -> Course | None:
             f"the limit is {MAX_TRAINING_S:,} s in all"
         )
     settings = episode.policies[label].settings.model_dump(exclude=set(policy.run_time_settings))
-    code = policy_digest(type(policy)), type(policy).__qualname__, simulator_digest()
+    code = entry.kind, simulator_digest()
     key = digest(episode.model_dump(exclude=NO_BEARING), settings, episodes, given.seed, code)
     return Course(label, episode, episodes, key)
 
@@ -177,30 +179,28 @@ def named_model(stage: Stage, label: str) -> TrainedModel | None:
     return model
 
 
-def _is_cached(course: Course) -> bool:
-    try:
-        read_model(course.file)
-    except InputError:  # a damaged entry is made again
-        return False
-    return True
-
-
 def _train_task(label: str, tree: dict[str, Any], episodes: int, tick: Tick) -> TrainedModel:
     course = Course(label, validated(tree, Path()), episodes, "")
     return train(course, lambda _, done, total: tick(done / total))
 
 
 def train_all(
-    courses: Iterable[Course], crew: Crew, progress: Progress = silent, retrain: bool = False
+    courses: Iterable[Course], crew: Crew, progress: Progress, manifest: Manifest
 ) -> None:
     """Put each course's model in the cache, training side by side those that are not there."""
     distinct = {course.key: course for course in courses}.values()
-    wanted = [course for course in distinct if retrain or not _is_cached(course)]
+    wanted = [course for course in distinct if not manifest.reuses(course.file)]
+    unused = {"metrics"}  # so that editing one trains nothing again
     tasks = [
         Task(
             _train_task,
-            [course.label, course.scenario.model_dump(mode="json"), course.episodes],
-            frozenset(files_in(course.scenario.model_dump())),
+            [
+                course.label,
+                course.scenario.model_dump(mode="json", exclude=unused),
+                course.episodes,
+            ],
+            frozenset(files_in(course.scenario.model_dump(exclude=unused))),
+            (course.file,),
         )
         for course in wanted
     ]
@@ -212,7 +212,8 @@ def train_all(
         else:
             write_model(wanted[number].file, outcome)
 
-    work_through(crew, tasks, keep, progress, [f"Training {course.label}" for course in wanted])
+    titles = [f"Training {course.label}" for course in wanted]
+    work_through(crew, tasks, keep, progress, titles, manifest)
     if failures:
         number, failure = min(failures.items())
         raise failure.error(f"training of '{wanted[number].label}': {failure.message}")

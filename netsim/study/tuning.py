@@ -11,16 +11,20 @@ import numpy as np
 from netsim.base.errors import InputError, suggest
 from netsim.base.files import written_whole
 from netsim.base.folders import models_folder
+from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress
 from netsim.base.seeds import derive
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.entries import grid
+from netsim.scenario.metric import Ratio
 from netsim.scenario.schema import Scenario
 from netsim.scenario.stage import Stage
 from netsim.scenario.sweeps import described
 from netsim.study.casting import Cast, cast_of, sharing, simulation
-from netsim.study.fingerprints import digest, policy_digest, simulator_digest
+from netsim.study.fingerprints import digest
+from netsim.study.manifest import Manifest
+from netsim.study.metrics import LOSSES
 from netsim.study.tasks import Crew, Failure, work_through
 from netsim.study.training import NO_BEARING, UNRECORDED, rehearsal, train_all
 
@@ -32,18 +36,15 @@ class Candidate:
     label: str
     settings: dict[str, Any]
     trial: Cast  # the policy alone, where it is tuned
-    key: str  # a hash of all that its scores depend on
+    key: str  # a hash of the settings that its scores depend on, and of netsim
 
     @property
     def file(self) -> Path:
         return models_folder() / f"{self.key[:32]}.json"
 
-    def scores(self) -> list[float] | None:
+    def scores(self) -> list[Ratio]:
         """The cached metric of each tuning run."""
-        try:
-            return [float(score) for score in json.loads(self.file.read_bytes())]
-        except (OSError, ValueError, TypeError):
-            return None
+        return [Ratio(*score) for score in json.loads(self.file.read_bytes())]
 
 
 def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
@@ -53,7 +54,7 @@ def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
     values: dict[str, Any] = {} if scenario.metrics else dict(UNRECORDED)
     if tuning.duration_s:
         values["duration_s"] = tuning.duration_s
-    if tuning.metric == "loss_overhead_mbps":
+    if tuning.metric in LOSSES:
         values["bounds"] = ["oracle"]
     ground = rehearsal(scenario, label, values)
     if tuning.duration_s or scenario.training.trace or scenario.training.overrides:
@@ -61,7 +62,7 @@ def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
             check_world(Stage(ground))
         except InputError as error:
             raise InputError(f"tuning of '{label}': {error}") from error
-    code = policy_digest(entry.policy_class), simulator_digest()
+    code = simulator_digest()
     found = []
     for settings in grid(entry.tune):
         dotted = {f"policies.{label}.{name}": value for name, value in settings.items()}
@@ -76,10 +77,14 @@ def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
     return found
 
 
-def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> None:
+def score_all(
+    every: Iterable[Candidate], crew: Crew, progress: Progress, manifest: Manifest
+) -> None:
     """Put each candidate's scores in the cache. Those in one world share timelines."""
-    wanted = [one for one in {one.key: one for one in every}.values() if one.scores() is None]
-    train_all((course for one in wanted for course in one.trial.courses.values()), crew, progress)
+    distinct = {one.key: one for one in every}.values()
+    wanted = [one for one in distinct if not manifest.reuses(one.file)]
+    courses = [course for one in wanted for course in one.trial.courses.values()]
+    train_all(courses, crew, progress, manifest)
     trials, tasks = [], []
     for group in sharing({number: one.trial for number, one in enumerate(wanted)}):
         members = [wanted[number] for number in group]
@@ -87,8 +92,9 @@ def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> Non
         for episode in range(training.tuning.replications):
             seed = derive(training.seed, "tuning", episode)
             trials.append((members, episode))
-            tasks.append(simulation([one.trial for one in members], seed, episode=episode))
-    scores: dict[str, dict[int, float]] = {one.key: {} for one in wanted}
+            task = simulation([one.trial for one in members], seed, episode=episode)
+            tasks.append(task._replace(products=tuple(one.file for one in members)))
+    scores: dict[str, dict[int, Ratio]] = {one.key: {} for one in wanted}
 
     def keep(number: int, outcome: Any) -> None:
         members, episode = trials[number]
@@ -101,12 +107,12 @@ def score_all(every: Iterable[Candidate], crew: Crew, progress: Progress) -> Non
                 hint = suggest(tuning.metric, row)
                 raise InputError(f"training.tuning.metric: no column '{tuning.metric}'. {hint}")
             own = scores[one.key]
-            own[episode] = row[tuning.metric]
+            own[episode] = Ratio.of(row[tuning.metric], tables["weights"][0][tuning.metric])
             if len(own) == tuning.replications:
                 with written_whole(one.file) as draft:
                     draft.write_text(json.dumps([own[n] for n in sorted(own)]))
 
-    work_through(crew, tasks, keep, progress, ["Tuning"] * len(tasks))
+    work_through(crew, tasks, keep, progress, ["Tuning"] * len(tasks), manifest)
 
 
 def _ends(values: list[Any]) -> list[Any]:
@@ -117,10 +123,12 @@ def _ends(values: list[Any]) -> list[Any]:
 
 def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
     """The best of a scored grid, and its rows of the `tuning` table."""
-    from netsim.study.statistics import estimate  # with SciPy, which checking does not need
+    from netsim.study.pooling import pooled_ratio  # with SciPy, which checking does not need
+    from netsim.study.statistics import estimate
 
     tuning = grid[0].trial.scenario.training.tuning
-    found = estimate(np.transpose([one.scores() or [] for one in grid]))
+    tops, bottoms = np.transpose([one.scores() for one in grid])
+    found = estimate(pooled_ratio(np.nan_to_num(tops), bottoms * ~np.isnan(tops)).samples)
     if np.isnan(found.mean).all():
         raise InputError(f"tuning of '{grid[0].label}': no run gave a value of {tuning.metric}")
     best = grid[int(np.nanargmax(found.mean if tuning.goal == "max" else -found.mean))]

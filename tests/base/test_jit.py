@@ -2,6 +2,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 CALLER = """
 from netsim.base.jit import kernel
 from netsim.inner import value
@@ -10,6 +12,7 @@ from netsim.inner import value
 def answer():
     return value()
 """
+HELPER = "from netsim.base.jit import helper\n@helper\ndef value():\n    return 1\n"
 MAIN = """
 import sys, netsim
 netsim.__path__.append(sys.argv[1])
@@ -18,17 +21,40 @@ print(answer(), sum(answer.stats.cache_hits.values()))
 """
 
 
-def test_a_kernel_is_cached_until_a_file_that_it_calls_changes(tmp_path, monkeypatch):
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Gives a kernel's answer and its cache hits, in a new process, with `inner` beside it."""
     monkeypatch.setenv("NETSIM_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "outer.py").write_text(CALLER)
 
-    def run(value):
-        inner = f"from netsim.base.jit import helper\n@helper\ndef value():\n    return {value}\n"
+    def run(inner=HELPER, outer=CALLER):
         (tmp_path / "inner.py").write_text(inner)
+        (tmp_path / "outer.py").write_text(outer)
         command = [sys.executable, "-B", "-c", MAIN, str(tmp_path)]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
-    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+    return run
+
+
+def test_a_kernel_is_cached_until_a_file_that_it_calls_changes(run):
+    assert [run(), run(), run(HELPER.replace("1", "2"))] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_a_kernel_follows_a_constant_that_it_imports(run):
+    outer = CALLER.replace("value()", "value")
+    assert [run(f"value = {value}", outer)[0] for value in (1, 2)] == ["1", "2"]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_truncated_kernel_file_heals(run, tmp_path, suffix):
+    run()
+    [file] = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:40])
+    assert [run(), run()] == [["1", "0"], ["1", "1"]]
+
+
+def test_a_kernel_runs_without_a_cache_that_it_can_write(run, tmp_path):
+    (tmp_path / "cache").touch()
+    assert run() == ["1", "0"]
 
 
 def test_a_copy_of_a_file_under_another_module_name_runs(tmp_path, monkeypatch):

@@ -1,16 +1,27 @@
 """Results are the same whoever does the work."""
 
+import hashlib
 import json
 import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from subprocess import DEVNULL
 
 import pytest
-from study_kit import assert_same, logged, probe_study, start, wait_until
+from study_kit import (
+    PROBE,
+    assert_same,
+    learned,
+    learner,
+    logged,
+    probe_study,
+    start,
+    trainings,
+    wait_until,
+)
 
 import netsim
 from netsim.study import local
@@ -64,14 +75,17 @@ def test_a_workers_death_fails_only_its_run(study, monkeypatch):
     assert set(stop.value.results.summary["replications"]) == {5}
 
 
-def test_a_cluster_that_loses_a_worker_and_shares_no_files_equals_one_job(study, tmp_path):
+@contextmanager
+def dask_cluster(folder, *names):
+    """Yields the address of a scheduler, and its workers, which work in the named subfolders."""
     pytest.importorskip("distributed")
-    (file, expected), card = study, tmp_path / "scheduler.json"
+    card = folder / "scheduler.json"
     private = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     with ExitStack() as stack:
 
-        def dask(*arguments):
-            process = start(*arguments, *private, module="dask", stderr=DEVNULL, cwd=tmp_path)
+        def dask(*arguments, cwd=folder):
+            cwd.mkdir(exist_ok=True)
+            process = start(*arguments, *private, module="dask", stderr=DEVNULL, cwd=cwd)
             stack.enter_context(process)
             stack.callback(process.kill)
             return process
@@ -80,7 +94,12 @@ def test_a_cluster_that_loses_a_worker_and_shares_no_files_equals_one_job(study,
         wait_until(lambda: card.exists() and card.read_text().endswith("}"))
         address = json.loads(card.read_text())["address"]
         own = "--no-nanny", "--nthreads", 1, "--local-directory"
-        workers = [dask("worker", address, *own, tmp_path / name) for name in ("w1", "w2")]
+        yield address, [dask("worker", address, *own, folder / n, cwd=folder / n) for n in names]
+
+
+def test_a_cluster_that_loses_a_worker_and_shares_no_files_equals_one_job(study, tmp_path):
+    file, expected = study
+    with dask_cluster(tmp_path, "w1", "w2") as (address, workers):
 
         def kill_one(held):
             assert held == {worker.pid for worker in workers}
@@ -93,3 +112,43 @@ def test_a_cluster_that_loses_a_worker_and_shares_no_files_equals_one_job(study,
     assert all(place.startswith(str(tmp_path / "w")) for place in read_from)
     shipped = {path.name for path in (tmp_path / "w1").rglob("*") if path.is_file()}
     assert {"probe.py", "test.csv", "train.csv", netsim.train(file)["probe"].name} <= shipped
+
+
+def test_a_worker_process_imports_the_file_beside_a_policy(study, monkeypatch):
+    monkeypatch.setattr(local, "WORTH_A_WORKER_S", 0)
+    file, held = study[0], set()
+    (file.parent / "beside.py").write_text("WAIT_MS = 1")
+    lazily = "from beside import WAIT_MS\n        yield rsu.wait(ms=WAIT_MS)"
+    (file.parent / "probe.py").write_text(PROBE.replace("yield rsu.wait(ms=1)", lazily))
+    assert_same(run_while_held(file, held.update, jobs=2), study[1])
+    assert len(held) == 2
+
+
+def test_a_running_cluster_uses_the_code_that_the_provenance_names(tmp_path, monkeypatch):
+    (here := tmp_path / "here").mkdir()
+    monkeypatch.syspath_prepend(here)
+    tree = learner(tmp_path / "policy", top="import on_both", fit="value = on_both.VALUE")
+    with dask_cluster(tmp_path, "there") as (address, _):
+        for text in "VALUE = 1", "VALUE = 2":
+            for folder in here, tmp_path / "there":
+                (folder / "on_both.py").write_text(text)
+            results = netsim.run(tree, cluster=address)
+            assert learned(results) == int(text[-1])
+            digest = hashlib.sha256(text.encode()).hexdigest()
+            assert results.provenance["sha256"]["module on_both"] == digest
+        (here / "on_both.py").write_text("VALUE = 3")
+        with pytest.raises(netsim.InputError, match=r"module on_both .* not the same in all"):
+            netsim.run(tree, cluster=address)
+
+        top = "first = int((HERE / 'first.txt').read_text())"
+        tree = learner(tmp_path / "policy", top, fit="import late; value = first + late.VALUE")
+        (tmp_path / "policy/first.txt").write_text("10")
+        for value in 1, 2:
+            (tmp_path / "policy/late.py").write_text(f"VALUE = {value}")
+            assert learned(netsim.run(tree, cluster=address)) == 10 + value
+        assert learned(netsim.run(tree)) == 12
+        assert trainings(tmp_path / "policy") == 5  # the last model came from the cluster
+
+        tree = learner(tmp_path / "policy", fit="value = np.loadtxt(open(HERE / 'first.txt'))")
+        with pytest.raises(netsim.InputError, match=r"a worker lacks .*policy.first\.txt"):
+            netsim.run(tree, cluster=address)

@@ -95,7 +95,7 @@ def test_a_users_metric_gets_intervals_and_comparisons(tmp_path):
 def test_a_failing_run_is_named_and_loses_no_other_and_is_tried_again(tmp_path):
     file = probe_study(tmp_path, sweep={"policies.probe.period_ms": [30, 60]})
     whole = netsim.run(file, tmp_path / "whole", jobs=1, report=False)
-    (tmp_path / "fail").write_text(f"{logged(tmp_path)[-1][1]} 60.0")
+    (fault := tmp_path / f"fail {logged(tmp_path)[-1][1]} 60.0").touch()
     seed = run_seed(netsim.load_scenario(file), 2)
     message = f"1 of 6 runs failed:\nreplication 2 at .*=60 .*{seed}.*probe.py, line .*as asked"
     with pytest.raises(netsim.PolicyError, match=message):
@@ -104,7 +104,7 @@ def test_a_failing_run_is_named_and_loses_no_other_and_is_tried_again(tmp_path):
     assert partial.summary["replications"].tolist() == [3, 3, 3, 2, 2, 2]
     assert partial.failures["seed"].tolist() == [str(seed)]
 
-    (tmp_path / "fail").unlink()
+    fault.unlink()
     (tmp_path / "ran").unlink()
     assert_same(netsim.run(file, tmp_path / "out", jobs=1, report=False), whole)
     assert len(logged(tmp_path)) == 1

@@ -52,7 +52,7 @@ def test_a_stopped_study_resumes_to_the_same_results(tmp_path, monkeypatch, endi
     with pytest.raises(netsim.InputError, match="the scenario's `seed` has changed"):
         netsim.run(file, out, seed=2)
     (tmp_path / "probe.py").write_text(f"{PROBE}\n# edited")
-    with pytest.raises(netsim.InputError, match=r"the code of .*Probe has changed"):
+    with pytest.raises(netsim.InputError, match=r"probe\.py has changed"):
         netsim.run(file, out)
     (tmp_path / "probe.py").write_text(PROBE)
 
@@ -75,7 +75,10 @@ def test_a_full_disk_stops_the_study_and_it_resumes_unless_an_input_changed(tmp_
         add(store, run, tables)
         store._db.execute("PRAGMA max_page_count = 1")  # no more than it has
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"is full.*resumes") as stop:
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(OSError, match=r"out.unfinished.*is full.*resumes") as stop,
+    ):
         patch.setattr(Store, "add", add_then_fill)
         netsim.run(tree, tmp_path / "out", **QUICK)
     assert isinstance(stop.value.__cause__, sqlite3.OperationalError)

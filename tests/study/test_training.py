@@ -1,12 +1,13 @@
-from importlib import import_module
-
 import numpy as np
 import pytest
 from study_kit import PROBE, logged, probe_study
 
 import netsim
+from netsim.base.seeds import derive
 from netsim.learning.model_file import read_model
-from netsim.study.fingerprints import policy_digest
+from netsim.network.timeline import Timeline
+from netsim.scenario.stage import Stage
+from netsim.study.replication import tables_of
 
 
 def draws(folder, name):
@@ -35,29 +36,6 @@ def test_a_model_is_trained_on_other_seeds_and_cached_by_what_it_depends_on(tmp_
     assert trains()
     (tmp_path / "probe.py").write_text(f"{PROBE}\n# edited")
     assert trains()
-
-
-def test_a_module_that_a_policy_imports_is_part_of_its_code(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    file, models = probe_study(tmp_path), set()
-    (tmp_path / "probe.py").write_text(f"import own_features\n{PROBE}")
-    for text in "SIZE = 1", "SIZE = 2":
-        (tmp_path / "own_features.py").write_text(text)
-        monkeypatch.setattr("netsim.study.fingerprints._policy_digests", {})  # as in a new process
-        models.add(netsim.train(file)["probe"])
-    assert len(models) == 2
-
-
-def test_a_relative_import_is_part_of_a_policys_code(tmp_path, monkeypatch):
-    (package := tmp_path / "own_package").mkdir()
-    (package / "probe.py").write_text(f"from .features import SIZE\n{PROBE}")
-    (package / "features.py").write_text("SIZE = 1")
-    monkeypatch.syspath_prepend(tmp_path)
-    policy = import_module("own_package.probe").Probe
-    before = policy_digest(policy)
-    (package / "features.py").write_text("SIZE = 2")
-    monkeypatch.setattr("netsim.study.fingerprints._policy_digests", {})
-    assert policy_digest(policy) != before
 
 
 def test_a_copied_model_is_used_and_never_overwritten(tmp_path):
@@ -101,6 +79,20 @@ def test_tuning_picks_the_best_on_seeds_of_its_own_with_one_model(tmp_path):
     assert results.summary["tuned"].tolist() == ["period_ms=100", "", ""]
     fixed = netsim.run(file, overrides={"policies.probe.period_ms": 100}, jobs=1)
     assert fixed.runs.equals(results.runs)
+
+
+def test_tuning_pools_its_runs(tmp_path):
+    tuned = {"policies.seldom.tune.period_ms": [100], "mobility.mean_gap_m": 60}
+    found = netsim.run(probe_study(tmp_path), policies=["seldom"], overrides=tuned, jobs=1).tuning
+    stage = Stage(netsim.load_scenario(probe_study(tmp_path), tuned, ["seldom"]))
+    visits = []
+    for episode in range(3):
+        setup = stage.setup(derive(0, "tuning", episode), episode=episode)
+        (timeline := Timeline(setup, [stage.entrant("seldom")])).run()
+        visits.append(tables_of(timeline)["vehicles"][["delivered_bits", "served_s"]].sum())
+    bits, served_s = np.sum(visits, axis=0)
+    assert len({tuple(one) for one in visits}) == 3
+    assert found["score"].item() == pytest.approx(bits / served_s / 1e6)
 
 
 def test_tuning_follows_its_metric_and_each_sweep_point(tmp_path):
