@@ -5,12 +5,14 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 
+from netsim.study.pooling import pooled_ratio
 from netsim.study.statistics import estimate
 
 SWEEPS = "urban_canyon", "--policy", "exhaustive", "--policy", "exhaustive_broadcast"
@@ -55,15 +57,24 @@ def memory():
 
 
 def coverage():
-    """How often intervals from a few of 60 replications hold the mean of them all."""
-    _, runs = measure(*SWEEPS, "--replications", 60, "--set", "duration_s=15", "--no-report")
-    rates = runs.pivot(index="replication", columns="policy", values="throughput_mbps").dropna()
-    gains, rng = rates["exhaustive_broadcast"] - rates["exhaustive"], np.random.default_rng(0)
-    for name, values in ("throughput", rates["exhaustive"]), ("difference", gains):
-        for size in 4, 10, 30:
-            found = estimate(rng.choice(values, (size, 20_000)))
-            covered = abs(found.mean - values.mean()) <= found.ci95
-            print(f"{name}, {size} replications: {covered.mean():.1%} covered")
+    """How often the intervals of 8 runs of the demo, drawn from 300, hold the value of them all."""
+    _, runs = measure("urban_canyon", "--replications", 300, "--seed", 2, "--no-report")
+    served_s = runs.pivot(index="replication", columns="policy", values="served_s")
+    mbit = served_s * runs.pivot(index="replication", columns="policy", values="throughput_mbps")
+    cases = {
+        "throughput": [mbit[name] for name in mbit],
+        "paired differences": [mbit[a] - mbit[b] for a, b in combinations(mbit, 2)],
+    }
+    served_s, rng = served_s["oracle"].to_numpy(), np.random.default_rng(0)
+    for size in 4, 8, 30:
+        drawn = rng.integers(len(served_s), size=(size, 20_000))
+        for name, columns in cases.items():
+            covered = []
+            for column in np.nan_to_num(columns):
+                found = estimate(pooled_ratio(column[drawn], served_s[drawn]).samples)
+                truth_mbps = column.sum() / served_s.sum()
+                covered.append(np.mean(abs(found.mean - truth_mbps) <= found.ci95))
+            print(f"{name}, {size} replications: {min(covered):.1%} to {max(covered):.1%} covered")
 
 
 def demo():

@@ -1,6 +1,6 @@
 description: A street in Erlangen, with OpenStreetMap's buildings and a minute of SUMO traffic.
-duration_s: 60
-replications: 3  # the traffic is the same in each; noise, losses and position errors differ
+duration_s: 15
+replications: 4  # each takes its own quarter of the minute
 
 mobility:
   kind: fcd
