@@ -19,6 +19,10 @@ def summarised(runs, keys=(), ranked=None):
         pd.DataFrame(dict.fromkeys(metrics, runs["served_s"]))
     )
     labels = runs["policy"].unique().tolist()
+    if "oracle" in labels:
+        oracle = runs[runs["policy"] == "oracle"].set_index("replication")["throughput_mbps"]
+        weights["of_oracle_pct"] = runs["replication"].map(oracle)
+        runs = runs.assign(of_oracle_pct=100 * runs["throughput_mbps"] / weights["of_oracle_pct"])
     tables = {"runs": runs, "weights": weights}
     return *summarise(tables, dict(keys), ranked or labels, labels[0]), weights
 

@@ -113,7 +113,12 @@ class Journal:
             queued_bits = int(visit.state["queued_bits"] + visit.state["unfinished_bits"])
             counts = visit.handovers, visit.ping_pongs, queued_bits
             self.stays.append(Stay(visit.agent.owner, visit.vehicle, *times_ns, *counts))
-            self.tallies.append(visit.tally.copy())
+            self.tallies.append(tally := visit.tally.copy())
+            if tally["carried_bits"]:
+                # Clearing what the warm-up left queued must not earn more than was offered since.
+                excess = max(tally["bits"] + tally["carried_bits"] - tally["offered_bits"], 0)
+                for name in "bits", "offered_bits", "carried_bits":
+                    tally[name] -= excess
 
     def booking(self, agent: Agent, rsu: int, link: Link | None, use: int, *times_ns: int) -> None:
         """`times_ns` are its start, end and length."""

@@ -45,7 +45,8 @@ TALLY = _record(
     "loss_overhead_bits loss_beam_bits loss_rate_bits backlog_slots capacity_bits "
     "harmful_overhead_bits harmful_beam_bits harmful_rate_bits "
     "data_ns data_slots lost_slots switches intervals failures blockages blockage_outage_slots "
-    "offered_bits dropped_bits offered_packets delivered_packets late_packets latency_ns",
+    "offered_bits carried_bits dropped_bits offered_packets delivered_packets late_packets "
+    "latency_ns",
     f8="capacity best_capacity gap_db stability",
 )
 

@@ -136,7 +136,8 @@ class Visit:
         self.earlier_bits += int(self.tally["bits"])
         self.earlier_data_ns += int(self.tally["data_ns"])
         self.network.books.tallies[self.seat] = np.zeros((), TALLY)
-        self.tally["offered_bits"] = self.state["queued_bits"] + self.state["unfinished_bits"]
+        carried_bits = self.state["queued_bits"] + self.state["unfinished_bits"]
+        self.tally["offered_bits"] = self.tally["carried_bits"] = carried_bits
         self.tally["offered_packets"] = self.state["packets"]
         self.state["interval_slots"] = self.state["interval_stable_ns"] = 0
         self.start_ns, self.handovers, self.ping_pongs = self.network.clock.now_ns, 0, 0

@@ -9,7 +9,7 @@ import pandas as pd
 from netsim.base.errors import InputError, suggest
 from netsim.network.setup import BOUNDS, ORACLE
 from netsim.scenario.sweeps import described
-from netsim.study.pooling import Pool
+from netsim.study.pooling import Pool, pooled_ratio
 from netsim.study.results import Results
 from netsim.study.statistics import estimate, interval_name
 
@@ -68,7 +68,10 @@ class Digest:
             return {}
         found = np.full((2, len(points)), np.nan)
         for point in range(1, len(self.points) + 1) if ORACLE in self.labels else ():
-            shares = self.pool(point).of_oracle_pct()
+            runs = self.at(self.results.runs, point)
+            rates = runs.pivot(index="replication", columns="policy", values="throughput_mbps")
+            own, oracle = (rates[k].fillna(0).to_numpy() for k in (self.labels, [ORACLE]))
+            shares = pooled_ratio(100 * own, np.broadcast_to(oracle, own.shape))
             found[:, points == point] = shares.value, estimate(shares.samples).ci95
         return {"of_oracle_pct": found[0], "of_oracle_ci95_pct": found[1]}
 

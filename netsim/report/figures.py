@@ -92,7 +92,9 @@ def _differences(digest: Digest, looks: Looks) -> Iterator[Plate]:
         panel.errorbar(mean, at, xerr=width, capsize=3, markersize=7, **looks[label].point)
     panel.set_xlabel(f"Throughput gain (Mbit/s) over\n{short(baseline)}")
     caption = "One replication gives no interval."
-    if digest.replications > 1:
+    if digest.replications > 1 and digest.point in digest.one_batch_points:
+        caption = "On one sample of traffic. The 95% intervals leave out how that may vary."
+    elif digest.replications > 1:
         caption = (
             "Differences within each replication, whose traffic all share. The intervals hold "
             "together at 95%; one that misses zero is a real difference."

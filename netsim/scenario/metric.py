@@ -61,7 +61,11 @@ class Availability(Metric):
             # A link cannot deliver more than it is offered, so judge it while it had data to send.
             slow_pct = samples["backlog_pct"] * (samples["backlog_rate_mbps"] < self.least_mbps)
             ready_pct = 100 - np.maximum(slow_pct, samples["outage_pct"])
-            shares_pct = np.maximum(shares_pct, ready_pct * (samples["dropped_mbps"] == 0))
+            # A row that finished no packet shares the fate of the next one, or else the last.
+            drops = samples["dropped_mbps"]
+            drops = drops.where(drops + samples["throughput_mbps"] > 0)
+            drops = drops.groupby(samples["vehicle"]).bfill().groupby(samples["vehicle"]).ffill()
+            shares_pct = np.maximum(shares_pct, ready_pct * ~(drops > 0))
         served_s = samples["served_s"]
         return {"availability_pct": Ratio(shares_pct @ served_s, served_s.sum())}
 

@@ -95,8 +95,10 @@ def policy_ratios(agent: Agent, oracle: Agent | None = None) -> dict[str, Ratio]
     is_full_buffer = bool(network.books.rules[0]["full_buffer"])
     lost_mbit = np.array([overall[name].numerator for name in LOSSES])
     if oracle is not None:
-        gap_mbit = (_oracle_bits(oracle, stays) - total["bits"]) / 1e6
-        lost_mbit = split_gap(gap_mbit, lost_mbit, is_full_buffer)
+        oracle_mbit, own_mbit = _oracle_bits(oracle, stays) / 1e6, total["bits"] / 1e6
+        lost_mbit = split_gap(oracle_mbit - own_mbit, lost_mbit, is_full_buffer)
+        share = Ratio(100 * own_mbit, oracle_mbit)
+        row = {"throughput_mbps": row["throughput_mbps"], "of_oracle_pct": share, **row}
     elif not is_full_buffer:
         lost_mbit *= np.nan  # lost capacity is lost throughput only if there was data to fill it
     row |= {name: Ratio(mbit, served_s) for name, mbit in zip(LOSSES, lost_mbit, strict=True)}
@@ -158,7 +160,7 @@ def _packet_ratios(total: dict[str, Any], counts: np.ndarray, served_s: float) -
     delivered, late = total["delivered_packets"], total["late_packets"]
     latencies_ms = latency_bins_ms(np.arange(len(counts)))
     return {
-        "offered_mbps": Ratio(total["offered_bits"] / 1e6, served_s),
+        "offered_mbps": Ratio((total["offered_bits"] - total["carried_bits"]) / 1e6, served_s),
         "latency_mean_ms": Ratio(total["latency_ns"] / NS_PER_MS, delivered),
         **{
             f"latency_p{p}_ms": Ratio.of(quantile(latencies_ms, counts, p / 100), delivered)

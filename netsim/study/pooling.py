@@ -5,13 +5,9 @@ It does to the jackknife's pseudo-values: one for each replication, which say ho
 when that replication is left out. Their mean is the pooled value, and they pair like raw values.
 """
 
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from netsim.network.setup import ORACLE
 from netsim.scenario.metric import ratio
 from netsim.study.metrics import TRACE_COLUMNS, quantile
 from netsim.study.statistics import estimate
@@ -54,24 +50,17 @@ class Pool:
         tops, bottoms = np.where(known, [values * weights, weights], 0)
         return self._summed(tops), self._summed(bottoms)
 
-    @cached_property
-    def _throughputs_mbps(self) -> np.ndarray:
-        return _left_out(*self._sums("throughput_mbps"))
-
     def ratio(self, metric: str) -> "Pooled":
         """The sum of a metric's numerators over that of its denominators."""
-        return pooled_ratio(*self._sums(metric), self._is_served)
-
-    def of_oracle_pct(self) -> "Pooled":
-        oracle_mbps = self._throughputs_mbps[:, self.labels == ORACLE]
-        return Pooled(100 * ratio(self._throughputs_mbps, oracle_mbps), self._is_served)
+        return pooled_ratio(*self._sums(metric))
 
     def fairness(self) -> "Pooled":
         """Jain's index over the vehicles of all runs, from each run's own index and mean."""
         mean_mbps, index = (self._runs[k].to_numpy(float) for k in ("throughput_mbps", "fairness"))
         squares = np.where(mean_mbps == 0, 0, mean_mbps**2 / index)
         mean_squares = _left_out(*self._sums("throughput_mbps", squares))
-        return Pooled(ratio(self._throughputs_mbps**2, mean_squares), self._is_served)
+        means_mbps = _left_out(*self._sums("throughput_mbps"))
+        return Pooled(ratio(means_mbps**2, mean_squares), self._is_served)
 
     def quantile(self, rows: pd.DataFrame, column: str, weight: str, share: float) -> "Pooled":
         """A weighted quantile over all runs' `rows`, with Woodruff's interval.
@@ -124,9 +113,9 @@ class Pooled:
         self.samples[0, is_alone] = self.value[is_alone]
 
 
-def pooled_ratio(tops: np.ndarray, bottoms: np.ndarray, counts: Any = False) -> Pooled:
-    """A ratio of sums over `[sample, label]`. Weightless samples are left out, but for `counts`."""
-    return Pooled(_left_out(tops, bottoms), counts | (bottoms > 0))
+def pooled_ratio(tops: np.ndarray, bottoms: np.ndarray) -> Pooled:
+    """A ratio of sums over `[sample, label]`. A sample in which no label has weight is left out."""
+    return Pooled(_left_out(tops, bottoms), bottoms.sum(axis=1, keepdims=True) > 0)
 
 
 def batch_numbers(runs: pd.DataFrame, vehicles: pd.DataFrame) -> pd.Series:

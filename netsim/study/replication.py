@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Tables = dict[str, "pd.DataFrame"]
 _RESERVED = {
     "replication", "replications", "empty_replications", "seed", "rank", "rare_events", "batch",
-    "batches", "of_oracle_pct", *TRACE_COLUMNS,
+    "batches", *TRACE_COLUMNS,
 }  # fmt: skip
 Models = Mapping[str, TrainedModel | None]
 

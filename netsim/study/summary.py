@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.network.setup import ORACLE
 from netsim.scenario.metric import ratio
 from netsim.study.metrics import LATENCY_PERCENTILES
 from netsim.study.pooling import Pool, Pooled
@@ -21,12 +20,10 @@ EVENT_METRICS = {
 
 
 def pooled_metrics(tables: Mapping[str, pd.DataFrame], pool: Pool) -> dict[str, Pooled]:
-    """Every metric of one sweep point's `weights`, and the share of the oracle."""
+    """Every metric of one sweep point's `weights`."""
     found = {}
     for name in tables["weights"].columns.drop(["policy", "replication"]):
         found[name] = pool.fairness() if name == "fairness" else pool.ratio(name)
-        if name == "throughput_mbps" and ORACLE in pool.labels:
-            found["of_oracle_pct"] = pool.of_oracle_pct()
     if "vehicles" in tables:
         visits = tables["vehicles"]
         found["throughput_p5_mbps"] = pool.quantile(visits, "throughput_mbps", "served_s", 0.05)
@@ -77,7 +74,7 @@ def summarise(
         "joint_ci95": paired(theirs, reference, (gaps.samples > 1).sum(axis=0)).ci95,
         "p_value": gaps.p_value,
         "p_holm": adjusted,
-        "significant": adjusted < ALPHA,
+        "significant": (adjusted < ALPHA) & (pool.batches != 1),
         "rare_events": is_rare[others] | is_rare[~others],
     }
     comparisons = pd.DataFrame(

@@ -54,7 +54,7 @@ def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
     values: dict[str, Any] = {} if scenario.metrics else dict(UNRECORDED)
     if tuning.duration_s:
         values["duration_s"] = tuning.duration_s
-    if tuning.metric in LOSSES:
+    if tuning.metric in (*LOSSES, "of_oracle_pct"):
         values["bounds"] = ["oracle"]
     ground = rehearsal(scenario, label, values)
     if tuning.duration_s or scenario.training.trace or scenario.training.overrides:
@@ -103,11 +103,12 @@ def score_all(
         for one, tables in zip(members, outcome, strict=True):
             tuning, row = one.trial.scenario.training.tuning, tables["runs"][0]
             del row["policy"]
-            if tuning.metric not in row:
+            if tuning.metric not in row and row["served_s"]:  # an empty run lacks users' metrics
                 hint = suggest(tuning.metric, row)
                 raise InputError(f"training.tuning.metric: no column '{tuning.metric}'. {hint}")
             own = scores[one.key]
-            own[episode] = Ratio.of(row[tuning.metric], tables["weights"][0][tuning.metric])
+            weight = tables["weights"][0].get(tuning.metric, 0.0)
+            own[episode] = Ratio.of(row.get(tuning.metric, 0.0), weight)
             if len(own) == tuning.replications:
                 with written_whole(one.file) as draft:
                     draft.write_text(json.dumps([own[n] for n in sorted(own)]))

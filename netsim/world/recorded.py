@@ -175,14 +175,23 @@ class Recorded(Mobility):
             for source in self._each_file():
                 whole = source._read(replace(extent, episodes=None))
                 taught = _stretch(whole.tracks, whole.start_ns, whole.end_ns - whole.start_ns)
-                if overlap(seen, Tracks.of(taught), used.start_ns - whole.start_ns):
+                if overlap(seen, span_ns, Tracks.of(taught), used.start_ns - whole.start_ns):
                     return True
         return False
 
     def possible_tracks(self, extent: Extent) -> Iterator[Tracks]:
         episodes = [replace(extent, episode=number) for number in range(extent.episodes or 1)]
         episodes.sort(key=lambda own: own.episode % (1 + len(self.more_files)))  # file by file
-        distinct = {self.excerpt(own): own for own in episodes}
+        distinct = {}
+        openings: dict[bytes, Path] = {}
+        for own in episodes:
+            distinct[self.excerpt(own)] = own
+            if self.more_files and own.episode <= len(self.more_files):
+                file = (self.file, *self.more_files)[own.episode]
+                opening = np.sort(self.tracks(0, own).samples["x_m"].round()).tobytes()
+                if opening and opening in openings:
+                    raise InputError(f"{file} holds the same traffic as {openings[opening]}")
+                openings[opening] = file
         return (self.tracks(0, own) for own in distinct.values())
 
     def excerpt(self, extent: Extent) -> Excerpt:

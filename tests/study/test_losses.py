@@ -61,6 +61,13 @@ def test_in_shared_mode_the_gap_is_that_of_a_policys_own_vehicles():
     runs = simulate(STRONG, cars | keys)["runs"].loc[["a", "b"]]
     assert runs["throughput_mbps"].max() > 1.5 * runs["throughput_mbps"].min()
     assert runs[LOSSES].abs().max(axis=None) < 1
+    assert runs["of_oracle_pct"].tolist() == pytest.approx([100, 100], abs=0.1)
+
+
+def test_a_backlog_from_the_warm_up_earns_nothing():
+    keys = {"traffic": offered(20), "warmup_s": 0.25}
+    run = simulate(STRONG, keys, [Late()])["runs"].loc["Late"]
+    assert run[["throughput_mbps", "offered_mbps"]].tolist() == pytest.approx([20, 20], rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +78,7 @@ def test_in_shared_mode_the_gap_is_that_of_a_policys_own_vehicles():
         ({"kind": "constant_rate", "rate_mbps": 200}, 1000, 100),
         ({"kind": "constant_rate", "rate_mbps": 200}, 2500, 0),
         ({"kind": "sensor_frames", "period_ms": 10, "deadline_ms": 0.5}, 1, 0),
+        ({"kind": "sensor_frames", "period_ms": 500, "frame_kbytes": 2e4}, 1, 0),
         ("full_buffer", 1000, 100),
         ("full_buffer", 2500, 0),
     ],

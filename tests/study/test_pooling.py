@@ -131,6 +131,22 @@ def test_an_interval_that_rests_on_a_few_events_is_marked(outages_pct, is_rare):
     assert comparisons.set_index("metric")["rare_events"]["outage_pct"] == is_rare
 
 
+def test_a_metric_that_few_replications_have_gets_their_degrees_of_freedom():
+    runs = pd.DataFrame({"policy": "a", "replication": range(10), "served_s": 1.0})
+    runs = runs.assign(throughput_mbps=1.0, bus_mbps=[286, 272, *[np.nan] * 8])
+    assert summarised(runs)[0]["bus_ci95_mbps"].item() == pytest.approx(12.706 * 7, rel=1e-4)
+
+
+@pytest.mark.parametrize("metric", ["availability_pct", "of_oracle_pct"])
+def test_tuning_survives_empty_runs(metric):
+    keys = {
+        "metrics": [{"kind": "availability", "least_mbps": 300}],
+        "training": {"tuning": {"replications": 12}},
+    }
+    values = {"policies.seldom.tune.period_ms": [0.01, 100], "training.tuning.metric": metric}
+    assert netsim.train(SPARSE | keys, overrides=values, jobs=1).tuned["seldom"]["period_ms"] == 100
+
+
 def test_the_table_marks_and_explains_rare_events():
     digest = Digest(netsim.run(TINY, jobs=1))  # free space, so the oracle is never in outage
     text = markdown(digest, tabulate(digest, digest.summary))

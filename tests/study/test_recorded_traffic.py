@@ -70,11 +70,17 @@ def test_replications_take_several_files_in_turn(saved):
     assert set(results.summary["batches"]) == {4}
 
 
+def test_a_copy_of_a_file_is_no_further_recording(saved):
+    with pytest.raises(netsim.InputError, match=r"b\.csv holds the same traffic as .*a\.csv"):
+        run(saved(trace()), 2, more_files=[saved(trace()[::-1], "b.csv")])
+
+
 @pytest.mark.parametrize(("stay_s", "length_s"), [(1, 1), (4, 4)], ids=["short", "the same cars"])
 def test_one_sample_of_traffic_names_no_winner(saved, stay_s, length_s):
     results, said = run(saved(trace(0, stay_s, length_s)), 4)
     assert set(results.summary["batches"]) == {1}
     assert said.startswith("seldom leads often by") and "leave out the variation in traffic" in said
+    assert not results.comparisons["significant"].any()
     assert "wins" not in said and "p <" not in said and "p =" not in said
 
 
@@ -126,11 +132,53 @@ def test_a_trace_made_from_the_training_trace_is_refused(saved, leak):
         check(saved(leak(trace()), "judged.csv"), saved(trace()))
 
 
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda frame: frame[frame["y"] < 5],
+        lambda frame: frame[frame["x"] > -15],
+        lambda frame: pd.concat(
+            [frame[frame["time"] < 101], trace(1, cars=6).query("time >= 101")]
+        ),
+        lambda frame: frame[np.round(10 * frame["time"]) % 2 == 1],
+    ],
+    ids=["some vehicles", "some of the road", "the first second", "the samples between"],
+)
+def test_training_on_part_of_what_is_judged_is_refused(saved, part):
+    whole = trace(cars=6)
+    with pytest.raises(netsim.InputError, match="must not train on the trace"):
+        check(saved(whole[np.round(10 * whole["time"]) % 2 == 0], "judged.csv"), saved(part(whole)))
+
+
 def test_other_traffic_on_the_same_lanes_is_accepted(saved):
-    check(saved(trace(1), "judged.csv"), saved(trace()))
+    for seed in range(1, 20):
+        check(saved(trace(seed), f"judged_{seed}.csv"), saved(trace()))
+    check(saved(trace(stay_s=8)), saved(trace(stay_s=8)), overrides={"mobility.start_s": 102})
     check(saved(trace()), saved(trace()), overrides={"mobility.start_s": 102})
     with pytest.raises(netsim.InputError, match="must not train on the trace"):
         check(saved(trace()), saved(trace()), overrides={"mobility.start_s": 101})
+
+
+@pytest.mark.parametrize("speeds_mps", [(10, 15), (13.89, 13.89)])
+def test_separate_traffic_in_one_lane_is_accepted(saved, speeds_mps):
+    def lane(seed, length_s):
+        rng, times_s = np.random.default_rng(seed), np.arange(0, 14, 0.2).round(1)
+        starts_s = np.cumsum(1 + rng.exponential(4, length_s // 5).round())
+        cars = [
+            {
+                "id": n,
+                "time": start_s + times_s,
+                "x": rng.uniform(*speeds_mps) * times_s - 90,
+                "y": 0,
+            }
+            for n, start_s in enumerate(starts_s)
+        ]
+        return saved(pd.concat(map(pd.DataFrame, cars)), f"{seed}.csv")
+
+    taught = lane(0, 600)
+    for seed in range(1, 9):
+        tree = scenario(lane(seed, 60), 2, start_s=25) | {"policies": ["aperiodic_rl"]}
+        Study(netsim.load_scenario(tree | {"duration_s": 10, "training": {"trace": taught}}))
 
 
 def test_a_path_table_holds_for_one_stretch_and_not_for_training(saved):
