@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from netsim.base import imports as _imports
+from netsim.base.provenance import imports as _imports
 
 __version__ = "0.2.0"
 
@@ -14,25 +14,25 @@ _NAMES = {
     "api": "run train",
     "base.errors": "InputError PolicyError",
     "base.settings": "InputFile Setting",
-    "network.association": "Association",
+    "network.access.association": "Association",
     "network.clock": "Process",
-    "network.link": "Link",
+    "network.handles.link": "Link",
     "network.messages": "Measurement Positions Report",
-    "network.onboard": "Vehicle",
-    "network.policy": "Deployment Model Policy Training",
-    "network.rsu": "Rsu",
-    "network.schedulers": "Scheduler",
-    "network.traffic": "Packets",
-    "network.visit": "Visit",
-    "policies.aperiodic_agent": "AgentPolicy",
+    "network.handles.vehicle": "Vehicle",
+    "network.handles.policy": "Deployment Model Policy Training",
+    "network.handles.rsu": "Rsu",
+    "network.mac.schedulers": "Scheduler",
+    "network.mac.traffic": "Packets",
+    "network.access.visit": "Visit",
+    "policies.aperiodic.agent": "AgentPolicy",
     "policies.tracking": "Tracking",
-    "radio.channel": "Channel Propagation Stretch",
-    "radio.codebook": "Beam Codebook Pair",
+    "radio.channels.base": "Channel Propagation Stretch",
+    "radio.antennas.codebook": "Beam Codebook Pair",
     "radio.paths": "PATH PathSet Sight",
     "scenario.loading": "load_scenario",
     "scenario.metric": "Metric Ratio",
     "scenario.schema": "Scenario",
-    "study.results": "Results load_results",
+    "study.results.tables": "Results load_results",
     "world.sites": "Site World",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}

@@ -10,26 +10,26 @@ from typing import Any
 from urllib.parse import quote
 
 from netsim.base.errors import InputError
-from netsim.base.inputs import MODULE
 from netsim.base.progress import Progress, silent
+from netsim.base.provenance.inputs import MODULE
 from netsim.learning.model_file import read_model, write_model
 from netsim.scenario.loading import Policies, load_scenario
 from netsim.scenario.schema import Scenario
+from netsim.study.executors.local import LocalExecutor
+from netsim.study.executors.tasks import Executor
 from netsim.study.gathering import failure_report, gather
-from netsim.study.local import LocalCrew
-from netsim.study.results import Results, write_csv_copies
+from netsim.study.results.store import open_store
+from netsim.study.results.tables import Results, write_csv_copies
 from netsim.study.runner import Study
-from netsim.study.store import open_store
-from netsim.study.tasks import Crew
 
 Source = str | Path | Mapping[str, Any] | Scenario
 
 
-def _crew(study: Study, jobs: int | None, cluster: str | None, progress: Progress) -> Crew:
+def _executor(study: Study, jobs: int | None, cluster: str | None, progress: Progress) -> Executor:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}")
     if cluster is None:
-        return LocalCrew(1 if study.unknown_code else jobs)
+        return LocalExecutor(1 if study.unknown_code else jobs)
     if jobs is not None:
         raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
     for name in study.unknown_code:
@@ -41,9 +41,9 @@ def _crew(study: Study, jobs: int | None, cluster: str | None, progress: Progres
         del study.manifest.inputs[name]  # only the workers run it, and they say what they loaded
     if not find_spec("distributed"):
         raise InputError("a cluster needs Dask: install netsim with its extra `cluster`")
-    from netsim.study.cluster import ClusterCrew
+    from netsim.study.executors.cluster import ClusterExecutor
 
-    return ClusterCrew(cluster, progress)
+    return ClusterExecutor(cluster, progress)
 
 
 def _write_views(results: Results, folder: Path, report: bool) -> None:
@@ -84,12 +84,12 @@ def run(
     study = Study(load_scenario(scenario, {**(overrides or {}), **options}, policies))
     folder = None if out is None else Path(os.path.expanduser(out))
     with (
-        closing(_crew(study, jobs, cluster, progress)) as crew,
+        closing(_executor(study, jobs, cluster, progress)) as executor,
         open_store(folder, study.identity(), name) as store,
     ):
-        study.prepare(crew, progress)
-        study.run(store, crew, progress)
-        crew.close()  # its memory is better spent on the report
+        study.prepare(executor, progress)
+        study.run(store, executor, progress)
+        executor.close()  # its memory is better spent on the report
         if not store.finished():
             raise failure_report(study, None)
         progress("Writing", 0, 2)
@@ -127,14 +127,14 @@ def train(
     model, or a folder for LABEL.npz files. A policy's `model` key accepts them.
     """
     study = Study(load_scenario(scenario, overrides, policies))
-    if not any(cast.courses for cast in study.casts) and not study.is_tuned:
+    if not any(cast.trainings for cast in study.plans) and not study.is_tuned:
         raise InputError(f"nothing to train or tune: none of {', '.join(study.ranked)} learns")
     if out:
         _model_targets(
             list(study.models()), Path(os.path.expanduser(out))
         )  # refuses before the work
-    with closing(_crew(study, jobs, cluster, progress)) as crew:
-        study.prepare(crew, progress, retrain)
+    with closing(_executor(study, jobs, cluster, progress)) as executor:
+        study.prepare(executor, progress, retrain)
     trained = Trained(study.models())
     trained.tuned = study.by_label(study.tuned)
     if out:

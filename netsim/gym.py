@@ -17,16 +17,16 @@ from netsim.base.errors import InputError
 from netsim.base.seeds import derive
 from netsim.base.units import NS_PER_S
 from netsim.network.clock import SAMPLE
-from netsim.network.link import Link
+from netsim.network.handles.link import Link
 from netsim.network.setup import Recording, Setup
-from netsim.network.timeline import Timeline
-from netsim.policies.aperiodic_agent import OBSERVED, Action, AgentPolicy, Observation, observation
+from netsim.network.simulation import Simulation
+from netsim.policies.aperiodic.agent import OBSERVED, Action, AgentPolicy, Observation, observation
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.loading import load_scenario
-from netsim.scenario.stage import Stage, run_seed
-from netsim.study.metrics import policy_metrics
-from netsim.study.training import rehearsal
+from netsim.scenario.model import ScenarioModel, run_seed
+from netsim.study.recording.metrics import policy_metrics
+from netsim.study.training import training_scenario
 
 __all__ = ["AgentPolicy", "BeamwidthEnv"]
 
@@ -91,9 +91,9 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         actions = {"half_widths_deg": half_widths_deg, "intervals_ms": intervals_ms}
         entry = {"kind": f"{__name__}:Remote", **actions}
         alone = {"sweep": {}, "policies": {_LABEL: entry}, "mode": "paired"}
-        self._stage = Stage(changed(load_scenario(scenario, overrides), alone))
-        check_world(self._stage)
-        self._policy = cast(Remote, self._stage.entrant(_LABEL).policy)
+        self._built = ScenarioModel(changed(load_scenario(scenario, overrides), alone))
+        check_world(self._built)
+        self._policy = cast(Remote, self._built.labelled_policy(_LABEL).policy)
         self.widths_deg, self.intervals_s = self._policy.widths_deg, self._policy.intervals_s
         self.action_space = spaces.MultiDiscrete([len(self.widths_deg), len(self.intervals_s)])
         self.observation_space: Any = spaces.Dict(
@@ -101,10 +101,12 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         )
 
     @cached_property
-    def _training_stage(self) -> Stage:
-        scenario = self._stage.scenario
+    def _training_built(self) -> ScenarioModel:
+        scenario = self._built.scenario
         duration_s = scenario.training.duration_s or scenario.duration_s
-        return Stage(rehearsal(scenario, _LABEL, {"warmup_s": 0, "duration_s": duration_s}))
+        return ScenarioModel(
+            training_scenario(scenario, _LABEL, {"warmup_s": 0, "duration_s": duration_s})
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -121,14 +123,14 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         if replication is not None:
             if not isinstance(replication, int | np.integer) or replication < 0:
                 raise InputError(f"replication must be a whole number from 0, not {replication!r}")
-            world_seed = run_seed(self._stage.scenario, int(replication))
-            setup = self._stage.setup(world_seed, replication=int(replication))
-            self._begin(self._stage, setup, is_judged=True)
+            world_seed = run_seed(self._built.scenario, int(replication))
+            setup = self._built.setup(world_seed, replication=int(replication))
+            self._begin(self._built, setup, is_judged=True)
         else:
             for _ in range(_MOST_EMPTY_EPISODES):
-                number, stage = int(self.np_random.integers(1 << 62)), self._training_stage
-                setup = stage.setup(derive(number, "gym"), episode=number % _TRACE_STRETCHES)
-                if self._begin(stage, setup, is_judged=False):
+                number, built = int(self.np_random.integers(1 << 62)), self._training_built
+                setup = built.setup(derive(number, "gym"), episode=number % _TRACE_STRETCHES)
+                if self._begin(built, setup, is_judged=False):
                     break
         if not self._policy.questions:
             raise InputError("no served vehicle comes within reach of an RSU in this episode")
@@ -138,35 +140,37 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         """Carry out `(width, interval)`. The scenario's end truncates the episode."""
         if not self._policy.questions:
             raise gymnasium.error.ResetNeeded("call reset() to start an episode")
-        chosen, clock = self._policy.checked(action), self._timeline.clock
+        chosen, clock = self._policy.checked(action), self._simulation.clock
         start_ns = clock.now_ns
         clock.fire(self._policy.questions.pop(0).answer, start_ns, chosen, _ANSWER)
         goes_on, bits = self._advance(), self._policy.new_bits()
         seen, info = self._news(clock.now_ns - start_ns, bits)
-        if not goes_on and self._timeline.recording.best_pairs:
-            info["metrics"] = policy_metrics(self._timeline.agents[0])
+        if not goes_on and self._simulation.recording.best_pairs:
+            info["metrics"] = policy_metrics(self._simulation.agents[0])
         return seen, bits / 1e6, False, not goes_on, info
 
-    def _begin(self, stage: Stage, setup: Setup, is_judged: bool) -> bool:
-        entrant = stage.entrant(_LABEL)
-        self._policy = cast(Remote, entrant.policy)
-        self._timeline = Timeline(setup, [entrant], recording=Recording(best_pairs=is_judged))
+    def _begin(self, built: ScenarioModel, setup: Setup, is_judged: bool) -> bool:
+        labelled_policy = built.labelled_policy(_LABEL)
+        self._policy = cast(Remote, labelled_policy.policy)
+        self._simulation = Simulation(
+            setup, [labelled_policy], recording=Recording(best_pairs=is_judged)
+        )
         return self._advance()
 
     def _advance(self) -> bool:
         """Run until a link asks for a decision; False if the episode ends first."""
-        timeline = self._timeline
+        simulation = self._simulation
         while not self._policy.questions:
-            if timeline.end.processed:
-                timeline.finish()
+            if simulation.end.processed:
+                simulation.finish()
                 return False
-            timeline.clock.step()
+            simulation.clock.step()
         return True
 
     def _news(self, elapsed_ns: int, bits: int) -> tuple[Observation, dict[str, Any]]:
         asked = self._policy.questions
         info = {
-            "time_s": self._timeline.clock.now_ns / NS_PER_S,
+            "time_s": self._simulation.clock.now_ns / NS_PER_S,
             "elapsed_s": elapsed_ns / NS_PER_S,
             "bits": bits,
             "vehicle": asked[0].vehicle if asked else -1,

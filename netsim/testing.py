@@ -12,17 +12,17 @@ import pandas as pd
 
 from netsim.base.errors import InputError, PolicyError, suggest
 from netsim.learning.model_file import TrainedModel
-from netsim.network.actor import Actor
-from netsim.network.link import Link
-from netsim.network.onboard import Vehicle
-from netsim.network.policy import Policy, settings_model
-from netsim.network.rsu import Rsu
-from netsim.radio.codebook import Beam, BeamSet, Codebook
+from netsim.network.handles.actor import Actor
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy, settings_model
+from netsim.network.handles.rsu import Rsu
+from netsim.network.handles.vehicle import Vehicle
+from netsim.radio.antennas.codebook import Beam, BeamSet, Codebook
 from netsim.scenario.loading import load_scenario
+from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage
-from netsim.study.replication import Tables, build_timeline, tables_of
-from netsim.study.training import named_model, plan, train
+from netsim.study.replication import Tables, build_simulation, tables_of
+from netsim.study.training import named_model, plan_training, train
 
 # Short but eventful: vehicles arrive, leave, are blocked and change RSU, and some send no position.
 PROVING_GROUND: dict[str, Any] = {
@@ -121,11 +121,11 @@ def _check_privacy(label: str, policy: type[Policy]) -> None:
 
 
 def _repeatable_model(label: str, scenario: Scenario) -> TrainedModel | None:
-    stage = Stage(scenario)
-    course = plan(stage, label)
-    if course is None:
-        return named_model(stage, label)
-    first, second = train(course), train(course)
+    built = ScenarioModel(scenario)
+    training_plan = plan_training(built, label)
+    if training_plan is None:
+        return named_model(built, label)
+    first, second = train(training_plan), train(training_plan)
     for name in sorted({*first.arrays, *second.arrays}):
         try:
             np.testing.assert_array_equal(first.arrays.get(name), second.arrays.get(name))
@@ -140,9 +140,11 @@ def _repeatable_model(label: str, scenario: Scenario) -> TrainedModel | None:
 
 
 def _run(scenario: Scenario, model: TrainedModel | None) -> Tables:
-    timeline = build_timeline(Stage(scenario), 0, dict.fromkeys(scenario.policies, model))
-    timeline.run()
-    return tables_of(timeline)
+    simulation = build_simulation(
+        ScenarioModel(scenario), 0, dict.fromkeys(scenario.policies, model)
+    )
+    simulation.run()
+    return tables_of(simulation)
 
 
 def _rows(tables: Tables, label: str) -> Tables:

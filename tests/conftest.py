@@ -27,7 +27,9 @@ def shared():
 @pytest.fixture
 def fixed_types(monkeypatch):
     """Fails if a `fixed_kernel` is called with two sets of types, in this test or across them."""
-    from netsim.network import ledger, measuring, slots
+    from netsim.network.control import measuring
+    from netsim.network.mac import airtime as ledger
+    from netsim.network.mac import slots
 
     kernels = ledger.book, measuring.measure_sweep, measuring.measure_cqis, slots.settle
     for kernel in kernels:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from netsim.base.csv_out import arrow_table
-from netsim.study.results import Results, Tables
-from netsim.study.summary import summarise
+from netsim.io.csv_out import arrow_table
+from netsim.study.analysis.summary import summarise
+from netsim.study.results.tables import Results, Tables
 
 AWKWARD = ["</script><script>window.ran=1</script>", "=1+1", "_a $x^$ & 5% [b]|*\\ {#~}"]
 _OTHERS = {"overhead_pct": 2, "loss_overhead_mbps": 1, "loss_beam_mbps": 3, "loss_rate_mbps": 2}

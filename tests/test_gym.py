@@ -13,7 +13,7 @@ gymnasium = pytest.importorskip("gymnasium")
 ID = "netsim.gym:Beamwidth-v0"
 SHORT = {"duration_s": 1, "replications": 1, "bounds": []}
 AGENT = """
-from netsim.policies.aperiodic_agent import AgentPolicy
+from netsim.policies.aperiodic.agent import AgentPolicy
 
 def choose(seen):
     return int(abs(seen["along_m"][0]) < 20), 1 + int(seen["cqi_change_db"][0] > -1)

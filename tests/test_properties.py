@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from netsim import load_scenario
 from netsim.base.errors import InputError
 from netsim.network.setup import Recording
-from netsim.network.timeline import Timeline
+from netsim.network.simulation import Simulation
 from netsim.scenario.checks import check_world
-from netsim.scenario.stage import Stage, run_seed
+from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.study.replication import tables_of
-from netsim.study.training import plan, train
+from netsim.study.training import plan_training, train
 
 
 def block(kind=None, **keys):
@@ -154,13 +154,15 @@ def fitted(drawn, recordings):
     return tree
 
 
-def finished(stage, models):
-    scenario = stage.scenario
-    entrants = [stage.entrant(label, models.get(label)) for label in scenario.policies]
+def finished(built, models):
+    scenario = built.scenario
+    labelled = [built.labelled_policy(label, models.get(label)) for label in scenario.policies]
     recording = Recording(scenario.output.sample_ms and 3_000_000, 0, scenario.output.decisions)
-    timeline = Timeline(stage.setup(run_seed(scenario, 0)), entrants, scenario.bounds, recording)
-    timeline.run()
-    return timeline
+    simulation = Simulation(
+        built.setup(run_seed(scenario, 0)), labelled, scenario.bounds, recording
+    )
+    simulation.run()
+    return simulation
 
 
 @given(tree=SCENARIOS)
@@ -168,20 +170,24 @@ def finished(stage, models):
 def test_invariants(recordings, tree):
     tree = fitted(tree, recordings)
     try:
-        stage = Stage(scenario := load_scenario(tree))
-        check_world(stage)
-        courses = [plan(stage, label) for label in scenario.policies]
-        models = {course.label: train(course).arrays for course in courses if course}
+        built = ScenarioModel(scenario := load_scenario(tree))
+        check_world(built)
+        trainings = [plan_training(built, label) for label in scenario.policies]
+        models = {
+            training_plan.label: train(training_plan).arrays
+            for training_plan in trainings
+            if training_plan
+        }
     except InputError:
         reject()  # a clear refusal of parts that do not go together
-    timeline = finished(stage, models)
-    tables = tables_of(timeline)
+    simulation = finished(built, models)
+    tables = tables_of(simulation)
 
-    measured_ns = timeline.setup.duration_ns - timeline.setup.warmup_ns
-    for network in timeline.networks:
+    measured_ns = simulation.setup.duration_ns - simulation.setup.warmup_ns
+    for network in simulation.networks:
         spent_ns = network.books.spent_ns
         assert spent_ns.min() >= 0
-        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.journal.tallies)
+        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.recorder.tallies)
         if scenario.protocol.airtime == "per_rsu":
             assert spent_ns.sum() == measured_ns * len(scenario.rsus)
 
@@ -194,6 +200,6 @@ def test_invariants(recordings, tree):
         assert tables["runs"][column].dropna().between(0, 100 + 1e-9).all(), column
     assert np.isfinite(tables["runs"]["throughput_mbps"].dropna()).all()
 
-    again = tables_of(finished(Stage(scenario), models))
+    again = tables_of(finished(ScenarioModel(scenario), models))
     for name, table in tables.items():
         pd.testing.assert_frame_equal(again[name], table, check_exact=True)

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import netsim
 from netsim.cli import app
-from netsim.radio.codebook import BeamSet
+from netsim.radio.antennas.codebook import BeamSet
 from netsim.testing import PROVING_GROUND, check_policy
 
 DOCS = Path(__file__).parent.parent / "docs"

@@ -2,8 +2,8 @@
 
 from netsim import Policy, load_scenario
 from netsim.network.setup import Recording
-from netsim.network.timeline import Timeline
-from netsim.scenario.stage import Stage, run_seed
+from netsim.network.simulation import Simulation
+from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.study.replication import tables_of
 
 # One parked car in free space, 20 m in front of the RSU, with exact and lossless reports.
@@ -26,20 +26,20 @@ STREET = {
 
 def build(base, overrides=None, policies=None, replication=0, **recording):
     """A timeline not yet run. `policies` are objects; by default the scenario's run."""
-    stage = Stage(load_scenario(base, overrides))
-    scenario = stage.scenario
-    entrants = [stage.entrant(label) for label in scenario.policies]
+    built = ScenarioModel(load_scenario(base, overrides))
+    scenario = built.scenario
+    labelled = [built.labelled_policy(label) for label in scenario.policies]
     if policies is not None:
-        entrants = [stage.enter(type(policy).__name__, policy) for policy in policies]
-    setup = stage.setup(run_seed(scenario, replication), replication=replication)
-    return Timeline(setup, entrants, scenario.bounds, Recording(**recording))
+        labelled = [built.enter(type(policy).__name__, policy) for policy in policies]
+    setup = built.setup(run_seed(scenario, replication), replication=replication)
+    return Simulation(setup, labelled, scenario.bounds, Recording(**recording))
 
 
 def simulate(*args, **kwargs):
     """The tables of a timeline made by `build`, with `runs` indexed by policy."""
-    timeline = build(*args, **kwargs)
-    timeline.run()
-    tables = tables_of(timeline)
+    simulation = build(*args, **kwargs)
+    simulation.run()
+    tables = tables_of(simulation)
     return tables | {"runs": tables["runs"].set_index("policy")}
 
 

@@ -13,7 +13,7 @@ from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from netsim.base.folders import cache_folder
-from netsim.base.own_code import is_own, module_digest
+from netsim.base.provenance.own_code import is_own, module_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from pydantic import GetCoreSchemaHandler, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
 from netsim.base.errors import suggest
-from netsim.base.imports import load
+from netsim.base.provenance.imports import load
 from netsim.base.settings import refuse, scenario_folder
 
 T = TypeVar("T")

@@ -28,8 +28,8 @@ def dataset(
     set_: SetOption = None,
 ) -> None:
     """Write a beam log: positions, neighbours and the power of each beam pair."""
+    from netsim.datasets.writing import write_dataset
     from netsim.scenario.loading import load_scenario
-    from netsim.study.dataset import write_dataset
 
     loaded = load_scenario(scenario, overrides(set_, seed=seed))
     with progress_bars() as progress:
@@ -50,13 +50,13 @@ def evaluate(
     seed: Annotated[int, typer.Option(help="Another number draws other folds.")] = 0,
 ) -> None:
     """Score the beam predictors on a beam log."""
-    from netsim.study import log_scores
-    from netsim.study.folders import claim_folder
+    from netsim.datasets import scoring
+    from netsim.study.results.folders import claim_folder
 
     if out is not None:
         claim_folder(out)  # before the work, but a default one only once the log has proved good
     with progress_bars() as progress:
-        found = log_scores.evaluate(log, estimator or (), seed, progress)
+        found = scoring.evaluate(log, estimator or (), seed, progress)
     folder = claim_folder(out, log.stem)
     found.save(folder)
     print(*found.notes, found.scores.round(2).to_string(index=False), sep="\n")

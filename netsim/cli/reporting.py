@@ -18,7 +18,7 @@ def report(
     """Rebuild the page, figures and tables from stored results."""
     from netsim.report.console import show
     from netsim.report.writing import write_report
-    from netsim.study.results import load_results
+    from netsim.study.results.tables import load_results
 
     results = load_results(folder)
     page = write_report(results, folder.expanduser(), point, key)

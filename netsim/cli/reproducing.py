@@ -22,8 +22,8 @@ def situational(
     jobs: JobsOption = None,
 ) -> None:
     """Beam prediction with situational awareness: Tables I to III and Figures 3 to 5."""
-    from netsim.experiments.situational import reproduce
-    from netsim.experiments.situational_trials import QUICK
+    from netsim.experiments.situational.reproduction import reproduce
+    from netsim.experiments.situational.trials import QUICK
 
     with progress_bars() as progress:
         plan = QUICK if quick else None
@@ -38,7 +38,7 @@ def beamwidth(
     jobs: JobsOption = None,
 ) -> None:
     """Figures 5 to 11 of the beamwidth and interval paper, and its percentages beside ours."""
-    from netsim.experiments.beamwidth import FULL, QUICK, reproduce
+    from netsim.experiments.beamwidth.reproduction import FULL, QUICK, reproduce
 
     with progress_bars() as progress:
         folder, figures = reproduce(out, QUICK if quick else FULL, jobs, progress)
@@ -60,7 +60,7 @@ def leaderboard(
     jobs: JobsOption = None,
 ) -> None:
     """Every policy on every case over 20 seeds, and an ablation of `adaptive`."""
-    from netsim.experiments.leaderboard import checkout_city, reproduce
+    from netsim.experiments.leaderboard.reproduction import checkout_city, reproduce
 
     city = city or checkout_city()
     with progress_bars() as progress:

@@ -81,7 +81,7 @@ def train(
     """Train and tune a scenario's policies, as `run` would if it had to."""
     from netsim import api
     from netsim.learning.model_file import read_model
-    from netsim.scenario.sweeps import described
+    from netsim.scenario.points import described
 
     with progress_bars() as progress:
         files = api.train(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netsim.base.units import from_db
-from netsim.radio.codebook import Beam, BeamSet
+from netsim.radio.antennas.codebook import Beam, BeamSet
 
 MOST_BEAMS = 400
 _MOST_THINNED = 64

@@ -54,8 +54,8 @@ def _aim(place: np.ndarray, known: np.ndarray, levels_db: np.ndarray) -> np.ndar
     spread = np.maximum(place[known].std(axis=0), 1e-6) * _AIM_LENGTHS
     points = (place - place[known].mean(axis=0)) / spread
     centres = points[known[:: -(-len(known) // _AIM_CENTRES)]]
-    sizes, shapes = np.linalg.eigh(np.exp(-cdist(centres, centres)))
-    basis = np.exp(-cdist(points, centres)) @ (shapes / np.sqrt(np.maximum(sizes, 1e-8)))
+    sizes, patterns = np.linalg.eigh(np.exp(-cdist(centres, centres)))
+    basis = np.exp(-cdist(points, centres)) @ (patterns / np.sqrt(np.maximum(sizes, 1e-8)))
     basis = np.column_stack([basis, 10 * points, np.full(len(points), 10)])  # a nearly free plane
     seen, trust = basis[known], np.ones(len(known))
     for _ in range(3):  # Huber's weights: a blocked sample's best beam may lie anywhere

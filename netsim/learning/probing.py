@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.radio.rates import Ladder
+from netsim.radio.phy.rates import McsTable
 
 _LOWEST_DB, _HIGHEST_DB, _MOST_HOPE_DB = -60, 120, 15
 _RATE_PER_DB = 0.055  # in the middle of the ladder
@@ -24,18 +24,18 @@ _MARGIN_DB, _MARGIN_SPREADS = 0.2, 0.1
 
 
 @dataclass(frozen=True)
-class Cadence:
+class ProbeInterval:
     """A kind of candidate is due after this long, or this fall of the link's level, or a mix."""
 
     period_s: float
     fall_db: float
     hope_db: int  # the gain that it might bring
 
-    def slower(self, times: float, by_fall: float = 1) -> "Cadence":
-        return Cadence(self.period_s * times, self.fall_db * by_fall, self.hope_db)
+    def slower(self, times: float, by_fall: float = 1) -> "ProbeInterval":
+        return ProbeInterval(self.period_s * times, self.fall_db * by_fall, self.hope_db)
 
 
-class Prospect(NamedTuple):
+class Utility(NamedTuple):
     """What a link has, and what it could win."""
 
     rate: float
@@ -43,10 +43,10 @@ class Prospect(NamedTuple):
     stakes: list[float]  # by the gain hoped for, in dB
 
 
-class Worth:
+class RateUtility:
     """The prospect of each level, smoothed across the ladder's rungs."""
 
-    def __init__(self, ladder: Ladder) -> None:
+    def __init__(self, ladder: McsTable) -> None:
         levels_db = np.arange(_LOWEST_DB, _HIGHEST_DB + 1)
         rates = ladder.smooth_bps_per_hz(levels_db)
         rates = rates / (rates[20 - _LOWEST_DB] or rates[-1])
@@ -62,18 +62,18 @@ class Worth:
         )
         # Deep in outage no small gain helps, but the link must still look for a large one.
         stakes[10:] = np.maximum(stakes[10:], 0.5 * (rates == 0))
-        self._rows = [*map(Prospect, rates.tolist(), (gains(1) / 3).tolist(), stakes.T.tolist())]
+        self._rows = [*map(Utility, rates.tolist(), (gains(1) / 3).tolist(), stakes.T.tolist())]
 
-    def at(self, level_db: float) -> Prospect:
+    def at(self, level_db: float) -> Utility:
         return self._rows[int(min(max(level_db, _LOWEST_DB), _HIGHEST_DB) - _LOWEST_DB)]
 
 
 class Prober:
     """One link's level, how fast that wanders, and when each candidate was last tried."""
 
-    def __init__(self, worth: Worth, probe_s: float) -> None:
+    def __init__(self, worth: RateUtility, probe_s: float) -> None:
         self.level_db = -math.inf
-        self._worth, self._probe_s = worth, probe_s
+        self._utility, self._probe_s = worth, probe_s
         self._wander_db2_per_s, self._measured_s = 50.0, 0.0
         self._tried: dict[Hashable, tuple[float, float]] = {}  # (when, the link's peak since)
         self._now_s = self._cost_s = self._thrift = 0.0
@@ -84,7 +84,7 @@ class Prober:
         self._now_s, self._cost_s = now_s, load * self._probe_s
         self._thrift = max(math.sqrt(self._cost_s / _USUAL_COST_S), 0.1)
 
-    def is_due(self, key: Hashable, cadence: Cadence) -> bool:
+    def is_due(self, key: Hashable, cadence: ProbeInterval) -> bool:
         """Whether a candidate is worth a pilot in this round; if so it counts as tried."""
         then_s, peak_db = self._tried.get(key) or (self._now_s - 2 * cadence.period_s, -math.inf)
         doubt = (self._now_s - then_s) / (cadence.period_s * self._thrift)
@@ -110,7 +110,7 @@ class Prober:
             seen = min(abs(level_db - self.level_db), _LARGEST_STEP_DB) ** 2 / gap_s
             self._wander_db2_per_s += (1 - _WANDER_KEPT) * (seen - self._wander_db2_per_s)
         self.level_db, self._measured_s = level_db, measured_s
-        self._prospect = self._worth.at(level_db)
+        self._prospect = self._utility.at(level_db)
 
     def period_s(self, at_edge: bool) -> float:
         """The wait that balances a probe's cost against a lost beam or a stale rate.

@@ -7,13 +7,13 @@ import numpy as np
 
 from netsim.base.seeds import stream
 from netsim.base.units import to_db
+from netsim.network.handles.policy import Deployment
 from netsim.network.messages import Positions
-from netsim.network.policy import Deployment
-from netsim.radio.block import Medium
+from netsim.radio.block import ChannelSampler
+from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.power import sweep_snrs
-from netsim.radio.ray_traced import RayTraced
-from netsim.world.buildings import Building
-from netsim.world.drops import held_tracks
+from netsim.world.buildings.base import Building
+from netsim.world.mobility.drops import held_tracks
 from netsim.world.sites import World
 
 _SCENES_AT_ONCE = 20
@@ -62,11 +62,13 @@ class Twin:
         tracks = held_tracks(turns, self._channel.step_ns, poses, bodies_m, [""] * len(reports))
         world = World([self._site], self._buildings, tracks, served, reports["antenna_m"])
         codebook = self._deployment.codebook
-        medium = Medium(world, self._channel, self._deployment.radio, codebook, 0)
+        sampler = ChannelSampler(world, self._channel, self._deployment.radio, codebook, 0)
         pairs, no_fields = np.array(codebook.pairs()), np.empty(0, np.complex128)
         snrs = np.zeros((len(scenes), len(pairs)))
         for first in range(0, len(scenes), _SCENES_AT_ONCE):
-            block = medium.block(first, min(_SCENES_AT_ONCE, len(scenes) - first))
+            block = sampler.block(first, min(_SCENES_AT_ONCE, len(scenes) - first))
             for line, step in np.argwhere(block.spans["in_reach"]).tolist():
-                sweep_snrs(block.air, block.spans[line, step], pairs, snrs[first + step], no_fields)
+                sweep_snrs(
+                    block.arrays, block.spans[line, step], pairs, snrs[first + step], no_fields
+                )
         return to_db(snrs)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netsim.base.draws import uniform
-from netsim.network.feedback import Feedback
-from netsim.network.ledger import UPLINK, book
-from netsim.network.state import FEEDBACK
-from netsim.network.sweeps import Sweeper
+from netsim.network.control.cqi_reports import Feedback
+from netsim.network.control.sweeps import Sweeper
+from netsim.network.mac.airtime import UPLINK, book
+from netsim.network.mac.state import FEEDBACK
 
 if TYPE_CHECKING:
-    from netsim.network.link import Link
+    from netsim.network.handles.link import Link
     from netsim.network.network import Agent, Network
 
 
@@ -53,8 +53,8 @@ class Airtime:
         self.control_ns += length_ns
         if link is not None:
             link._control_ns += length_ns
-        if start_ns < network.journal.events_until_ns:
-            network.journal.booking(agent, self.rsu, link, use, start_ns, end_ns, length_ns)
+        if start_ns < network.recorder.events_until_ns:
+            network.recorder.booking(agent, self.rsu, link, use, start_ns, end_ns, length_ns)
         return start_ns, end_ns
 
     def report(self, link: Link, length_ns: int, earliest_ns: int) -> int:

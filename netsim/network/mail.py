@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import simpy
 
-from netsim.network.actor import checked_ns
 from netsim.network.clock import Clock
-from netsim.network.ledger import UPLINK
-from netsim.network.state import OTHER
+from netsim.network.handles.actor import checked_ns
+from netsim.network.mac.airtime import UPLINK
+from netsim.network.mac.state import OTHER
 from netsim.network.waiting import Waiters, announce
 
 if TYPE_CHECKING:
-    from netsim.network.link import Link
+    from netsim.network.handles.link import Link
 
 
 class Mailbox:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from netsim.radio.codebook import Pair
+from netsim.radio.antennas.codebook import Pair
 
 Pairs = np.ndarray | Sequence[Any]
 ReportForm = int | Literal["all", "complex"]

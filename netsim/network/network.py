@@ -9,32 +9,32 @@ import numpy as np
 
 from netsim.base.seeds import derive
 from netsim.base.units import NEVER_NS, from_db
-from netsim.network import state
 from netsim.network.airtime import Airtime
 from netsim.network.clock import Clock
-from netsim.network.guard import call
-from netsim.network.journal import Journal
-from netsim.network.ledger import UPLINK
-from netsim.network.measuring import METER
-from netsim.network.offers import Offers
-from netsim.network.positions import PositionFeed, Reporter
+from netsim.network.control.measuring import METER
+from netsim.network.handles.rsu import Rsu
+from netsim.network.handles.supervision import call
+from netsim.network.mac import state
+from netsim.network.mac.airtime import UPLINK
+from netsim.network.mac.arrivals import Offers
+from netsim.network.mac.slots import settle
+from netsim.network.mac.state import OTHER, Books
+from netsim.network.mac.traffic import Packets
 from netsim.network.protocol import ms_to_ns
-from netsim.network.rsu import Rsu
-from netsim.network.setup import ORACLE, Bound, Entrant, Recording, Setup
-from netsim.network.slots import settle
-from netsim.network.state import OTHER, Books
-from netsim.network.traffic import Packets
-from netsim.radio.block import Block
+from netsim.network.recorder import Recorder
+from netsim.network.sensing.positions import PositionFeed, Reporter
+from netsim.network.setup import ORACLE, Bound, LabelledPolicy, Recording, Setup
+from netsim.radio.block import ChannelBlock
 
 if TYPE_CHECKING:
-    from netsim.network.visit import Visit
+    from netsim.network.access.visit import Visit
 
 
 class Agent:
     """One policy at work in a network."""
 
-    def __init__(self, network: Network, owner: int, entrant: Entrant) -> None:
-        self.network, self.owner, (self.label, self.policy) = network, owner, entrant
+    def __init__(self, network: Network, owner: int, labelled_policy: LabelledPolicy) -> None:
+        self.network, self.owner, (self.label, self.policy) = network, owner, labelled_policy
         # A bound is never prepared, and runs no code of its own.
         self.codebook = getattr(self.policy, "deployment", network.deployment).codebook
         self.feed: PositionFeed | None = None
@@ -80,7 +80,7 @@ class Agent:
 class Network:
     """Slots are settled lazily: whoever changes or reads a link's state calls `settle` first."""
 
-    block: Block
+    block: ChannelBlock
     offers: Offers
 
     def __init__(
@@ -89,7 +89,7 @@ class Network:
         setup: Setup,
         recording: Recording,
         seats: int,
-        entrants: list[Entrant],
+        labelled: list[LabelledPolicy],
         bound: Bound | None = None,
     ) -> None:
         self.clock, self.seed, self.world = clock, setup.seed, setup.world
@@ -122,13 +122,15 @@ class Network:
         levels = protocol.pilot_samples, self.loss, self.deployment.ladder.outage_db, *cqi.grid
         self.meter = np.array([(*keys, *levels)], METER)
 
-        self.books = self._open_books(setup, seats, len(entrants), bound)
+        self.books = self._open_books(setup, seats, len(labelled), bound)
         self.settled_ns = 0
         self.visits: dict[int, Visit] = {}
-        self.journal = Journal(self, recording)
+        self.recorder = Recorder(self, recording)
         rsus = range(len(self.world.sites) if self.shares_airtime else 0)
         self.airtimes = [Airtime(self, rsu, rsu) for rsu in rsus]
-        self.agents = [Agent(self, owner, entrant) for owner, entrant in enumerate(entrants)]
+        self.agents = [
+            Agent(self, owner, labelled_policy) for owner, labelled_policy in enumerate(labelled)
+        ]
 
     def _open_books(self, setup: Setup, seats: int, owners: int, bound: Bound | None) -> Books:
         ladder, traffic = self.deployment.ladder, setup.traffic
@@ -183,7 +185,7 @@ class Network:
             first_slot = self.settled_ns // self.slot_ns
             settle(
                 self.books,
-                block.air,
+                block.arrays,
                 block.spans,
                 block.rsus,
                 self.offers.packets,
@@ -192,7 +194,7 @@ class Network:
             )
             self.settled_ns = end_slot * self.slot_ns
 
-    def move_to(self, block: Block, offers: Offers) -> None:
+    def move_to(self, block: ChannelBlock, offers: Offers) -> None:
         """Finish the old block and take up the next."""
         self.settle()
         self.block, self.offers = block, offers
@@ -219,4 +221,4 @@ class Network:
             visit.restart_tally()
         for agent in self.agents:
             agent.sweeps = agent.sweep_pilots = agent.sweep_wait_ns = 0
-        self.journal.restart()
+        self.recorder.restart()

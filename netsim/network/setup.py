@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from netsim.network.association import Association
-from netsim.network.policy import Deployment, Policy
-from netsim.network.positions import Positioning
-from netsim.network.schedulers import Scheduler
-from netsim.network.traffic import Traffic
-from netsim.radio.channel import Channel
+from netsim.network.access.association import Association
+from netsim.network.handles.policy import Deployment, Policy
+from netsim.network.mac.schedulers import Scheduler
+from netsim.network.mac.traffic import Traffic
+from netsim.network.sensing.positions import Positioning
+from netsim.radio.channels.base import Channel
 from netsim.world.sites import World
 
 BOUNDS = ORACLE, IDEAL_BEAM = "oracle", "ideal_beam"
 Bound = Literal["oracle", "ideal_beam"]
 
 
-class Entrant(NamedTuple):
+class LabelledPolicy(NamedTuple):
     """A prepared policy, and the name of its rows."""
 
     label: str

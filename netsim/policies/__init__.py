@@ -1,7 +1,7 @@
 """The built-in policies, one a file, written against the public policy API only."""
 
 from netsim.base.registry import Registry
-from netsim.network.policy import Policy
+from netsim.network.handles.policy import Policy
 
 POLICIES = Registry(
     "policy",
@@ -11,8 +11,8 @@ POLICIES = Registry(
         "exhaustive_broadcast": "netsim.policies.exhaustive_broadcast:ExhaustiveBroadcast",
         "fixed": "netsim.policies.fixed:Fixed",
         "situational": "netsim.policies.situational:Situational",
-        "aperiodic_rl": "netsim.policies.aperiodic_rl:AperiodicRl",
-        "optimal": "netsim.policies.optimal:Optimal",
+        "aperiodic_rl": "netsim.policies.aperiodic.rl:AperiodicRl",
+        "optimal": "netsim.policies.aperiodic.optimal:Optimal",
         "nr_ssb": "netsim.policies.nr_ssb:NrSsb",
         "wigig_sls": "netsim.policies.wigig_sls:WigigSls",
         "hierarchical": "netsim.policies.hierarchical:Hierarchical",

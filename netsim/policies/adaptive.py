@@ -14,17 +14,17 @@ from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_MS, NS_PER_S
 from netsim.learning.beam_ranking import Learner, Ranker
 from netsim.learning.fine_beams import FineBeams
-from netsim.learning.probing import Cadence, Prober, Worth
+from netsim.learning.probing import ProbeInterval, Prober, RateUtility
 from netsim.learning.situation import Encoder
 from netsim.network.clock import Process
-from netsim.network.link import Link
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Model, Policy, Training
+from netsim.network.handles.rsu import Rsu
 from netsim.network.messages import Positions
-from netsim.network.policy import Model, Policy, Training
-from netsim.network.rsu import Rsu
-from netsim.policies.hierarchical import Descent
+from netsim.policies.hierarchical import HierarchicalSearch
 
 Fine = tuple[int, int]  # a pair, as numbers of fine beams
-Candidate = tuple[Hashable, Fine, Cadence]
+Candidate = tuple[Hashable, Fine, ProbeInterval]
 
 _TRAINING_SWEEP_MS, _TRAINING_REPORT = 200, 48
 _RANKED, _GUESSES, _NO_PROMISE = 40, 4, 1e-3
@@ -35,10 +35,10 @@ _DIRECT, _SEARCH = "direct", "search"
 _SIGHT = "ahead_m left_m departure_rad range_m arrival_rad antenna_m blocker1_depth_m"
 
 # How often each kind of candidate is tried. One set serves all scenarios.
-_RSU_STEP, _RSU_STEP_ON_LINE = Cadence(0.045, 3, 1), Cadence(0.09, 3, 1)
-_VEHICLE_STEP = Cadence(0.5, 2.6, 1)
-_GUESS, _DIRECT_ON_LINE = Cadence(0.022, 0.9, 10), Cadence(0.022, 0.9, 1)
-_MEMORY, _FULL_SEARCH = Cadence(0.125, 0.8, 10), Cadence(1.6, 25, 15)
+_RSU_STEP, _RSU_STEP_ON_LINE = ProbeInterval(0.045, 3, 1), ProbeInterval(0.09, 3, 1)
+_VEHICLE_STEP = ProbeInterval(0.5, 2.6, 1)
+_GUESS, _DIRECT_ON_LINE = ProbeInterval(0.022, 0.9, 10), ProbeInterval(0.022, 0.9, 1)
+_MEMORY, _FULL_SEARCH = ProbeInterval(0.125, 0.8, 10), ProbeInterval(1.6, 25, 15)
 _MEMORIES = [_MEMORY.slower(rank, (1 + rank) ** 0.5) for rank in (1, 2)]
 # Without a position there are no guesses, so memories and searches are more and commoner.
 _MEMORIES_UNPLACED = [_MEMORY.slower(0.3 * rank, (1 + rank) ** 0.5) for rank in range(1, 7)]
@@ -86,7 +86,10 @@ class Adaptive(Policy):
         self._ranker: Ranker | None = None
         self._seen: list[tuple[np.ndarray, ...]] = []
         self._winners: dict[Hashable, Counter[Fine]] = defaultdict(Counter)
-        self._descent, self._worth = Descent(codebook, None, branches=2), Worth(deployment.ladder)
+        self._search, self._utility = (
+            HierarchicalSearch(codebook, None, branches=2),
+            RateUtility(deployment.ladder),
+        )
         report_ns = protocol.message_ns(deployment.cqi.value_bits)
         self._probe_s = (protocol.pilot_ns + report_ns) / NS_PER_S
         self._step_ms = protocol.whole_slots_ms(_TRAINING_SWEEP_MS)
@@ -95,7 +98,7 @@ class Adaptive(Policy):
     def run(self, link: Link) -> Process:
         if self.is_training:
             return
-        view, prober = _View(), Prober(self._worth, self._probe_s)
+        view, prober = _View(), Prober(self._utility, self._probe_s)
         link.set_cqi_period(ms=None)  # every probe reports a level
         surprised = True
         while True:
@@ -184,7 +187,7 @@ class Adaptive(Policy):
             may_search = self.search and not (surprised and len(chosen) > 1)
             searches = may_search and prober.is_due(_SEARCH, cadence)
         if searches:
-            rsu, vehicle = (yield from self._descent.search(link)).best
+            rsu, vehicle = (yield from self._search.search(link)).best
             chosen.setdefault(
                 (self._rsu.of_codebook[rsu], self._vehicle.of_codebook[vehicle]), _SEARCH
             )

@@ -8,11 +8,11 @@ from typing import ClassVar
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
+from netsim.network.handles.link import Link
 from netsim.network.messages import Report
 from netsim.policies.fingerprint import Cell, cell_of
 from netsim.policies.tracking import Tracking, with_current
-from netsim.radio.codebook import Pair
+from netsim.radio.antennas.codebook import Pair
 
 
 @dataclass(slots=True)

@@ -2,8 +2,8 @@
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.policy import Policy
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
 
 
 class Exhaustive(Policy):

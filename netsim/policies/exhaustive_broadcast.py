@@ -6,9 +6,9 @@ import simpy
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.policy import Policy
-from netsim.network.rsu import Rsu
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
+from netsim.network.handles.rsu import Rsu
 
 
 class ExhaustiveBroadcast(Policy):

@@ -10,11 +10,11 @@ import simpy
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.policy import Model, Training, settings_model
-from netsim.network.rsu import Rsu
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Model, Training, settings_model
+from netsim.network.handles.rsu import Rsu
 from netsim.policies.tracking import Tracking, with_current
-from netsim.radio.codebook import Pair
+from netsim.radio.antennas.codebook import Pair
 
 Cell = tuple[int, int, int, int]  # RSU, heading, x, y
 

@@ -5,8 +5,8 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.policy import Policy
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
 
 
 class Fixed(Policy):

@@ -9,9 +9,9 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
+from netsim.network.handles.link import Link
 from netsim.policies.tracking import Tracking, with_current
-from netsim.radio.codebook import BeamSet, Pair
+from netsim.radio.antennas.codebook import BeamSet, Pair
 
 # Directions this close share one ranking of the beams.
 _AZIMUTH_STEP_RAD, _ZENITH_STEP_RAD = math.radians(0.25), math.radians(2)

@@ -9,15 +9,15 @@ import simpy
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.policy import Policy
-from netsim.radio.codebook import BeamSet, Codebook, Pair
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
+from netsim.radio.antennas.codebook import BeamSet, Codebook, Pair
 
 # Twice the beams that would tile the wider one, as a path may lie at its edge.
 _OVERLAP = 2
 
 
-class Descent:
+class HierarchicalSearch:
     """A search from one codebook level down to the narrowest. From level 0 it is exhaustive."""
 
     def __init__(self, codebook: Codebook, wide_level: int | None, branches: int = 1) -> None:
@@ -71,10 +71,10 @@ class Hierarchical(Policy):
     def prepare(self) -> None:
         if self.deployment.codebook.levels == 1:
             raise InputError("needs wide beams, and both antennas have a single level")
-        self._descent = Descent(self.deployment.codebook, self.wide_level, self.branches)
+        self._search = HierarchicalSearch(self.deployment.codebook, self.wide_level, self.branches)
 
     def run(self, link: Link) -> Process:
         while True:
-            report = yield from self._descent.search(link, link.pair)
+            report = yield from self._search.search(link, link.pair)
             link.use(report.best)
             yield link.tick(ms=self.period_ms) | cqi_drop(link, report.best_snr_db, self.drop_db)

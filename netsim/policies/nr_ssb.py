@@ -10,12 +10,12 @@ from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.base.units import to_db
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.onboard import Vehicle
-from netsim.network.policy import Policy
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
+from netsim.network.handles.rsu import Rsu
+from netsim.network.handles.vehicle import Vehicle
 from netsim.network.protocol import SYMBOLS_PER_SLOT, Protocol, ms_to_ns
-from netsim.network.rsu import Rsu
-from netsim.radio.codebook import BeamSet
+from netsim.radio.antennas.codebook import BeamSet
 
 SLOT_US = 125
 SYMBOL_US = SLOT_US / SYMBOLS_PER_SLOT

@@ -14,12 +14,12 @@ from netsim.learning import estimators
 from netsim.learning.beam_ranking import Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
 from netsim.network.clock import Process
-from netsim.network.link import Link
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Model, Policy, Training
+from netsim.network.handles.rsu import Rsu
 from netsim.network.messages import Pairs, Positions, Report
-from netsim.network.policy import Model, Policy, Training
-from netsim.network.rsu import Rsu
-from netsim.policies.hierarchical import Descent, cqi_drop
-from netsim.radio.codebook import Beam
+from netsim.policies.hierarchical import HierarchicalSearch, cqi_drop
+from netsim.radio.antennas.codebook import Beam
 
 MOST_REPORTED = 4096
 _UNPLACED_MS = 200
@@ -78,7 +78,7 @@ class Situational(Policy):
             estimators.check(self.estimator, self.parameters)
         codebook = self.deployment.codebook
         self._pairs = codebook.pairs()
-        self._descent = Descent(codebook, None) if codebook.levels > 1 else None
+        self._search = HierarchicalSearch(codebook, None) if codebook.levels > 1 else None
         if len(self._pairs) > MOST_REPORTED and self.report == "all":
             raise InputError(
                 f"report: {len(self._pairs)} pairs are too many to learn from in full; "
@@ -130,8 +130,8 @@ class Situational(Policy):
         followed = None
         while not self.is_training:
             pairs, cqi_db = self.likeliest(link), link.cqi_db
-            if pairs is None and link.pair and self._descent and link.position() is None:
-                yield from self._do_without(link, self._descent)
+            if pairs is None and link.pair and self._search and link.position() is None:
+                yield from self._do_without(link, self._search)
                 continue
             level_db = None if cqi_db is None else cqi_db + link.interference_db
             if pairs is not None:
@@ -154,9 +154,9 @@ class Situational(Policy):
                 wake |= cqi_drop(link, level_db, self.drop_db)
             yield wake
 
-    def _do_without(self, link: Link, descent: Descent) -> Process:
+    def _do_without(self, link: Link, search: HierarchicalSearch) -> Process:
         """One round of `hierarchical`, for a vehicle that reports no position."""
-        report = yield from descent.search(link)
+        report = yield from search.search(link)
         link.use(report.best)
         wake = link.tick(ms=min(_UNPLACED_MS, self.sweep_ms))
         yield wake | cqi_drop(link, report.best_snr_db, self.drop_db or math.inf)

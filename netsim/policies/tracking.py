@@ -7,11 +7,11 @@ import numpy as np
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
 from netsim.network.messages import Report
-from netsim.network.policy import Policy
-from netsim.policies.hierarchical import Descent, cqi_drop
-from netsim.radio.codebook import Pair
+from netsim.policies.hierarchical import HierarchicalSearch, cqi_drop
+from netsim.radio.antennas.codebook import Pair
 
 
 class Tracking(Policy):
@@ -32,7 +32,7 @@ class Tracking(Policy):
     )
 
     def prepare(self) -> None:
-        self._descent = Descent(self.deployment.codebook, self.wide_level, branches=2)
+        self._search = HierarchicalSearch(self.deployment.codebook, self.wide_level, branches=2)
         self.neighbours = cache(self._neighbours)
 
     def run(self, link: Link) -> Process:
@@ -57,7 +57,7 @@ class Tracking(Policy):
 
     def search(self, link: Link) -> Process:
         """Find a beam from scratch and return its level in dB."""
-        report = yield from self._descent.search(link, _listed_pair(link))
+        report = yield from self._search.search(link, _listed_pair(link))
         return self.adopt(link, report)
 
     def adopt(self, link: Link, report: Report) -> float:

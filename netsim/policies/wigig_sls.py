@@ -5,11 +5,11 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
-from netsim.network.link import Link
-from netsim.network.onboard import Vehicle
-from netsim.network.policy import Policy
-from netsim.radio.codebook import Beam, BeamSet, Pair
-from netsim.radio.wigig import CONTROL_SNR_DB
+from netsim.network.handles.link import Link
+from netsim.network.handles.policy import Policy
+from netsim.network.handles.vehicle import Vehicle
+from netsim.radio.antennas.codebook import Beam, BeamSet, Pair
+from netsim.radio.phy.wigig import CONTROL_SNR_DB
 
 SSW_US, FEEDBACK_US = 14.909, 18.255  # SSW-Feedback and SSW-ACK are equally long
 SBIFS_US, MBIFS_US = 1, 9

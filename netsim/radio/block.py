@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.base.errors import InputError
-from netsim.base.lanes import WIDTH
 from netsim.base.settings import Setting, Settings
 from netsim.base.units import from_db
-from netsim.radio.antenna import Antenna
-from netsim.radio.beams import VIEW_ROWS
-from netsim.radio.channel import Channel, Stretch
-from netsim.radio.codebook import Codebook
+from netsim.radio.antennas.base import Antenna
+from netsim.radio.antennas.beams import VIEW_ROWS
+from netsim.radio.antennas.codebook import Codebook
+from netsim.radio.channels.base import Channel, Stretch
+from netsim.radio.lanes import WIDTH
 from netsim.radio.paths import MAX_PATHS, PATH, PathSet
 from netsim.radio.power import (
     FIRST_VIEW,
@@ -22,7 +22,7 @@ from netsim.radio.power import (
     LAG_SINE,
     REAL,
     SPAN,
-    Air,
+    PathArrays,
     find_best,
 )
 from netsim.world.sites import SURROUNDINGS_M, Site, World
@@ -58,7 +58,7 @@ class Traced(NamedTuple):
     found: PathSet
 
 
-class Block:
+class ChannelBlock:
     """A *line* joins an RSU and a vehicle; `spans[line, step]` is its channel at one step.
 
     Lines are sorted by vehicle, then by RSU.
@@ -84,18 +84,18 @@ class Block:
         self.rsus = np.repeat(np.arange(len(traced)), [len(v) for v in vehicles])[order]
         self.spans = np.concatenate(spans).take(order, axis=0)
         self._most_paths = int(self.spans["count"].max(initial=0))
-        self._air = self._new_air()
+        self._arrays = self._new_arrays()
 
-    def _new_air(self) -> Air:
+    def _new_arrays(self) -> PathArrays:
         table = self._codebook.table
-        return Air.of(self._rays, self._most_paths, table.beams, table.weights)
+        return PathArrays.of(self._rays, self._most_paths, table.beams, table.weights)
 
     @property
-    def air(self) -> Air:
+    def arrays(self) -> PathArrays:
         """The arrays that kernels need, with any beams that policies have made since."""
-        if self._air.beams is not self._codebook.table.beams:
-            self._air = self._new_air()
-        return self._air
+        if self._arrays.beams is not self._codebook.table.beams:
+            self._arrays = self._new_arrays()
+        return self._arrays
 
     def lines_of(self, vehicle: int) -> range:
         """The lines from a vehicle to the RSUs that reach it in this block."""
@@ -106,7 +106,7 @@ class Block:
         """Fill in each span's best pair, which only bounds and metrics need."""
         ends = self._codebook.rsu, self._codebook.vehicle
         sizes = np.array([[len(end.beams(0)) for end in ends], [len(end) for end in ends]])
-        find_best(self.air, self.spans.ravel(), sizes, np.empty(sizes[1, 0]))
+        find_best(self.arrays, self.spans.ravel(), sizes, np.empty(sizes[1, 0]))
 
 
 def _spans(stretch: Stretch, found: PathSet, first: int) -> np.ndarray:
@@ -146,7 +146,7 @@ def _fill_rays(
     cosine, sine = np.cos(headings_rad)[paths["link"]], np.sin(headings_rad)[paths["link"]]
     x, y, z = paths["arrival"].T
     arrivals = cosine * x + sine * y, cosine * y - sine * x, np.ascontiguousarray(z)
-    codebook.vehicle.antenna.view(*arrivals, out=rays[codebook.vehicle_view :])
+    codebook.vehicle.antenna.array_response(*arrivals, out=rays[codebook.vehicle_view :])
 
 
 def _view_departures(antenna: Antenna, site: Site, directions: np.ndarray, out: np.ndarray) -> None:
@@ -155,13 +155,13 @@ def _view_departures(antenna: Antenna, site: Site, directions: np.ndarray, out: 
     for panel, facing_deg in enumerate(antenna.facings_deg if site.downtilt_deg else [0]):
         axes, views = site.panel_axes(facing_deg), np.zeros_like(out) if panel else out
         x, y, z = (a * east + b * north + c * up for a, b, c in axes.tolist())
-        antenna.view(x, y, z, views)
+        antenna.array_response(x, y, z, views)
         if panel:
             rows = slice(panel * VIEW_ROWS, (panel + 1) * VIEW_ROWS)
             out[rows] = views[rows]
 
 
-class Medium:
+class ChannelSampler:
     """Computes the blocks of one world."""
 
     def __init__(
@@ -172,7 +172,7 @@ class Medium:
             channel.open(world, rsu, radio.carrier_hz, seed) for rsu in range(len(world.sites))
         ]
 
-    def block(self, first_step: int, steps: int) -> Block:
+    def block(self, first_step: int, steps: int) -> ChannelBlock:
         """The channel from `first_step` on. Call it in time order."""
         traced = []
         for stretch, propagate in zip(
@@ -182,7 +182,7 @@ class Medium:
             traced.append(
                 Traced(stretch, propagate(stretch) if len(stretch.receivers) else nothing)
             )
-        return Block(traced, self.radio, self.codebook)
+        return ChannelBlock(traced, self.radio, self.codebook)
 
     def stretches(self, first_step: int, steps: int) -> list[Stretch]:
         """Each RSU's surroundings from `first_step` on."""

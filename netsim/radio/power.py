@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
-from netsim.base.lanes import WIDTH, head, load, root, splat, store, total, where_less
+from netsim.radio.lanes import WIDTH, head, load, root, splat, store, total, where_less
 
-# Rows of `Air.rays`; the antennas' views follow. Gains are scaled so that power is SNR.
+# Rows of `PathArrays.rays`; the antennas' views follow. Gains are scaled so that power is SNR.
 REAL, IMAG, LAG, LAG_SINE, LAG_COSINE, FIRST_VIEW = range(6)  # lag = π B (τ − first τ)
 
-# Rows of `Air.scratch`: one pair's path gains, the strongest vehicle response, the couplings, and
-# then two rows for each beam's response.
+# Rows of `PathArrays.scratch`: one pair's path gains, the best vehicle response, the couplings,
+# and two rows for each beam's response.
 _GAINS, _CEILING, _COUPLING = 0, 2, 3
 
 SPAN = np.dtype(
     [
-        ("first", "i4"),  # its paths are the columns from `first` of `Air.rays`
+        ("first", "i4"),  # its paths are the columns from `first` of `PathArrays.rays`
         ("count", "i2"),
         ("sight", "i1"),
         ("in_reach", "?"),
@@ -33,7 +33,7 @@ SPAN = np.dtype(
 )
 
 
-class Air(NamedTuple):
+class PathArrays(NamedTuple):
     """The paths of a block of time and the beams that can look at them."""
 
     rays: np.ndarray  # float32 [row, path], padded by WIDTH
@@ -43,34 +43,36 @@ class Air(NamedTuple):
     ready: np.ndarray  # [beam row]: whether its response is in `scratch`
 
     @classmethod
-    def of(cls, rays: np.ndarray, most_paths: int, beams: np.ndarray, weights: np.ndarray) -> "Air":
+    def of(
+        cls, rays: np.ndarray, most_paths: int, beams: np.ndarray, weights: np.ndarray
+    ) -> "PathArrays":
         width = max(-(-most_paths // WIDTH), 1) * WIDTH
         scratch = np.zeros((_COUPLING + width + 2 * len(beams), width), np.float32)
         return cls(rays, beams, weights, scratch, np.zeros(len(beams), bool))
 
 
 @inlined
-def _response_row(air: Air, beam_row: int) -> int:
-    return _COUPLING + air.scratch.shape[1] + 2 * beam_row
+def _response_row(arrays: PathArrays, beam_row: int) -> int:
+    return _COUPLING + arrays.scratch.shape[1] + 2 * beam_row
 
 
 @inlined
-def lobe_error_rad(air: Air, beam: Any, path: int) -> float:
-    error_rad = air.rays[beam.panel_row, path] - beam.azimuth_rad
+def lobe_error_rad(arrays: PathArrays, beam: Any, path: int) -> float:
+    error_rad = arrays.rays[beam.panel_row, path] - beam.azimuth_rad
     return abs(error_rad - 2 * math.pi * math.floor(error_rad / (2 * math.pi) + 0.5))
 
 
 @inlined
-def _respond(air: Air, beam_row: int, span: Any) -> None:
+def _respond(arrays: PathArrays, beam_row: int, span: Any) -> None:
     """Store one beam's complex response to each path."""
-    beam, out, rays = air.beams[beam_row], _response_row(air, beam_row), air.rays
+    beam, out, rays = arrays.beams[beam_row], _response_row(arrays, beam_row), arrays.rays
     if beam.columns == 0:
         for path in range(span.count):
-            error_rad = lobe_error_rad(air, beam, span.first + path)
+            error_rad = lobe_error_rad(arrays, beam, span.first + path)
             amplitude = beam.side
             if error_rad <= beam.half_width_rad:
                 amplitude = beam.peak * math.exp(-beam.rolloff * error_rad**2)
-            air.scratch[out, path], air.scratch[out + 1, path] = amplitude, 0.0
+            arrays.scratch[out, path], arrays.scratch[out + 1, path] = amplitude, 0.0
         return
     for base in range(0, span.count, WIDTH):
         at, element = span.first + base, beam.rows * beam.columns
@@ -79,7 +81,7 @@ def _respond(air: Air, beam_row: int, span: Any) -> None:
             step = beam.panel_row + 4
             for _ in range(beam.columns):
                 element -= 1
-                weight = air.weights[beam_row, element]
+                weight = arrays.weights[beam_row, element]
                 by_real, by_imag = load(rays, step, at), load(rays, step + 1, at)
                 real, imag = (
                     real * by_real + (splat(weight.real) - imag * by_imag),
@@ -87,14 +89,14 @@ def _respond(air: Air, beam_row: int, span: Any) -> None:
                 )
                 step = beam.panel_row + 2
         by_real, by_imag = load(rays, beam.panel_row, at), load(rays, beam.panel_row + 1, at)
-        store(air.scratch, out, base, real * by_real - imag * by_imag)
-        store(air.scratch, out + 1, base, real * by_imag + imag * by_real)
+        store(arrays.scratch, out, base, real * by_real - imag * by_imag)
+        store(arrays.scratch, out + 1, base, real * by_imag + imag * by_real)
 
 
 @inlined
-def _couple(air: Air, span: Any) -> None:
+def _couple(arrays: PathArrays, span: Any) -> None:
     """Store sinc(B (τₗ − τₘ)). It is symmetric, so blocks off the diagonal stand once, doubled."""
-    rays = air.rays
+    rays = arrays.rays
     for base in range(0, span.count, WIDTH):
         at = span.first + base
         lags, sines, cosines = (
@@ -108,29 +110,31 @@ def _couple(air: Air, span: Any) -> None:
             sine = sines * splat(rays[LAG_COSINE, own]) - cosines * splat(rays[LAG_SINE, own])
             series = splat(1) - gap * gap * splat(1 / 6)  # where the difference above cancels
             sinc = where_less(gap * gap, splat(0.01), series, sine / gap)
-            store(air.scratch, _COUPLING + path, base, sinc if path < base + WIDTH else sinc + sinc)
+            store(
+                arrays.scratch, _COUPLING + path, base, sinc if path < base + WIDTH else sinc + sinc
+            )
 
 
 @inlined
-def _weigh(air: Air, span: Any, rsu_beam: int, vehicle_beam: int) -> None:
+def _weigh(arrays: PathArrays, span: Any, rsu_beam: int, vehicle_beam: int) -> None:
     """Store each path's gain through two beams whose responses are ready."""
-    rsu, vehicle = _response_row(air, 2 * rsu_beam), _response_row(air, 2 * vehicle_beam + 1)
+    rsu, vehicle = _response_row(arrays, 2 * rsu_beam), _response_row(arrays, 2 * vehicle_beam + 1)
     for base in range(0, span.count, WIDTH):
         real, imag = (
-            load(air.rays, REAL, span.first + base),
-            load(air.rays, IMAG, span.first + base),
+            load(arrays.rays, REAL, span.first + base),
+            load(arrays.rays, IMAG, span.first + base),
         )
         for row in (rsu, vehicle):
-            by_real, by_imag = load(air.scratch, row, base), load(air.scratch, row + 1, base)
+            by_real, by_imag = load(arrays.scratch, row, base), load(arrays.scratch, row + 1, base)
             real, imag = real * by_real - imag * by_imag, real * by_imag + imag * by_real
-        store(air.scratch, _GAINS, base, head(real, span.count - base))
-        store(air.scratch, _GAINS + 1, base, head(imag, span.count - base))
+        store(arrays.scratch, _GAINS, base, head(real, span.count - base))
+        store(arrays.scratch, _GAINS + 1, base, head(imag, span.count - base))
 
 
 @inlined
-def _energy(air: Air, span: Any) -> float:
+def _energy(arrays: PathArrays, span: Any) -> float:
     """The wideband power of the stored gains."""
-    scratch, energy = air.scratch, splat(0)
+    scratch, energy = arrays.scratch, splat(0)
     for base in range(0, span.count, WIDTH):
         real, imag = splat(0), splat(0)
         for path in range(base, span.count):
@@ -144,58 +148,62 @@ def _energy(air: Air, span: Any) -> float:
 
 
 @kernel
-def pair_snr(air: Air, span: Any, rsu_beam: int, vehicle_beam: int) -> float:
+def pair_snr(arrays: PathArrays, span: Any, rsu_beam: int, vehicle_beam: int) -> float:
     """The true SNR of one pair, as a ratio."""
     for row in (2 * rsu_beam, 2 * vehicle_beam + 1):
-        _respond(air, row, span)
-    _couple(air, span)
-    _weigh(air, span, rsu_beam, vehicle_beam)
-    return _energy(air, span)
+        _respond(arrays, row, span)
+    _couple(arrays, span)
+    _weigh(arrays, span, rsu_beam, vehicle_beam)
+    return _energy(arrays, span)
 
 
 @kernel
 def sweep_snrs(
-    air: Air, span: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray
+    arrays: PathArrays, span: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray
 ) -> None:
     """The true SNR of each pair and, unless `fields` is empty, its complex gain at the carrier."""
-    _couple(air, span)
+    _couple(arrays, span)
     for index in range(len(pairs)):
         for end in range(2):
             row = 2 * pairs[index, end] + end
-            if not air.ready[row]:
-                _respond(air, row, span)
-                air.ready[row] = True
-        _weigh(air, span, pairs[index, 0], pairs[index, 1])
-        snrs[index] = _energy(air, span)
+            if not arrays.ready[row]:
+                _respond(arrays, row, span)
+                arrays.ready[row] = True
+        _weigh(arrays, span, pairs[index, 0], pairs[index, 1])
+        snrs[index] = _energy(arrays, span)
         if len(fields):
             fields[index] = 0
             for path in range(span.count):
-                fields[index] += complex(air.scratch[_GAINS, path], air.scratch[_GAINS + 1, path])
+                fields[index] += complex(
+                    arrays.scratch[_GAINS, path], arrays.scratch[_GAINS + 1, path]
+                )
     for index in range(len(pairs)):
-        air.ready[2 * pairs[index, 0]] = air.ready[2 * pairs[index, 1] + 1] = False
+        arrays.ready[2 * pairs[index, 0]] = arrays.ready[2 * pairs[index, 1] + 1] = False
 
 
 @kernel
-def beam_gains(air: Air, spans: np.ndarray, beam_rows: np.ndarray, out: np.ndarray) -> None:
+def beam_gains(
+    arrays: PathArrays, spans: np.ndarray, beam_rows: np.ndarray, out: np.ndarray
+) -> None:
     """`out[column of air.rays, beam]`: complex responses. `spans` is scratch of length one."""
     span = spans[0]
     for first in range(0, len(out), WIDTH):
         span.first, span.count = first, min(WIDTH, len(out) - first)
         for index in range(len(beam_rows)):
-            _respond(air, beam_rows[index], span)
-            row = _response_row(air, beam_rows[index])
+            _respond(arrays, beam_rows[index], span)
+            row = _response_row(arrays, beam_rows[index])
             for path in range(span.count):
                 out[first + path, index] = complex(
-                    air.scratch[row, path], air.scratch[row + 1, path]
+                    arrays.scratch[row, path], arrays.scratch[row + 1, path]
                 )
 
 
 @kernel
-def strongest_path(air: Air, span: Any) -> int:
+def strongest_path(arrays: PathArrays, span: Any) -> int:
     """The column of a link's strongest path; it must have one."""
     strongest, most = span.first, -1.0
     for path in range(span.first, span.first + span.count):
-        power = air.rays[REAL, path] ** 2 + air.rays[IMAG, path] ** 2
+        power = arrays.rays[REAL, path] ** 2 + arrays.rays[IMAG, path] ** 2
         if power > most:
             strongest, most = path, power
     return strongest
@@ -208,31 +216,33 @@ def _magnitudes(table: np.ndarray, row: int, at: int) -> Any:
 
 
 @inlined
-def _ceiling(air: Air, span: Any, beam_row: int) -> float:
+def _ceiling(arrays: PathArrays, span: Any, beam_row: int) -> float:
     """(Σ |response| × the stored ceiling)²: no sum of those paths can be stronger."""
     amplitude = splat(0)
     for base in range(0, span.count, WIDTH):
-        sizes = _magnitudes(air.scratch, _response_row(air, beam_row), base)
-        amplitude = amplitude + head(sizes * load(air.scratch, _CEILING, base), span.count - base)
+        sizes = _magnitudes(arrays.scratch, _response_row(arrays, beam_row), base)
+        amplitude = amplitude + head(
+            sizes * load(arrays.scratch, _CEILING, base), span.count - base
+        )
     return np.float64(total(amplitude)) ** 2
 
 
 @inlined
-def _store_ceiling(air: Air, span: Any, first_row: int, end_row: int) -> None:
+def _store_ceiling(arrays: PathArrays, span: Any, first_row: int, end_row: int) -> None:
     """Store each path's amplitude through the best of every other beam row in a range."""
     for base in range(0, span.count, WIDTH):
         best = splat(0)
         for beam_row in range(first_row, end_row, 2):
-            row = _response_row(air, beam_row)
-            real, imag = load(air.scratch, row, base), load(air.scratch, row + 1, base)
+            row = _response_row(arrays, beam_row)
+            real, imag = load(arrays.scratch, row, base), load(arrays.scratch, row + 1, base)
             power = real * real + imag * imag
             best = where_less(best, power, power, best)
-        amplitudes = root(best) * _magnitudes(air.rays, REAL, span.first + base)
-        store(air.scratch, _CEILING, base, amplitudes)
+        amplitudes = root(best) * _magnitudes(arrays.rays, REAL, span.first + base)
+        store(arrays.scratch, _CEILING, base, amplitudes)
 
 
 @kernel
-def find_best(air: Air, spans: np.ndarray, sizes: np.ndarray, bounds: np.ndarray) -> None:
+def find_best(arrays: PathArrays, spans: np.ndarray, sizes: np.ndarray, bounds: np.ndarray) -> None:
     """Write each span's best pair, exactly, skipping the pairs that cannot beat the leader.
 
     `sizes[(level 0, all levels), end]` counts the codebooks' beams; `bounds` holds an RSU's worth.
@@ -243,12 +253,12 @@ def find_best(air: Air, spans: np.ndarray, sizes: np.ndarray, bounds: np.ndarray
             continue
         for row in range(2 * max(rsu_beams, vehicle_beams)):
             if row >> 1 < sizes[1, row & 1]:
-                _respond(air, row, span)
-        _couple(air, span)
-        _store_ceiling(air, span, 1, 2 * vehicle_beams)
+                _respond(arrays, row, span)
+        _couple(arrays, span)
+        _store_ceiling(arrays, span, 1, 2 * vehicle_beams)
         likeliest = 0
         for rsu_beam in range(rsu_beams):
-            bounds[rsu_beam] = _ceiling(air, span, 2 * rsu_beam)
+            bounds[rsu_beam] = _ceiling(arrays, span, 2 * rsu_beam)
             if rsu_beam < sizes[0, 0] and bounds[rsu_beam] > bounds[likeliest]:
                 likeliest = rsu_beam
         best = 0.0
@@ -257,12 +267,12 @@ def find_best(air: Air, spans: np.ndarray, sizes: np.ndarray, bounds: np.ndarray
                 rsu_beam = likeliest if turn == 0 else 0 if turn == likeliest else turn
                 if bounds[rsu_beam] <= best:
                     continue
-                _store_ceiling(air, span, 2 * rsu_beam, 2 * rsu_beam + 1)
+                _store_ceiling(arrays, span, 2 * rsu_beam, 2 * rsu_beam + 1)
                 tried = sizes[0, 1] if stage and rsu_beam < sizes[0, 0] else 0
                 for vehicle_beam in range(tried, sizes[stage, 1]):
-                    if _ceiling(air, span, 2 * vehicle_beam + 1) > best:
-                        _weigh(air, span, rsu_beam, vehicle_beam)
-                        snr = _energy(air, span)
+                    if _ceiling(arrays, span, 2 * vehicle_beam + 1) > best:
+                        _weigh(arrays, span, rsu_beam, vehicle_beam)
+                        snr = _energy(arrays, span)
                         if snr > best * (1 + 1e-6):  # of equals, the narrower and earlier
                             best = span.best_snr = snr
                             span.best_rsu_beam, span.best_vehicle_beam = rsu_beam, vehicle_beam

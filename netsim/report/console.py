@@ -11,8 +11,8 @@ from netsim.report.digest import Digest
 from netsim.report.table import footnotes, tabulate
 from netsim.report.verdict import verdict
 from netsim.report.wording import MISSING, title_and_unit
-from netsim.scenario.sweeps import as_text
-from netsim.study.results import Results
+from netsim.scenario.points import as_text
+from netsim.study.results.tables import Results
 
 # Short enough that the table fits 80 columns.
 _TITLES = {

@@ -8,10 +8,10 @@ import pandas as pd
 
 from netsim.base.errors import InputError, suggest
 from netsim.network.setup import BOUNDS, ORACLE
-from netsim.scenario.sweeps import described
-from netsim.study.pooling import Pool, pooled_ratio
-from netsim.study.results import Results
-from netsim.study.statistics import estimate, interval_name
+from netsim.scenario.points import described
+from netsim.study.analysis.pooling import Pool, pooled_ratio
+from netsim.study.analysis.statistics import estimate, interval_name
+from netsim.study.results.tables import Results
 
 
 class Digest:

@@ -21,7 +21,7 @@ from netsim.report.layout import (
     width_in,
 )
 from netsim.report.style import Look
-from netsim.study.statistics import interval_name
+from netsim.study.analysis.statistics import interval_name
 
 Looks = Mapping[str, Look]
 Fill = Mapping[str, Any]

@@ -13,9 +13,9 @@ from netsim.base.errors import InputError
 from netsim.base.files import written_whole
 from netsim.report.style import look, new_figure, plain
 from netsim.scenario.checks import first_world
+from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage
-from netsim.world.buildings import Building
+from netsim.world.buildings.base import Building
 from netsim.world.sites import World
 
 _RSU_COLOUR = "#b00020"
@@ -29,7 +29,7 @@ def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> p
         file = next(f for stem in stems if not (f := pathlib.Path("results", stem)).exists())
     if file.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{file}: a plan is a .png, .pdf or .svg file")
-    figure = site_map(first_world(Stage(scenario)))
+    figure = site_map(first_world(ScenarioModel(scenario)))
     with written_whole(file) as draft:
         figure.savefig(draft, format=file.suffix[1:].lower())
     return file

@@ -15,8 +15,8 @@ from netsim.report.layout import WIDE_IN, Plate, floored, keys_of, panels, short
 from netsim.report.style import plain
 from netsim.report.table import MAIN_METRICS
 from netsim.report.wording import heading, listed, title_and_unit
-from netsim.scenario.sweeps import as_text, described
-from netsim.study.statistics import interval_name
+from netsim.scenario.points import as_text, described
+from netsim.study.analysis.statistics import interval_name
 
 _COLUMNS, _PANELS, _MOST_FACETS, _MOST_TICKS = 3, 9, 12, 12
 

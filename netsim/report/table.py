@@ -9,8 +9,8 @@ import pandas as pd
 
 from netsim.report.digest import Digest
 from netsim.report.wording import MISSING, counted, decimals, heading, number
-from netsim.scenario.sweeps import as_text
-from netsim.study.statistics import interval_name
+from netsim.scenario.points import as_text
+from netsim.study.analysis.statistics import interval_name
 
 MAIN_METRICS = (
     "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from netsim.report.digest import Digest
 from netsim.report.wording import counted, decimals, listed, number, with_interval
-from netsim.study.statistics import ALPHA, holm, paired
+from netsim.study.analysis.statistics import ALPHA, holm, paired
 
 _CAUSES = {
     "loss_overhead_mbps": "overhead",

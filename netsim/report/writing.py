@@ -19,7 +19,7 @@ from netsim.report.sweep_figures import sweeps
 from netsim.report.table import footnotes, latex, markdown, tabulate
 from netsim.report.verdict import verdict
 from netsim.report.wording import counted, title_and_unit
-from netsim.study.results import Results
+from netsim.study.results.tables import Results
 
 _MOST_PAGE_ROWS = 400
 

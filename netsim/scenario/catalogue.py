@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from netsim.base.registry import Registry
 from netsim.base.settings import Settings
-from netsim.network.policy import settings_model
+from netsim.network.handles.policy import settings_model
 from netsim.policies import POLICIES
 from netsim.scenario.schema import Scenario
 

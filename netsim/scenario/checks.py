@@ -3,31 +3,31 @@
 import numpy as np
 
 from netsim.base.errors import InputError, suggest
-from netsim.radio.ray_traced import buildings_within
+from netsim.radio.channels.ray_traced import buildings_within
+from netsim.scenario.model import ScenarioModel, extent_of, run_seed
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage, extent_of, run_seed
 from netsim.scenario.workload import check_load
-from netsim.world.buildings import Building
-from netsim.world.mapped import Mapped
-from netsim.world.mobility import BODIES
-from netsim.world.recorded import Recorded
+from netsim.world.buildings.base import Building
+from netsim.world.buildings.mapped import Mapped
+from netsim.world.mobility.base import BODIES
+from netsim.world.mobility.recorded import Recorded
+from netsim.world.mobility.vehicle_types import CLASSES
 from netsim.world.sites import Site, World
 from netsim.world.tracks import Tracks
-from netsim.world.vehicle_types import CLASSES
 
 _FAR_MAP_M = 2000
 _SEE = "`netsim check --plot` draws it"
 
 
-def first_world(stage: Stage) -> World:
+def first_world(built: ScenarioModel) -> World:
     """The world of the first replication."""
-    return stage.world(run_seed(stage.scenario, 0))
+    return built.world(run_seed(built.scenario, 0))
 
 
-def check_world(stage: Stage) -> World:
+def check_world(built: ScenarioModel) -> World:
     """The first replication's world. Raises InputError if it cannot give a meaningful result."""
-    scenario, world = stage.scenario, first_world(stage)
-    check_load(stage, world)
+    scenario, world = built.scenario, first_world(built)
+    check_load(built, world)
     for number, site in enumerate(world.sites):
         if any(_encloses(building, site) for building in world.buildings):
             raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")

@@ -12,7 +12,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from netsim.base.registry import anchored
 from netsim.base.settings import InputFile, Settings, explained, refuse, scenario_folder
-from netsim.network.policy import Policy, check_methods, settings_model
+from netsim.network.handles.policy import Policy, check_methods, settings_model
 from netsim.network.setup import BOUNDS
 from netsim.policies import POLICIES
 

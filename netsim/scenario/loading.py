@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from netsim.base.errors import InputError, suggest
-from netsim.network.policy import Policy
+from netsim.network.handles.policy import Policy
 from netsim.policies import POLICIES
 from netsim.scenario import yaml_tree
 from netsim.scenario.editing import changed, extended, fault_report, validated, with_policies
 from netsim.scenario.entries import label_of
+from netsim.scenario.points import sweep_points
 from netsim.scenario.schema import Scenario
-from netsim.scenario.sweeps import sweep_points
 
 # Names or classes, or a scenario's `policies` block, in which a class may stand for its name.
 Policies = Sequence[str | type[Policy]] | Mapping[Any, Any]

@@ -9,21 +9,21 @@ from netsim.base.errors import suggest
 from netsim.base.registry import anchored
 from netsim.base.settings import InputFile, Setting, Settings, refuse, scenario_folder
 from netsim.base.units import NS_PER_S
-from netsim.network.association import ASSOCIATIONS, Association
-from netsim.network.positions import Positioning
+from netsim.network.access.association import ASSOCIATIONS, Association
+from netsim.network.mac.schedulers import SCHEDULERS, Scheduler
+from netsim.network.mac.traffic import TRAFFIC, Traffic
 from netsim.network.protocol import Protocol
-from netsim.network.schedulers import SCHEDULERS, Scheduler
+from netsim.network.sensing.positions import Positioning
 from netsim.network.setup import BOUNDS, Bound
-from netsim.network.traffic import TRAFFIC, Traffic
-from netsim.radio.antenna import ANTENNAS, Antenna
+from netsim.radio.antennas.base import ANTENNAS, Antenna
 from netsim.radio.block import Radio
-from netsim.radio.channel import CHANNELS, Channel
-from netsim.radio.cqi import Cqi
-from netsim.radio.rates import RATES, Rate
+from netsim.radio.channels.base import CHANNELS, Channel
+from netsim.radio.phy.cqi import Cqi
+from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries, Entry
 from netsim.scenario.metric import METRICS, Metric
-from netsim.world.buildings import BUILDINGS, Buildings
-from netsim.world.mobility import MOBILITIES, Mobility
+from netsim.world.buildings.base import BUILDINGS, Buildings
+from netsim.world.mobility.base import MOBILITIES, Mobility
 from netsim.world.placing import placed_sites
 from netsim.world.sites import Site
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import NS_PER_S
-from netsim.network.traffic import Packets
-from netsim.radio.ray_traced import RayTraced, buildings_within
-from netsim.scenario.stage import Stage
+from netsim.network.mac.traffic import Packets
+from netsim.radio.channels.ray_traced import RayTraced, buildings_within
+from netsim.scenario.model import ScenarioModel
 from netsim.world.sites import SURROUNDINGS_M, World
 
 _INSTANTS = 50
@@ -42,18 +42,18 @@ def load_of(world: World, duration_s: float) -> Load:
     return Load(float(counts[:, 0].mean()), *counts.max(axis=0).tolist())
 
 
-def check_load(stage: Stage, world: World) -> None:
+def check_load(built: ScenarioModel, world: World) -> None:
     """Raises InputError, naming what to lower, if a replication is past a limit."""
-    for count, most, what, advice in _sizes(stage, world):
+    for count, most, what, advice in _sizes(built, world):
         if count > most:
             raise InputError(
                 f"one replication has {count:,.0f} {what}, and the limit is {most:,.0f}; {advice}"
             )
 
 
-def _sizes(stage: Stage, world: World) -> Iterator[tuple[float, float, str, str]]:
+def _sizes(built: ScenarioModel, world: World) -> Iterator[tuple[float, float, str, str]]:
     """Each (size, its limit, what it counts, how to lower it): first memory, and then time."""
-    scenario, channel, codebook = stage.scenario, stage.scenario.channel, stage.deployment.codebook
+    scenario, channel, codebook = built.scenario, built.scenario.channel, built.deployment.codebook
     load, duration_ms = load_of(world, scenario.duration_s), scenario.duration_s * 1000
     link_ms, labels = load.links * duration_ms, len(scenario.labels)
     steps, pairs = (

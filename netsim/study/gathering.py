@@ -12,12 +12,15 @@ import pandas as pd
 import pyarrow as pa
 
 from netsim import __version__
-from netsim.base.csv_out import arrow_table
+from netsim.io.csv_out import arrow_table
 from netsim.learning.model_file import read_model
-from netsim.scenario.stage import run_seed
-from netsim.scenario.sweeps import described
-from netsim.study.pooling import batch_numbers
-from netsim.study.results import (
+from netsim.scenario.model import run_seed
+from netsim.scenario.points import described
+from netsim.study.analysis.pooling import batch_numbers
+from netsim.study.analysis.summary import summarise
+from netsim.study.executors.tasks import Run
+from netsim.study.results.store import Store
+from netsim.study.results.tables import (
     FORMAT_VERSION,
     REPLAY,
     Results,
@@ -27,9 +30,6 @@ from netsim.study.results import (
     write_table,
 )
 from netsim.study.runner import Study
-from netsim.study.store import Store
-from netsim.study.summary import summarise
-from netsim.study.tasks import Run
 
 _LIBRARIES = "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "simpy"
 _MOST_FAILURES_SHOWN = 5
@@ -98,7 +98,9 @@ def _pieces(study: Study, store: Store, name: str, batches: dict[Run, int]) -> I
                 keys["batch"] = pa.scalar(batches.get(run), pa.int64())
         own = {
             f"{column}_recorded" if column in keys else column: (
-                table[column].cast(kind) if column in table.column_names else pa.nulls(rows, kind)
+                table[column].cast(kind)
+                if column in table.column_names
+                else pa.nulls(rows, kind)
             )
             for column, kind in types.items()
         }
@@ -149,7 +151,7 @@ def _derived(
             runs["batch"] = batch_numbers(runs, tables["vehicles"])
             batches |= {Run(number, n): b for n, b in runs[["replication", "batch"]].to_numpy()}
         summary, comparisons = summarise(tables, keys, study.ranked, baseline)
-        facts = {k: facts_of(file) for k, file in study.casts[number].model_files.items()}
+        facts = {k: facts_of(file) for k, file in study.plans[number].model_files.items()}
         for fact in "airtime_s", "simulated_s":
             summary[f"training_{fact}"] = [
                 float(facts.get(label, {}).get(fact, np.nan)) for label in summary["policy"]

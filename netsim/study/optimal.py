@@ -13,21 +13,21 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.jit import kernel
 from netsim.base.units import NS_PER_S, from_db
-from netsim.network.setup import Entrant, Setup
-from netsim.policies.optimal import Optimal, Schedule
-from netsim.radio.block import Block, Medium
-from netsim.radio.codebook import Codebook, Pair
-from netsim.radio.path_loss import PathLoss
-from netsim.radio.power import Air, pair_snr, strongest_path, sweep_snrs
-from netsim.scenario.stage import Stage
+from netsim.network.setup import LabelledPolicy, Setup
+from netsim.policies.aperiodic.optimal import Optimal, Schedule
+from netsim.radio.antennas.codebook import Codebook, Pair
+from netsim.radio.block import ChannelBlock, ChannelSampler
+from netsim.radio.channels.path_loss import PathLoss
+from netsim.radio.power import PathArrays, pair_snr, strongest_path, sweep_snrs
+from netsim.scenario.model import ScenarioModel
 
 MOST_CELLS_AN_INTERVAL = 1000
 _SHADOW_NODES = 9
 
 
-def check_solvable(stage: Stage) -> None:
+def check_solvable(built: ScenarioModel) -> None:
     """Raise InputError if the scenario lists `optimal` but its optimum cannot be solved."""
-    scenario, protocol = stage.scenario, stage.scenario.protocol
+    scenario, protocol = built.scenario, built.scenario.protocol
     labels = [
         k for k, entry in scenario.policies.items() if issubclass(entry.policy_class, Optimal)
     ]
@@ -54,29 +54,29 @@ def check_solvable(stage: Stage) -> None:
                 "pilots cost time and nothing but shadowing is random, as in paper_beamwidth. "
                 "Remove it (`oracle` bounds any scenario), or set\n  " + "\n  ".join(unmet)
             )
-        _cells(stage.entrant(label), protocol.slot_ns)
+        _cells(built.labelled_policy(label), protocol.slot_ns)
 
 
-def solve_optima(setup: Setup, entrants: Sequence[Entrant]) -> None:
+def solve_optima(setup: Setup, labelled: Sequence[LabelledPolicy]) -> None:
     """Give each `Optimal` among `entrants` its schedules for this replication."""
-    for entrant in entrants:
-        if isinstance(entrant.policy, Optimal):
-            entrant.policy.follow(_schedules(setup, entrant))
+    for listed in labelled:
+        if isinstance(listed.policy, Optimal):
+            listed.policy.follow(_schedules(setup, listed))
 
 
-def _cells(entrant: Entrant, slot_ns: int) -> tuple[int, np.ndarray]:
+def _cells(listed: LabelledPolicy, slot_ns: int) -> tuple[int, np.ndarray]:
     """The length of a cell, and each interval in cells."""
-    policy: Any = entrant.policy
+    policy: Any = listed.policy
     intervals_ns = np.round(policy.intervals_s * NS_PER_S).astype(np.int64)
     cell_ns = int(np.gcd.reduce(intervals_ns))
     if cell_ns % slot_ns or intervals_ns[-1] > MOST_CELLS_AN_INTERVAL * cell_ns:
         raise InputError(
-            f"policy '{entrant.label}': intervals_ms must be multiples of one time that is a whole "
+            f"policy '{listed.label}': intervals_ms must be multiples of one time that is a whole "
             f"number of slots and at least 1/{MOST_CELLS_AN_INTERVAL} of the longest"
         )
     if intervals_ns[0] < max(policy.searches_ns):
         raise InputError(
-            f"policy '{entrant.label}': intervals_ms must be at least the longest search, "
+            f"policy '{listed.label}': intervals_ms must be at least the longest search, "
             f"{max(policy.searches_ns) / 1e6:g} ms"
         )
     return cell_ns, intervals_ns // cell_ns
@@ -104,20 +104,22 @@ class _Trip:
         return chosen
 
 
-def _schedules(setup: Setup, entrant: Entrant) -> dict[int, list[Schedule]]:
-    policy: Any = entrant.policy
+def _schedules(setup: Setup, listed: LabelledPolicy) -> dict[int, list[Schedule]]:
+    policy: Any = listed.policy
     deployment, channel, step_ns = setup.deployment, setup.channel, setup.channel.step_ns
-    cell_ns, lengths = _cells(entrant, deployment.protocol.slot_ns)
+    cell_ns, lengths = _cells(listed, deployment.protocol.slot_ns)
     # The schedule cannot foresee shadowing, so it takes each slot's mean capacity over it.
     shadows = np.ones((2, 1))
     if isinstance(channel, PathLoss) and channel.shadowing_db:
         nodes, weights = np.polynomial.hermite_e.hermegauss(_SHADOW_NODES)
         shadows = np.array([from_db(channel.shadowing_db * nodes), weights / weights.sum()])
         channel = channel.model_copy(update={"shadowing_db": 0})
-    medium = Medium(setup.world, channel, deployment.radio, deployment.codebook, setup.seed)
+    sampler = ChannelSampler(
+        setup.world, channel, deployment.radio, deployment.codebook, setup.seed
+    )
     searches_ns, longest = np.array(policy.searches_ns), int(lengths[-1])
 
-    def read(trip: _Trip, block: Block, line: int, until_ns: int) -> None:
+    def read(trip: _Trip, block: ChannelBlock, line: int, until_ns: int) -> None:
         spans, block_ns = block.spans[line], block.first_step * step_ns
         while (at_ns := trip.start_ns + len(trip.bits) * cell_ns) < until_ns:
             span = spans[(at_ns - block_ns) // step_ns]
@@ -128,7 +130,7 @@ def _schedules(setup: Setup, entrant: Entrant) -> dict[int, list[Schedule]]:
         ):
             search_ns = trip.start_ns + cell * cell_ns
             _carry(
-                block.air, spans, deployment.codebook.numbers(trip.pairs[cell]), searches_ns,
+                block.arrays, spans, deployment.codebook.numbers(trip.pairs[cell]), searches_ns,
                 shadows, search_ns - block_ns, trip.end_ns - block_ns, until_ns - block_ns,
                 step_ns, cell_ns, trip.bits[cell],
             )  # fmt: skip
@@ -139,7 +141,7 @@ def _schedules(setup: Setup, entrant: Entrant) -> dict[int, list[Schedule]]:
     trips: dict[int, list[_Trip]] = {}
     steps = -(-setup.duration_ns // step_ns)
     for first in range(0, steps, channel.block_steps):
-        block = medium.block(first, min(channel.block_steps, steps - first))
+        block = sampler.block(first, min(channel.block_steps, steps - first))
         for line, vehicle in enumerate(block.vehicles.tolist()):
             edges = np.flatnonzero(np.diff(block.spans["in_reach"][line], prepend=0, append=0))
             own = trips.setdefault(vehicle, [])
@@ -156,26 +158,26 @@ def _schedules(setup: Setup, entrant: Entrant) -> dict[int, list[Schedule]]:
     }
 
 
-def _found(codebook: Codebook, block: Block, span: np.void, level: int) -> Pair:
+def _found(codebook: Codebook, block: ChannelBlock, span: np.void, level: int) -> Pair:
     """The pair that `Link.search` finds without noise."""
     rsu = codebook.rsu
     if rsu.antenna.search_pilots(min(level, rsu.levels - 1)) is None:
         pairs: Any = codebook.pairs(level)
     else:
-        air = block.air
-        azimuths_rad = air.rays[air.beams[0]["panel_row"]]
-        azimuth_rad = float(azimuths_rad[strongest_path(air, span)]) if span["count"] else 0.0
+        arrays = block.arrays
+        azimuths_rad = arrays.rays[arrays.beams[0]["panel_row"]]
+        azimuth_rad = float(azimuths_rad[strongest_path(arrays, span)]) if span["count"] else 0.0
         beam = rsu.steer(azimuth_rad, level=level)
         pairs = [(beam, other) for other in codebook.vehicle.beams(level).tolist()]
     snrs = np.zeros(len(pairs))
     if len(pairs) > 1:
-        sweep_snrs(block.air, span, codebook.numbers(pairs), snrs, np.empty(0, np.complex128))
+        sweep_snrs(block.arrays, span, codebook.numbers(pairs), snrs, np.empty(0, np.complex128))
     return Pair(*pairs[int(snrs.argmax())])
 
 
 @kernel
 def _carry(
-    air: Air,
+    arrays: PathArrays,
     spans: np.ndarray,
     pairs: np.ndarray,
     searches_ns: np.ndarray,
@@ -197,7 +199,7 @@ def _carry(
         while now_ns < until_ns:
             step, cell = now_ns // step_ns, (now_ns - search_ns) // cell_ns
             next_ns = min((step + 1) * step_ns, search_ns + (cell + 1) * cell_ns, until_ns)
-            snr = pair_snr(air, spans[step], pairs[level, 0], pairs[level, 1])
+            snr = pair_snr(arrays, spans[step], pairs[level, 0], pairs[level, 1])
             for node in range(shadows.shape[1]):
                 capacity = shadows[1, node] * math.log2(1 + snr * shadows[0, node])
                 bits[level, cell] += capacity * (next_ns - now_ns) / NS_PER_S

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from netsim.scenario.checks import first_world
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 from netsim.scenario.workload import load_of
 from netsim.study.runner import Study
-from netsim.world.recorded import Recorded
+from netsim.world.mobility.recorded import Recorded
 
 
 def _counted(number: int, noun: str) -> str:
@@ -17,8 +17,8 @@ def _counted(number: int, noun: str) -> str:
 def outline(study: Study) -> Iterator[tuple[str, str]]:
     """(topic, text) rows. The world is that of the first replication of the first sweep point."""
     scenario = study.points[0].scenario
-    stage = Stage(scenario)
-    world, mobility = first_world(stage), scenario.mobility
+    built = ScenarioModel(scenario)
+    world, mobility = first_world(built), scenario.mobility
     if scenario.description:
         yield "scenario", scenario.description
     runs = f"{_counted(scenario.replications, 'replication')} of {scenario.duration_s:g} s"
@@ -36,7 +36,7 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
         "map",
         f"{_counted(len(world.sites), 'RSU')}, {_counted(len(world.buildings), 'building')}",
     )
-    codebook = stage.deployment.codebook
+    codebook = built.deployment.codebook
     beams = f"{len(codebook.rsu.beams())} x {len(codebook.vehicle.beams())} narrow beams"
     yield "radio", f"{scenario.channel.kind} at {scenario.radio.carrier_ghz:g} GHz, {beams}"
 
@@ -54,15 +54,25 @@ def _preparation(study: Study, label: str) -> Iterator[str]:
         yield f"uses the model {entry.model}"
     if entry.tune:
         yield f"{' and '.join(entry.tune)} tuned first, unless that is cached"
-    courses = {c.key: c for cast in study.casts if (c := cast.courses.get(label))}.values()
-    lacking = [course for course in courses if not study.manifest.reuses(course.file)]
-    for course in lacking:
-        if isinstance(course.scenario.mobility, Recorded):
-            first_world(Stage(course.scenario))  # a training trace can be damaged, or too short
-    if courses and entry.tune:
+    trainings = {
+        c.key: c for run_plan in study.plans if (c := run_plan.trainings.get(label))
+    }.values()
+    lacking = [
+        training_plan
+        for training_plan in trainings
+        if not study.manifest.reuses(training_plan.file)
+    ]
+    for training_plan in lacking:
+        if isinstance(training_plan.scenario.mobility, Recorded):
+            first_world(
+                ScenarioModel(training_plan.scenario)
+            )  # a training trace can be damaged, or too short
+    if trainings and entry.tune:
         yield "trains for each candidate"
     elif lacking:
-        total_s = sum(course.episodes * course.scenario.duration_s for course in lacking)
+        total_s = sum(
+            training_plan.episodes * training_plan.scenario.duration_s for training_plan in lacking
+        )
         yield f"needs training: {_counted(len(lacking), 'model')}, {total_s:g} simulated s"
-    elif courses:
+    elif trainings:
         yield "its trained model is cached"

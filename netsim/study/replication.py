@@ -10,15 +10,15 @@ from netsim.base.units import NEVER_NS
 from netsim.learning.model_file import TrainedModel, read_model
 from netsim.network.protocol import ms_to_ns
 from netsim.network.setup import ORACLE, Recording
-from netsim.network.timeline import Timeline
+from netsim.network.simulation import Simulation
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
+from netsim.scenario.model import ScenarioModel, extent_of, run_seed
 from netsim.scenario.schema import Output
-from netsim.scenario.stage import Stage, extent_of, run_seed
-from netsim.study.columns import PlainTables, joined, plain_tables
-from netsim.study.metrics import TRACE_COLUMNS
+from netsim.study.executors.tasks import Tick, follow
 from netsim.study.optimal import solve_optima
-from netsim.study.tasks import Tick, follow
+from netsim.study.recording.columns import PlainTables, joined, plain_tables
+from netsim.study.recording.metrics import TRACE_COLUMNS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,24 +39,24 @@ def _recording(output: Output) -> Recording:
     )
 
 
-def build_timeline(stage: Stage, replication: int, models: Models) -> Timeline:
+def build_simulation(built: ScenarioModel, replication: int, models: Models) -> Simulation:
     """The timeline of one replication, not yet run."""
-    scenario = stage.scenario
+    scenario = built.scenario
     arrays = {label: model.arrays for label, model in models.items() if model}
-    setup = stage.setup(run_seed(scenario, replication), replication=replication)
-    entrants = [stage.entrant(label, arrays.get(label)) for label in scenario.policies]
-    solve_optima(setup, entrants)
-    return Timeline(setup, entrants, scenario.bounds, _recording(scenario.output))
+    setup = built.setup(run_seed(scenario, replication), replication=replication)
+    labelled = [built.labelled_policy(label, arrays.get(label)) for label in scenario.policies]
+    solve_optima(setup, labelled)
+    return Simulation(setup, labelled, scenario.bounds, _recording(scenario.output))
 
 
-def _tables_by_network(timeline: Timeline) -> list[PlainTables]:
-    oracle = next((agent for agent in timeline.agents if agent.label == ORACLE), None)
-    return [plain_tables(network, oracle) for network in timeline.networks]
+def _tables_by_network(simulation: Simulation) -> list[PlainTables]:
+    oracle = next((agent for agent in simulation.agents if agent.label == ORACLE), None)
+    return [plain_tables(network, oracle) for network in simulation.networks]
 
 
-def tables_of(timeline: Timeline) -> Tables:
+def tables_of(simulation: Simulation) -> Tables:
     """The tables of a finished timeline. Those with nothing in them are left out."""
-    return _frames(joined(_tables_by_network(timeline)))
+    return _frames(joined(_tables_by_network(simulation)))
 
 
 def simulate(
@@ -67,29 +67,29 @@ def simulate(
     They share one timeline, and so the channel, the bounds and any policy that they have in common.
     """
     scenarios = [validated(tree, Path()) for tree in trees]
-    first, stage = scenarios[0], Stage(scenarios[0])
+    first, built = scenarios[0], ScenarioModel(scenarios[0])
     lineups = [list(map(repr, tree["policies"].items())) for tree in trees]
-    entrants = {}
+    labelled = {}
     for lineup, scenario in zip(lineups, scenarios, strict=True):
         for key, (label, entry) in zip(lineup, scenario.policies.items(), strict=True):
-            if key not in entrants:
+            if key not in labelled:
                 arrays = read_model(entry.model).arrays if entry.model else None
-                entrants[key] = stage.enter(label, entry.make(), arrays)
-    setup = stage.setup(seed, replication=replication, episode=episode)
-    solve_optima(setup, list(entrants.values()))
-    timeline = Timeline(setup, list(entrants.values()), first.bounds, _recording(first.output))
-    follow(timeline, tick)
+                labelled[key] = built.enter(label, entry.make(), arrays)
+    setup = built.setup(seed, replication=replication, episode=episode)
+    solve_optima(setup, list(labelled.values()))
+    simulation = Simulation(setup, list(labelled.values()), first.bounds, _recording(first.output))
+    follow(simulation, tick)
     if replay:
-        from netsim.study.replay import ReplayRecorder
+        from netsim.study.recording.replay import ReplayRecorder
 
-        recorder = ReplayRecorder(timeline)
-    timeline.run()
+        recorder = ReplayRecorder(simulation)
+    simulation.run()
 
-    each = _tables_by_network(timeline)
+    each = _tables_by_network(simulation)
     if len(trees) == 1:
         results = [joined(each)]
     else:
-        by_key, bounds = dict(zip(entrants, each, strict=False)), each[len(entrants) :]
+        by_key, bounds = dict(zip(labelled, each, strict=False)), each[len(labelled) :]
         results = [joined([*(by_key[key] for key in lineup), *bounds]) for lineup in lineups]
     excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
     trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}

@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from netsim.base.errors import InputError
 from netsim.base.files import file_digest
-from netsim.base.imports import inputs_of
-from netsim.base.inputs import MISSING, UNKNOWN, WRITTEN
-from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress
-from netsim.policies.optimal import Optimal
+from netsim.base.provenance.imports import inputs_of
+from netsim.base.provenance.inputs import MISSING, UNKNOWN, WRITTEN
+from netsim.base.provenance.own_code import simulator_digest
+from netsim.policies.aperiodic.optimal import Optimal
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed, validated
+from netsim.scenario.model import ScenarioModel, run_seed
+from netsim.scenario.points import Point, described, sweep_points
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage, run_seed
-from netsim.scenario.sweeps import Point, described, sweep_points
 from netsim.study import tuning
-from netsim.study.casting import Cast, cast_of, setting_of, sharing, simulation
-from netsim.study.fingerprints import digest, files_in, texts_in
-from netsim.study.manifest import Manifest
-from netsim.study.tasks import Crew, Failure, Run, work_through
-from netsim.study.training import Course, train_all
+from netsim.study.executors.tasks import Executor, Failure, Run, work_through
+from netsim.study.plan import RunPlan, plan_of, setting_of, sharing, simulation_task
+from netsim.study.reuse.digests import digest, files_in, texts_in
+from netsim.study.reuse.manifest import Manifest
+from netsim.study.training import TrainingPlan, train_all
 
 if TYPE_CHECKING:
-    from netsim.study.store import Identity, Store
+    from netsim.study.results.store import Identity, Store
 
 T = TypeVar("T")
 
@@ -37,12 +37,12 @@ class Study:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.points = scenario, sweep_points(scenario)
-        self.casts: list[Cast] = []
+        self.plans: list[RunPlan] = []
         self.tuning_rows: list[list[dict[str, Any]]] = [[] for _ in self.points]
         self.tuned: list[dict[str, dict[str, Any]]] = [{} for _ in self.points]
         self.failures: dict[Run, Failure] = {}
         self._grids: list[list[list[tuning.Candidate]]] = []
-        self._stages: dict[str, Stage] = {}
+        self._built_by_setting: dict[str, ScenarioModel] = {}
         for point in self.points:
             try:
                 self._admit(point)
@@ -51,19 +51,19 @@ class Study:
                     raise
                 raise InputError(f"sweep: at {described(point.keys)}: {error}") from error
 
-    def _stage(self, scenario: Scenario) -> Stage:
+    def _built(self, scenario: Scenario) -> ScenarioModel:
         """A checked stage that differs at most in its policies. Only the last one is kept."""
         key = setting_of(scenario.model_dump(mode="json"))
-        if key not in self._stages:
-            self._stages = {key: Stage(scenario)}
-            check_world(self._stages[key])
-        return self._stages[key]
+        if key not in self._built_by_setting:
+            self._built_by_setting = {key: ScenarioModel(scenario)}
+            check_world(self._built_by_setting[key])
+        return self._built_by_setting[key]
 
     def _admit(self, point: Point) -> None:
-        scenario, stage = point.scenario, self._stage(point.scenario)
-        self.casts.append(cast_of(scenario, stage))
+        scenario, built = point.scenario, self._built(point.scenario)
+        self.plans.append(plan_of(scenario, built))
         tuned = [label for label, entry in scenario.policies.items() if entry.tune]
-        self._grids.append([tuning.candidates(stage, scenario, label) for label in tuned])
+        self._grids.append([tuning.candidates(built, scenario, label) for label in tuned])
 
     @property
     def ranked(self) -> list[str]:
@@ -95,12 +95,14 @@ class Study:
 
     def models(self) -> dict[str, Path]:
         """The cached file of each policy that learns."""
-        return self.by_label([{k: c.file for k, c in cast.courses.items()} for cast in self.casts])
+        return self.by_label(
+            [{k: c.file for k, c in run_plan.trainings.items()} for run_plan in self.plans]
+        )
 
     @cached_property
     def _settings(self) -> list[dict[str, Any]]:
         scenarios = [point.scenario for point in self.points]
-        scenarios += [course.scenario for course in self._courses()]
+        scenarios += [training_plan.scenario for training_plan in self._trainings()]
         scenarios += [grid[0].trial.scenario for grids in self._grids for grid in grids]
         return [scenario.model_dump() for scenario in scenarios]
 
@@ -129,30 +131,34 @@ class Study:
         unknown = {f"{name}, for all netsim knows,": uuid.uuid4().hex for name in self.unknown_code}
         return keys | self._named_sources | unknown
 
-    def prepare(self, crew: Crew, progress: Progress, retrain: bool = False) -> None:
+    def prepare(self, executor: Executor, progress: Progress, retrain: bool = False) -> None:
         """Tune and train, or find that done in the cache."""
         self.manifest.trusts_cache = not retrain
         every = (one for grids in self._grids for grid in grids for one in grid)
-        tuning.score_all(every, crew, progress, self.manifest)
+        tuning.score_all(every, executor, progress, self.manifest)
         for number, grids in enumerate(self._grids):
             values: dict[str, Any] = {}
-            courses = dict(self.casts[number].courses)
+            trainings = dict(self.plans[number].trainings)
             for best, rows in map(tuning.choose, grids):
                 self.tuning_rows[number] += rows
                 self.tuned[number][best.label] = best.settings
                 values |= {f"policies.{best.label}.{k}": v for k, v in best.settings.items()}
-                courses.pop(best.label, None)
-                courses |= best.trial.courses
-            self.casts[number] = Cast(changed(self.points[number].scenario, values), courses)
-        train_all(self._courses(), crew, progress, self.manifest)
+                trainings.pop(best.label, None)
+                trainings |= best.trial.trainings
+            self.plans[number] = RunPlan(changed(self.points[number].scenario, values), trainings)
+        train_all(self._trainings(), executor, progress, self.manifest)
 
-    def _courses(self) -> list[Course]:
-        return [course for cast in self.casts for course in cast.courses.values()]
+    def _trainings(self) -> list[TrainingPlan]:
+        return [
+            training_plan
+            for run_plan in self.plans
+            for training_plan in run_plan.trainings.values()
+        ]
 
-    def run(self, store: Store, crew: Crew, progress: Progress) -> None:
+    def run(self, store: Store, executor: Executor, progress: Progress) -> None:
         """Add to `store` the runs that it lacks. Those that fail go into `failures`."""
         self.manifest.admit(store.inputs)
-        finished, groups = store.finished(), list(sharing(dict(enumerate(self.casts))))
+        finished, groups = store.finished(), list(sharing(dict(enumerate(self.plans))))
         batches = [
             [run for point in group if (run := Run(point, replication)) not in finished]
             for replication in range(self.scenario.replications)
@@ -161,16 +167,25 @@ class Study:
         if store.folder and Run(0, 0) in batches[0]:  # its replay shows a whole timeline
             batches[:1] = batches[0][:1], batches[0][1:]
         title = f"Resuming after {len(finished)} runs" if finished else "Running"
-        alone = self._attempt([batch for batch in batches if batch], store, crew, progress, title)
-        self._attempt([[run] for run in alone], store, crew, progress, "Finding the runs that fail")
+        alone = self._attempt(
+            [batch for batch in batches if batch], store, executor, progress, title
+        )
+        self._attempt(
+            [[run] for run in alone], store, executor, progress, "Finding the runs that fail"
+        )
 
     def _attempt(
-        self, batches: list[list[Run]], store: Store, crew: Crew, progress: Progress, title: str
+        self,
+        batches: list[list[Run]],
+        store: Store,
+        executor: Executor,
+        progress: Progress,
+        title: str,
     ) -> list[Run]:
         """Run each batch as one timeline. Returns the runs that failed in company."""
         tasks = [
-            simulation(
-                [self.casts[run.point] for run in batch],
+            simulation_task(
+                [self.plans[run.point] for run in batch],
                 run_seed(self.scenario, batch[0].replication),
                 batch[0].replication,
                 replay=store.folder is not None and batch[0] == Run(0, 0),
@@ -190,5 +205,5 @@ class Study:
             else:
                 suspects.extend(batch)
 
-        work_through(crew, tasks, keep, progress, [title] * len(tasks), self.manifest)
+        work_through(executor, tasks, keep, progress, [title] * len(tasks), self.manifest)
         return sorted(suspects)

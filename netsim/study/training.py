@@ -11,23 +11,23 @@ import numpy as np
 from netsim import __version__
 from netsim.base.errors import InputError, PolicyError
 from netsim.base.folders import models_folder
-from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress, silent
+from netsim.base.provenance.own_code import simulator_digest
 from netsim.base.units import NS_PER_S
 from netsim.learning.model_file import TrainedModel, read_model, write_model
-from netsim.network.guard import call
-from netsim.network.policy import Training
+from netsim.network.handles.policy import Training
+from netsim.network.handles.supervision import call
+from netsim.network.mac.state import DATA
 from netsim.network.setup import Recording
-from netsim.network.state import DATA
-from netsim.network.timeline import Timeline
+from netsim.network.simulation import Simulation
 from netsim.scenario.editing import changed, validated
+from netsim.scenario.model import ScenarioModel, extent_of, training_seed
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage, extent_of, training_seed
 from netsim.scenario.workload import check_load
-from netsim.study.fingerprints import digest, files_in
-from netsim.study.manifest import Manifest
-from netsim.study.tasks import Crew, Failure, Task, Tick, follow, work_through
-from netsim.world.recorded import Recorded
+from netsim.study.executors.tasks import Executor, Failure, Task, Tick, follow, work_through
+from netsim.study.reuse.digests import digest, files_in
+from netsim.study.reuse.manifest import Manifest
+from netsim.world.mobility.recorded import Recorded
 
 MAX_TRAINING_S = 2_000_000
 UNRECORDED = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
@@ -48,7 +48,7 @@ NO_BEARING = {
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingPlan:
     """One policy's training, ready to run."""
 
     label: str
@@ -62,7 +62,7 @@ class Course:
         return models_folder() / f"{self.key[:32]}.npz"
 
 
-def rehearsal(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scenario:
+def training_scenario(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scenario:
     """Where one policy trains or is tuned: alone, on the training trace, with `values` set."""
     given, entry = scenario.training, replace(scenario.policies[label], tune={})
     alone = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
@@ -89,10 +89,10 @@ def rehearsal(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scen
     return found
 
 
-def plan(stage: Stage, label: str) -> Course | None:
+def plan_training(built: ScenarioModel, label: str) -> TrainingPlan | None:
     """The training that a policy asks for, if any. Raises InputError if it sees test data."""
-    scenario, entry = stage.scenario, stage.scenario.policies[label]
-    policy = stage.entrant(label).policy
+    scenario, entry = built.scenario, built.scenario.policies[label]
+    policy = built.labelled_policy(label).policy
     wish = None if entry.model else call(label, policy, "in training", policy.training)
     if wish is None:
         return None
@@ -100,7 +100,7 @@ def plan(stage: Stage, label: str) -> Course | None:
         raise PolicyError(f"policy '{label}': training must return a netsim.Training or None")
     given = scenario.training
     duration_s = given.duration_s or wish.duration_s or scenario.duration_s
-    episode = rehearsal(
+    episode = training_scenario(
         scenario, label, {**UNRECORDED, "warmup_s": 0, "duration_s": duration_s, **wish.overrides}
     )
     episodes = given.episodes or wish.episodes
@@ -112,34 +112,38 @@ def plan(stage: Stage, label: str) -> Course | None:
     settings = episode.policies[label].settings.model_dump(exclude=set(policy.run_time_settings))
     code = entry.kind, simulator_digest()
     key = digest(episode.model_dump(exclude=NO_BEARING), settings, episodes, given.seed, code)
-    return Course(label, episode, episodes, key)
+    return TrainingPlan(label, episode, episodes, key)
 
 
-def train(course: Course, progress: Progress = silent) -> TrainedModel:
+def train(training_plan: TrainingPlan, progress: Progress = silent) -> TrainedModel:
     """Run all episodes with one policy object, then fit it."""
-    scenario, label, task = course.scenario, course.label, f"Training {course.label}"
-    stage, policy = Stage(scenario), scenario.policies[label].make()
+    scenario, label, task = (
+        training_plan.scenario,
+        training_plan.label,
+        f"Training {training_plan.label}",
+    )
+    built, policy = ScenarioModel(scenario), scenario.policies[label].make()
     policy.is_training = True
-    entrant = stage.enter(label, policy)
+    labelled_policy = built.enter(label, policy)
 
     def show(steps: int, share: float) -> None:
-        progress(task, steps + share, course.episodes + 1)  # fitting is the last step
+        progress(task, steps + share, training_plan.episodes + 1)  # fitting is the last step
 
     control_ns, curve_mbps = 0, []
-    for episode in range(course.episodes):
-        setup = stage.setup(training_seed(scenario, episode), episode=episode)
+    for episode in range(training_plan.episodes):
+        setup = built.setup(training_seed(scenario, episode), episode=episode)
         if not episode:
-            check_load(stage, setup.world)
-        timeline = Timeline(setup, [entrant], recording=Recording(best_pairs=False))
-        follow(timeline, partial(show, episode))
-        timeline.run()
-        network = timeline.networks[0]
+            check_load(built, setup.world)
+        simulation = Simulation(setup, [labelled_policy], recording=Recording(best_pairs=False))
+        follow(simulation, partial(show, episode))
+        simulation.run()
+        network = simulation.networks[0]
         control_ns += int(network.books.spent_ns[0, :DATA].sum())
         bits, slots = (
-            sum(int(t[name]) for t in network.journal.tallies) for name in ("bits", "slots")
+            sum(int(t[name]) for t in network.recorder.tallies) for name in ("bits", "slots")
         )
         curve_mbps.append(bits / (slots * network.slot_ns) * 1e3 if slots else None)
-    show(course.episodes, 0)
+    show(training_plan.episodes, 0)
     fitted = call(label, policy, "in fit", policy.fit)
     arrays = (
         {name: np.asarray(value) for name, value in fitted.items()}
@@ -152,27 +156,27 @@ def train(course: Course, progress: Progress = silent) -> TrainedModel:
         "netsim_version": __version__,
         "policy": type(policy).__qualname__,
         "settings": scenario.policies[label].settings.model_dump(mode="json"),
-        "beams": _beams(stage),
-        "episodes": course.episodes,
-        "simulated_s": course.episodes * scenario.duration_s,
+        "beams": _beams(built),
+        "episodes": training_plan.episodes,
+        "simulated_s": training_plan.episodes * scenario.duration_s,
         "airtime_s": control_ns / NS_PER_S,
         "curve_mbps": curve_mbps,
     }
-    show(course.episodes, 1)
+    show(training_plan.episodes, 1)
     return TrainedModel(arrays, facts)
 
 
-def _beams(stage: Stage) -> list[int]:
-    return [len(stage.deployment.codebook.rsu), len(stage.deployment.codebook.vehicle)]
+def _beams(built: ScenarioModel) -> list[int]:
+    return [len(built.deployment.codebook.rsu), len(built.deployment.codebook.vehicle)]
 
 
-def named_model(stage: Stage, label: str) -> TrainedModel | None:
+def named_model(built: ScenarioModel, label: str) -> TrainedModel | None:
     """The model file that a scenario names for a policy, checked against it."""
-    entry = stage.scenario.policies[label]
+    entry = built.scenario.policies[label]
     if entry.model is None:
         return None
     model = read_model(entry.model)
-    for fact, here in (("policy", entry.policy_class.__qualname__), ("beams", _beams(stage))):
+    for fact, here in (("policy", entry.policy_class.__qualname__), ("beams", _beams(built))):
         if model.facts.get(fact) != here:
             there = model.facts.get(fact)
             raise InputError(f"{entry.model} was trained for {fact} {there}, not {here}")
@@ -180,29 +184,31 @@ def named_model(stage: Stage, label: str) -> TrainedModel | None:
 
 
 def _train_task(label: str, tree: dict[str, Any], episodes: int, tick: Tick) -> TrainedModel:
-    course = Course(label, validated(tree, Path()), episodes, "")
-    return train(course, lambda _, done, total: tick(done / total))
+    training_plan = TrainingPlan(label, validated(tree, Path()), episodes, "")
+    return train(training_plan, lambda _, done, total: tick(done / total))
 
 
 def train_all(
-    courses: Iterable[Course], crew: Crew, progress: Progress, manifest: Manifest
+    trainings: Iterable[TrainingPlan], executor: Executor, progress: Progress, manifest: Manifest
 ) -> None:
     """Put each course's model in the cache, training side by side those that are not there."""
-    distinct = {course.key: course for course in courses}.values()
-    wanted = [course for course in distinct if not manifest.reuses(course.file)]
+    distinct = {training_plan.key: training_plan for training_plan in trainings}.values()
+    wanted = [
+        training_plan for training_plan in distinct if not manifest.reuses(training_plan.file)
+    ]
     unused = {"metrics"}  # so that editing one trains nothing again
     tasks = [
         Task(
             _train_task,
             [
-                course.label,
-                course.scenario.model_dump(mode="json", exclude=unused),
-                course.episodes,
+                training_plan.label,
+                training_plan.scenario.model_dump(mode="json", exclude=unused),
+                training_plan.episodes,
             ],
-            frozenset(files_in(course.scenario.model_dump(exclude=unused))),
-            (course.file,),
+            frozenset(files_in(training_plan.scenario.model_dump(exclude=unused))),
+            (training_plan.file,),
         )
-        for course in wanted
+        for training_plan in wanted
     ]
     failures: dict[int, Failure] = {}
 
@@ -212,8 +218,8 @@ def train_all(
         else:
             write_model(wanted[number].file, outcome)
 
-    titles = [f"Training {course.label}" for course in wanted]
-    work_through(crew, tasks, keep, progress, titles, manifest)
+    titles = [f"Training {training_plan.label}" for training_plan in wanted]
+    work_through(executor, tasks, keep, progress, titles, manifest)
     if failures:
         number, failure = min(failures.items())
         raise failure.error(f"training of '{wanted[number].label}': {failure.message}")

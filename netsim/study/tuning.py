@@ -11,22 +11,22 @@ import numpy as np
 from netsim.base.errors import InputError, suggest
 from netsim.base.files import written_whole
 from netsim.base.folders import models_folder
-from netsim.base.own_code import simulator_digest
 from netsim.base.progress import Progress
+from netsim.base.provenance.own_code import simulator_digest
 from netsim.base.seeds import derive
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.entries import grid
 from netsim.scenario.metric import Ratio
+from netsim.scenario.model import ScenarioModel
+from netsim.scenario.points import described
 from netsim.scenario.schema import Scenario
-from netsim.scenario.stage import Stage
-from netsim.scenario.sweeps import described
-from netsim.study.casting import Cast, cast_of, sharing, simulation
-from netsim.study.fingerprints import digest
-from netsim.study.manifest import Manifest
-from netsim.study.metrics import LOSSES
-from netsim.study.tasks import Crew, Failure, work_through
-from netsim.study.training import NO_BEARING, UNRECORDED, rehearsal, train_all
+from netsim.study.executors.tasks import Executor, Failure, work_through
+from netsim.study.plan import RunPlan, plan_of, sharing, simulation_task
+from netsim.study.recording.metrics import LOSSES
+from netsim.study.reuse.digests import digest
+from netsim.study.reuse.manifest import Manifest
+from netsim.study.training import NO_BEARING, UNRECORDED, train_all, training_scenario
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Candidate:
 
     label: str
     settings: dict[str, Any]
-    trial: Cast  # the policy alone, where it is tuned
+    trial: RunPlan  # the policy alone, where it is tuned
     key: str  # a hash of the settings that its scores depend on, and of netsim
 
     @property
@@ -47,7 +47,7 @@ class Candidate:
         return [Ratio(*score) for score in json.loads(self.file.read_bytes())]
 
 
-def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
+def candidates(built: ScenarioModel, scenario: Scenario, label: str) -> list[Candidate]:
     """A tuned policy's grid. `stage` differs from `scenario` at most in its policies."""
     tuning, entry = scenario.training.tuning, scenario.policies[label]
     # Only a user's metric reads the other tables.
@@ -56,10 +56,10 @@ def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
         values["duration_s"] = tuning.duration_s
     if tuning.metric in (*LOSSES, "of_oracle_pct"):
         values["bounds"] = ["oracle"]
-    ground = rehearsal(scenario, label, values)
+    ground = training_scenario(scenario, label, values)
     if tuning.duration_s or scenario.training.trace or scenario.training.overrides:
         try:
-            check_world(Stage(ground))
+            check_world(ScenarioModel(ground))
         except InputError as error:
             raise InputError(f"tuning of '{label}': {error}") from error
     code = simulator_digest()
@@ -68,23 +68,23 @@ def candidates(stage: Stage, scenario: Scenario, label: str) -> list[Candidate]:
         dotted = {f"policies.{label}.{name}": value for name, value in settings.items()}
         # Its model is the one that the study will use if it wins.
         alone = changed(scenario, {"policies": {label: entry.dump("json")}, **dotted})
-        trial = Cast(changed(ground, dotted), cast_of(alone, stage).courses)
+        trial = RunPlan(changed(ground, dotted), plan_of(alone, built).trainings)
         facts = trial.scenario.model_dump(exclude=NO_BEARING - {"metrics", "policies", "output"})
         facts["policies"] = list(facts["policies"].values())
         judging = tuning.metric, tuning.replications, scenario.training.seed
-        models = [course.key for course in trial.courses.values()]
+        models = [training_plan.key for training_plan in trial.trainings.values()]
         found.append(Candidate(label, settings, trial, digest(facts, judging, models, code)))
     return found
 
 
 def score_all(
-    every: Iterable[Candidate], crew: Crew, progress: Progress, manifest: Manifest
+    every: Iterable[Candidate], executor: Executor, progress: Progress, manifest: Manifest
 ) -> None:
     """Put each candidate's scores in the cache. Those in one world share timelines."""
     distinct = {one.key: one for one in every}.values()
     wanted = [one for one in distinct if not manifest.reuses(one.file)]
-    courses = [course for one in wanted for course in one.trial.courses.values()]
-    train_all(courses, crew, progress, manifest)
+    trainings = [training_plan for one in wanted for training_plan in one.trial.trainings.values()]
+    train_all(trainings, executor, progress, manifest)
     trials, tasks = [], []
     for group in sharing({number: one.trial for number, one in enumerate(wanted)}):
         members = [wanted[number] for number in group]
@@ -92,7 +92,7 @@ def score_all(
         for episode in range(training.tuning.replications):
             seed = derive(training.seed, "tuning", episode)
             trials.append((members, episode))
-            task = simulation([one.trial for one in members], seed, episode=episode)
+            task = simulation_task([one.trial for one in members], seed, episode=episode)
             tasks.append(task._replace(products=tuple(one.file for one in members)))
     scores: dict[str, dict[int, Ratio]] = {one.key: {} for one in wanted}
 
@@ -113,7 +113,7 @@ def score_all(
                 with written_whole(one.file) as draft:
                     draft.write_text(json.dumps([own[n] for n in sorted(own)]))
 
-    work_through(crew, tasks, keep, progress, ["Tuning"] * len(tasks), manifest)
+    work_through(executor, tasks, keep, progress, ["Tuning"] * len(tasks), manifest)
 
 
 def _ends(values: list[Any]) -> list[Any]:
@@ -124,8 +124,10 @@ def _ends(values: list[Any]) -> list[Any]:
 
 def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
     """The best of a scored grid, and its rows of the `tuning` table."""
-    from netsim.study.pooling import pooled_ratio  # with SciPy, which checking does not need
-    from netsim.study.statistics import estimate
+    from netsim.study.analysis.pooling import (
+        pooled_ratio,  # with SciPy, which checking does not need
+    )
+    from netsim.study.analysis.statistics import estimate
 
     tuning = grid[0].trial.scenario.training.tuning
     tops, bottoms = np.transpose([one.scores() for one in grid])

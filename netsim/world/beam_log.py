@@ -10,9 +10,9 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import to_db
-from netsim.world.clocks import seconds
+from netsim.io.tables import Rows, Table
+from netsim.io.timestamps import seconds
 from netsim.world.projection import Projection
-from netsim.world.tables import Rows, Table
 
 JUMP_M = 20.0  # without a `pass` column, a longer move between two rows starts a new pass
 _SAME_RSU_M = 50.0

@@ -2,7 +2,7 @@
 
 from netsim.base.errors import InputError
 from netsim.base.settings import refuse
-from netsim.world.mobility import Mobility
+from netsim.world.mobility.base import Mobility
 from netsim.world.sites import Site
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.base.settings import Setting, Settings
-from netsim.world.buildings import Building
+from netsim.world.buildings.base import Building
 from netsim.world.tracks import Tracks
 
 # Buildings and vehicles this far beyond an RSU's reach still reflect and block.

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from netsim.base.csv_out import write_csv
+from netsim.io.csv_out import write_csv
 
 
 def cells(path):

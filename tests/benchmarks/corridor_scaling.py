@@ -4,8 +4,8 @@ import sys
 import time
 
 from netsim import load_scenario
-from netsim.scenario.stage import Stage
-from netsim.study.replication import build_timeline, tables_of
+from netsim.scenario.model import ScenarioModel
+from netsim.study.replication import build_simulation, tables_of
 
 APART_M, CARS_PER_RSU = 100, 25
 
@@ -28,10 +28,10 @@ def corridor(rsus, duration_s, changes):
 def cost(scenario):
     """(CPU milliseconds per served vehicle-second, served vehicles, RSUs in reach of each)."""
     start_s, links = time.process_time(), []
-    timeline = build_timeline(Stage(scenario), 0, {})
-    timeline.on_block.append(lambda block: links.append(block.spans["in_reach"].sum(0).mean()))
-    timeline.run()
-    served_s = tables_of(timeline)["runs"]["served_s"][0]
+    simulation = build_simulation(ScenarioModel(scenario), 0, {})
+    simulation.on_block.append(lambda block: links.append(block.spans["in_reach"].sum(0).mean()))
+    simulation.run()
+    served_s = tables_of(simulation)["runs"]["served_s"][0]
     vehicles = served_s / scenario.duration_s
     spent_ms = 1000 * (time.process_time() - start_s)
     return spent_ms / served_s, vehicles, sum(links) / len(links) / vehicles

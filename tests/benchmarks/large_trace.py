@@ -46,8 +46,8 @@ def write(file, megabytes):
 
 
 def read(file, duration_s):
-    from netsim.world.fcd import Fcd
-    from netsim.world.mobility import Extent
+    from netsim.world.mobility.base import Extent
+    from netsim.world.mobility.fcd import Fcd
 
     extent = Extent(round(duration_s * 1e9), np.array([[ROAD_M / 2, ROAD_M / 2, 120]]))
     began_s = time.process_time()

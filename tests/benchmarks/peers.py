@@ -12,12 +12,12 @@ import numpy as np
 from timing import SHARED, cpu_s, netsim, show
 
 from netsim import InputError, load_scenario
+from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.materials import permittivity
-from netsim.radio.ray_traced import RayTraced
 from netsim.radio.tracer.tracing import Surfaces, Tracer
-from netsim.scenario.stage import Stage
-from netsim.study.replication import build_timeline
-from netsim.world.buildings import Building
+from netsim.scenario.model import ScenarioModel
+from netsim.study.replication import build_simulation
+from netsim.world.buildings.base import Building
 from netsim.world.sites import World
 from netsim.world.tracks import POSE
 
@@ -57,8 +57,8 @@ def ns3():
 
     def timeline_s(*bounds):
         values = {"duration_s": 30, "seed": 77, "bounds": bounds}
-        stage = Stage(load_scenario("bench_street", values))
-        return cpu_s(lambda: build_timeline(stage, 0, {}).run(), 3) / 30
+        built = ScenarioModel(load_scenario("bench_street", values))
+        return cpu_s(lambda: build_simulation(built, 0, {}).run(), 3) / 30
 
     ours_s = {
         "the timeline": timeline_s(),
@@ -133,11 +133,11 @@ def _erlangen_link_s(site):
         "channel.own_body": True,
         "served.kinds": None,
     }
-    stage = Stage(load_scenario(file, overrides, ["exhaustive"]))
-    world: World = stage.world(0)
-    channel: RayTraced = stage.scenario.channel
+    built = ScenarioModel(load_scenario(file, overrides, ["exhaustive"]))
+    world: World = built.world(0)
+    channel: RayTraced = built.scenario.channel
     stretches = [
-        build_timeline(stage, 0, {})._medium.stretches(first, 200)[0]
+        build_simulation(built, 0, {})._sampler.stretches(first, 200)[0]
         for first in range(0, 6000, 200)
     ]
     stretches = [stretch for stretch in stretches if len(stretch.receivers)]

@@ -20,9 +20,9 @@ import netsim as api
 from netsim.base.units import to_db
 from netsim.learning.model_file import read_model
 from netsim.policies import POLICIES
-from netsim.scenario.stage import Stage
-from netsim.study.replication import build_timeline, tables_of
-from netsim.study.training import plan, train
+from netsim.scenario.model import ScenarioModel
+from netsim.study.replication import build_simulation, tables_of
+from netsim.study.training import plan_training, train
 
 HERE = Path(__file__).parent
 SEED = 77
@@ -30,16 +30,16 @@ SEED = 77
 
 def simulation(name, overrides, policies=("exhaustive",)):
     """A function that runs one replication and returns its tables, with the training done."""
-    stage = Stage(api.load_scenario(name, {"seed": SEED} | overrides, policies))
-    learns = any(plan(stage, label) for label in stage.scenario.policies)
-    files = api.train(stage.scenario, jobs=1) if learns else {}
+    built = ScenarioModel(api.load_scenario(name, {"seed": SEED} | overrides, policies))
+    learns = any(plan_training(built, label) for label in built.scenario.policies)
+    files = api.train(built.scenario, jobs=1) if learns else {}
     models = {label: read_model(file) for label, file in files.items()}
 
     def run(on_block=None):
-        timeline = build_timeline(stage, 0, models)
-        timeline.on_block.extend([on_block] if on_block else [])
-        timeline.run()
-        return tables_of(timeline)
+        simulation = build_simulation(built, 0, models)
+        simulation.on_block.extend([on_block] if on_block else [])
+        simulation.run()
+        return tables_of(simulation)
 
     return run
 
@@ -136,10 +136,10 @@ def policies():
                 added_s = run_s(name, base, [policy]) - channel_s
                 show(f"{name}: {policy} adds", 1000 * added_s / served_s, "ms per vehicle-second")
     for policy in "fingerprint", "situational", "aperiodic_rl", "adaptive":
-        stage = Stage(api.load_scenario("urban_canyon", policies=[policy]))
+        built = ScenarioModel(api.load_scenario("urban_canyon", policies=[policy]))
         show(
             f"urban_canyon: training {policy}",
-            cpu_s(lambda s=stage, p=policy: train(plan(s, p))),
+            cpu_s(lambda s=built, p=policy: train(plan_training(s, p))),
             "s",
         )
     show("wigig_street, 2 s", run_s("wigig_street", {"duration_s": 2}, ["wigig_sls"]), "s")

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from netsim.study.pooling import pooled_ratio
-from netsim.study.statistics import estimate
+from netsim.study.analysis.pooling import pooled_ratio
+from netsim.study.analysis.statistics import estimate
 
 SWEEPS = "urban_canyon", "--policy", "exhaustive", "--policy", "exhaustive_broadcast"
 

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from netsim.base.errors import InputError
-from netsim.experiments import beamwidth, beamwidth_runs
+from netsim.experiments.beamwidth import reproduction as beamwidth
+from netsim.experiments.beamwidth import runs as beamwidth_runs
 
 
 def test_a_tiny_reproduction_writes_consistent_tables_and_all_figures(tmp_path, monkeypatch):

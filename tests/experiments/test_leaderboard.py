@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from netsim.experiments import leaderboard
-from netsim.experiments.leaderboard_tables import tables_of
+from netsim.experiments.leaderboard import reproduction as leaderboard
+from netsim.experiments.leaderboard.tables import tables_of
 
 
 def test_verdicts_pair_ours_with_the_best_baseline_on_each_footing():

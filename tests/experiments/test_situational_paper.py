@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netsim.experiments.situational import reproduce
-from netsim.experiments.situational_trials import Plan, selection_pct
+from netsim.experiments.situational.reproduction import reproduce
+from netsim.experiments.situational.trials import Plan, selection_pct
 
 
 def test_equation_7_by_hand():

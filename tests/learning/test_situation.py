@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netsim
+from netsim.datasets.snapshots import Listener, snapshots
 from netsim.learning.situation import Encoder
 from netsim.learning.twin import MapErrors, Twin
 from netsim.network.messages import POSITION, Positions
-from netsim.scenario.stage import Stage
-from netsim.study.snapshots import Listener, snapshots
+from netsim.scenario.model import ScenarioModel
 from netsim.world.sites import Site
 
 CAR, TRUCK = (5, 1.8, 1.5, 1.6), (12, 2.5, 3.8, 3.9)
@@ -55,15 +55,15 @@ def test_turning_and_moving_the_map_changes_no_feature(turn_rad, origin):
 
 @pytest.fixture(scope="module")
 def drops():
-    stage = Stage(netsim.load_scenario("paper_situational", {"duration_s": 40}))
-    world = stage.world(5)
-    taken = list(snapshots(stage, world, 5))
-    return stage, taken, [*map(Listener(world, stage.scenario.positions, 5).heard, taken)]
+    built = ScenarioModel(netsim.load_scenario("paper_situational", {"duration_s": 40}))
+    world = built.world(5)
+    taken = list(snapshots(built, world, 5))
+    return built, taken, [*map(Listener(world, built.scenario.positions, 5).heard, taken)]
 
 
 def test_a_blocker_has_depth_just_when_the_tracer_finds_the_direct_line_blocked(drops):
-    stage, taken, scenes = drops
-    encoder = Encoder(stage.scenario.rsus, 4)
+    built, taken, scenes = drops
+    encoder = Encoder(built.scenario.rsus, 4)
     depth = encoder.names.index("blocker1_depth_m")
     deep = [encoder.encode(p, row, 0, p.time_s)[depth] > 0 for p, row in scenes]
     assert deep == [snapshot.blocked for snapshot in taken]
@@ -71,11 +71,11 @@ def test_a_blocker_has_depth_just_when_the_tracer_finds_the_direct_line_blocked(
 
 
 def test_a_twin_is_exact_on_the_true_map_and_not_on_the_wrong_one(drops):
-    stage, taken, scenes = drops
+    built, taken, scenes = drops
     true_db = np.array([snapshot.snr_db.max() for snapshot in taken])
 
     def error_db(errors):
-        traced_db = Twin(stage.deployment, 0, errors, 1).snr_db(scenes).max(axis=1)
+        traced_db = Twin(built.deployment, 0, errors, 1).snr_db(scenes).max(axis=1)
         return np.sqrt(np.mean((traced_db - true_db) ** 2))
 
     assert error_db(MapErrors(0, 0, 0, None, "concrete")) < 1e-3

@@ -8,8 +8,8 @@ from timelines import PARKED, STREET, build, simulate
 
 from netsim import Policy
 from netsim.base.units import from_db
-from netsim.network import state
-from netsim.network.ledger import DOWNLINK, EITHER, UPLINK, book
+from netsim.network.mac import state
+from netsim.network.mac.airtime import DOWNLINK, EITHER, UPLINK, book
 
 THREE_CARS = {"mobility.vehicles": [{"x_m": x_m, "y_m": 15} for x_m in (-8, 0, 8)], "duration_s": 1}
 
@@ -206,10 +206,10 @@ def test_position_reports_are_late_wrong_partial_and_paid_for():
 
 def test_every_link_is_closed_once():
     watcher = Watcher()
-    timeline = build(STREET, {"duration_s": 4, "channel": "path_loss"}, [watcher])
-    timeline.run()
+    simulation = build(STREET, {"duration_s": 4, "channel": "path_loss"}, [watcher])
+    simulation.run()
     assert sorted(map(id, watcher.opened)) == sorted(map(id, watcher.closed))
-    assert len({stay.start_ns for stay in timeline.networks[0].journal.stays}) > 1
+    assert len({stay.start_ns for stay in simulation.networks[0].recorder.stays}) > 1
     assert not any(link.is_open for link in watcher.opened)
 
 

@@ -5,9 +5,9 @@ import pytest
 from timelines import PARKED, simulate
 
 from netsim import load_scenario
-from netsim.network.association import Association
-from netsim.network.timeline import Timeline
-from netsim.scenario.stage import Stage
+from netsim.network.access.association import Association
+from netsim.network.simulation import Simulation
+from netsim.scenario.model import ScenarioModel
 
 SPEED_MPS, APART_M = 20, 100
 # Isotropic antennas in free space, so that a level is −20 lg(distance) and a constant.
@@ -113,6 +113,6 @@ def test_an_rsu_out_of_reach_has_no_signal():
             seen.extend(map(visit.best_snr_db, (0, 1)))
 
     scenario = load_scenario(PARKED | {"rsus": [{}, {"x_m": 500}], "bounds": []})
-    stage = Stage(scenario.model_copy(update={"association": Asking()}))
-    Timeline(stage.setup(0), [stage.entrant("exhaustive")]).run()
+    built = ScenarioModel(scenario.model_copy(update={"association": Asking()}))
+    Simulation(built.setup(0), [built.labelled_policy("exhaustive")]).run()
     assert seen[0] > 10 and seen[1] == -200

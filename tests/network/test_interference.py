@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from timelines import PARKED, build, simulate
 
-from netsim.network.policy import Policy
+from netsim.network.handles.policy import Policy
 
 RSUS_M = np.array([[0, -5, 5], [40, -5, 5]])
 CARS_M = np.array([[12, 10, 1.6], [46, 10, 1.6]])  # each nearest to the RSU of its own number

@@ -11,7 +11,7 @@ from netsim import Policy, load_scenario
 from netsim.policies.adaptive import Adaptive
 from netsim.policies.geometric import Geometric
 from netsim.policies.tracking import Tracking
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 
 TRACED = {"duration_s": 0.3, "channel": "ray_traced"}
 DEEDS = {
@@ -52,7 +52,7 @@ def test_writing_into_the_deployment_changes_no_rival_and_no_bound(deed, undistu
 
 
 def test_a_copy_of_a_beam_does_not_give_its_number_away():
-    end = Stage(load_scenario(STREET)).deployment.codebook.rsu
+    end = ScenarioModel(load_scenario(STREET)).deployment.codebook.rsu
     beam = end.steer(0.3)
     copy.copy(beam)
     assert end.steer(-0.3).number != end.number(copy.deepcopy(beam))
@@ -70,8 +70,8 @@ class Hoarder(Tracking):
 
 def test_settings_and_models_are_as_new_in_each_replication(monkeypatch):
     monkeypatch.setattr("netsim.policies.tracking.Hoarder", Hoarder, raising=False)
-    stage = Stage(load_scenario(STREET, policies=["netsim.policies.tracking:Hoarder"]))
+    built = ScenarioModel(load_scenario(STREET, policies=["netsim.policies.tracking:Hoarder"]))
     model = {"table": np.ones(3)}
     for _ in range(2):
-        assert stage.entrant("Hoarder", model).policy.notes == {"seen": [[1]]}
+        assert built.labelled_policy("Hoarder", model).policy.notes == {"seen": [[1]]}
         assert model["table"].tolist() == [1, 1, 1]

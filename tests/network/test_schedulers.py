@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from timelines import PARKED, simulate
 
-from netsim.network.schedulers import Scheduler
+from netsim.network.mac.schedulers import Scheduler
 
 PLACES = [{"x_m": 1, "y_m": 5}, {"x_m": 1, "y_m": 30}, {"x_m": 1, "y_m": 70}]
 THREE = PARKED | {"duration_s": 2, "policies": {}, "bounds": ["oracle"], "rate": "shannon"}

@@ -4,7 +4,7 @@ from timelines import PARKED, simulate
 
 from netsim import load_scenario
 from netsim.base.errors import InputError
-from netsim.network.policy import Policy
+from netsim.network.handles.policy import Policy
 
 SYMBOL_NS = 125_000 / 14
 STRONG = {"radio.tx_power_dbm": 40}

@@ -6,7 +6,7 @@ import pytest
 from timelines import PARKED, STREET, build, simulate
 
 from netsim import Policy
-from netsim.network.state import IDLE
+from netsim.network.mac.state import IDLE
 from netsim.study.replication import tables_of
 
 CROWDED = {
@@ -26,24 +26,24 @@ variants = pytest.mark.parametrize("overrides", VARIANTS.values(), ids=VARIANTS)
 
 @variants
 def test_the_ledger_sums_to_the_duration(overrides):
-    timeline = build(STREET, overrides, events_until_ns=10**10)
-    timeline.run()
-    for network in timeline.networks:
-        spent_ns, events = network.books.spent_ns, network.journal.events
+    simulation = build(STREET, overrides, events_until_ns=10**10)
+    simulation.run()
+    for network in simulation.networks:
+        spent_ns, events = network.books.spent_ns, network.recorder.events
         assert spent_ns.min() >= 0
-        assert spent_ns.sum() == 10**9 * len(timeline.setup.world.sites)
+        assert spent_ns.sum() == 10**9 * len(simulation.setup.world.sites)
         # Booked and settled airtime are counted apart; they differ by what runs past the end.
         booked_ns = [
             sum(e.airtime_ns for e in events if t(e)) for t in (lambda e: e.end_ns <= 10**9, bool)
         ]
         assert booked_ns[0] <= spent_ns[:, :3].sum() <= booked_ns[1]
-        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.journal.tallies)
+        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.recorder.tallies)
 
 
 def test_a_saturated_oracle_leaves_no_idle_time():
-    timeline = build(STREET)
-    timeline.run()
-    assert timeline.networks[2].books.spent_ns[0, IDLE] == 0
+    simulation = build(STREET)
+    simulation.run()
+    assert simulation.networks[2].books.spent_ns[0, IDLE] == 0
 
 
 @variants
@@ -79,16 +79,16 @@ def test_a_paired_policy_is_the_same_alone_as_with_others(overrides):
         pd.testing.assert_series_equal(alone.iloc[0], together.loc[kind.__name__], check_exact=True)
 
 
-def each_slot(timeline, look):
+def each_slot(simulation, look):
     def process():
         while True:
-            yield timeline.clock.timeout(125_000)
-            for network in timeline.networks:
+            yield simulation.clock.timeout(125_000)
+            for network in simulation.networks:
                 network.settle()
                 look(network)
 
-    timeline.clock.process(process())
-    timeline.run()
+    simulation.clock.process(process())
+    simulation.run()
 
 
 @variants
@@ -102,8 +102,8 @@ def test_settling_slot_by_slot_equals_settling_in_bulk(overrides):
 
 @pytest.mark.parametrize("rate", ["mcs", "shannon"])
 def test_no_slot_carries_more_than_its_best_pair_could(rate):
-    timeline = build(STREET, {"rate": rate, "duration_s": 0.19})
-    rungs, sent, excess = timeline.setup.deployment.ladder.rungs, {}, []
+    simulation = build(STREET, {"rate": rate, "duration_s": 0.19})
+    rungs, sent, excess = simulation.setup.deployment.ladder.rungs, {}, []
 
     def look(network):
         step = (network.settled_ns - 1) // network.step_ns
@@ -116,7 +116,7 @@ def test_no_slot_carries_more_than_its_best_pair_could(rate):
                 most_bps = usable_bps.max(initial=0) if len(rungs) else 400e6 * np.log2(1 + snr)
                 excess.append(bits - most_bps * 125e-6)
 
-    each_slot(timeline, look)
+    each_slot(simulation, look)
     assert len(excess) > 4000
     assert -100 < max(excess) <= 0.5
 
@@ -160,10 +160,10 @@ def test_settings_alone_give_the_beamwidth_papers_exact_row(speed_kmh, mbps, sta
 def test_shared_mode_divides_vehicles_and_turns_the_division():
     def owners(replication):
         # The same seed in both, so that only the division differs.
-        timeline = build(STREET, {"mode": "shared", "bounds": []})
-        timeline._turns += replication
-        timeline.run()
-        return tables_of(timeline)["vehicles"].set_index("vehicle")["policy"].sort_index()
+        simulation = build(STREET, {"mode": "shared", "bounds": []})
+        simulation._turns += replication
+        simulation.run()
+        return tables_of(simulation)["vehicles"].set_index("vehicle")["policy"].sort_index()
 
     assert build(STREET, {"mode": "shared"}, replication=3).setup.shared_turn == 3
     assert owners(0).index.is_unique

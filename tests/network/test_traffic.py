@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from timelines import PARKED, STREET, simulate
 
-from netsim.network.traffic import ConstantRate, FileTransfers, Poisson, SensorFrames
+from netsim.network.mac.traffic import ConstantRate, FileTransfers, Poisson, SensorFrames
 
 SLOT_MS = 0.125
 SLOT_BITS = round(6 * 948 / 1024 * 12 * 264 * 14)

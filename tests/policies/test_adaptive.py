@@ -4,8 +4,8 @@ from timelines import PARKED, STREET
 
 import netsim
 from netsim.learning.fine_beams import FineBeams
-from netsim.radio.codebook import Codebook
-from netsim.radio.planar import Planar
+from netsim.radio.antennas.codebook import Codebook
+from netsim.radio.antennas.planar import Planar
 
 BRIEF = {"training": {"duration_s": 20}, "bounds": ["ideal_beam"]}
 PASSING = PARKED | BRIEF | {

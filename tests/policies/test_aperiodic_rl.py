@@ -5,9 +5,9 @@ import pytest
 
 import netsim
 from netsim.base.errors import InputError
-from netsim.policies.aperiodic_paper import reward
-from netsim.scenario.stage import Stage
-from netsim.study.training import plan, train
+from netsim.policies.aperiodic.paper import reward
+from netsim.scenario.model import ScenarioModel
+from netsim.study.training import plan_training, train
 
 STREET = {"duration_s": 6, "replications": 1, "bounds": [], "training.episodes": 10}
 
@@ -19,8 +19,8 @@ def mbps(scenario, changes):
 
 @cache
 def trained(scenario, episodes):
-    stage = Stage(netsim.load_scenario(scenario, {"training.episodes": episodes}))
-    return stage, train(plan(stage, "aperiodic_rl")).arrays
+    built = ScenarioModel(netsim.load_scenario(scenario, {"training.episodes": episodes}))
+    return built, train(plan_training(built, "aperiodic_rl")).arrays
 
 
 def test_the_learners_order_on_the_papers_road():
@@ -51,8 +51,8 @@ def test_it_beats_fixed_intervals_in_a_street(connected_pct):
 
 
 def test_it_searches_less_as_others_pay_for_it():
-    stage, arrays = trained("paper_beamwidth", 10)
-    model = stage.entrant("aperiodic_rl", arrays).policy.agent.model
+    built, arrays = trained("paper_beamwidth", 10)
+    model = built.labelled_policy("aperiodic_rl", arrays).policy.agent.model
 
     def choice(along_m, load):
         fresh, losses = model.values((along_m, 40.0, 25.0, -np.pi / 2), load)
@@ -66,14 +66,18 @@ def test_it_searches_less_as_others_pay_for_it():
 
 
 def test_a_model_keeps_its_meaning_elsewhere_or_is_refused():
-    stage, arrays = trained("paper_beamwidth", 10)
+    built, arrays = trained("paper_beamwidth", 10)
 
     def loaded(**changes):
-        other = Stage(netsim.load_scenario("paper_beamwidth", changes)) if changes else stage
-        return other.entrant("aperiodic_rl", arrays).policy.agent.model
+        other = (
+            ScenarioModel(netsim.load_scenario("paper_beamwidth", changes)) if changes else built
+        )
+        return other.labelled_policy("aperiodic_rl", arrays).policy.agent.model
 
-    course = -300.0, 40.0, 25.0, -np.pi / 2
-    here, there = (m.values(course, 1)[0] for m in (loaded(), loaded(**{"rsus.0.reach_m": 3000})))
+    training_plan = -300.0, 40.0, 25.0, -np.pi / 2
+    here, there = (
+        m.values(training_plan, 1)[0] for m in (loaded(), loaded(**{"rsus.0.reach_m": 3000}))
+    )
     assert here.tolist() == there.tolist()
     for key, value in (("intervals_ms", [500]), ("learner", "paper"), ("half_widths_deg", [7])):
         with pytest.raises(InputError, match="its model was trained for"):

@@ -7,8 +7,8 @@ import pytest
 import netsim
 from netsim.base.errors import InputError
 from netsim.policies import POLICIES
-from netsim.radio.antenna import ANTENNAS
-from netsim.radio.channel import CHANNELS
+from netsim.radio.antennas.base import ANTENNAS
+from netsim.radio.channels.base import CHANNELS
 from netsim.study.runner import Study
 
 SETTINGS = {"situational": {"parameters": {"n_estimators": 2}, "learning_sweep_ms": 10}}

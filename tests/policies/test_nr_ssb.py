@@ -3,7 +3,7 @@ import pytest
 from timelines import PARKED, STREET, build, simulate
 
 from netsim.base.errors import InputError
-from netsim.network.policy import Policy
+from netsim.network.handles.policy import Policy
 from netsim.policies.nr_ssb import NrSsb, Preamble, SsbReport, l1_rsrp_dbm
 
 SYMBOL_NS = 125_000 / 14

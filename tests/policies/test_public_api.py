@@ -5,7 +5,7 @@ import pytest
 
 import netsim
 
-FILES = sorted((Path(netsim.__file__).parent / "policies").glob("*.py"))
+FILES = sorted((Path(netsim.__file__).parent / "policies").rglob("*.py"))
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from netsim.base.errors import InputError
-from netsim.radio.block import Medium
-from netsim.radio.path_loss import free_space_db, winner_b1_db, winner_b1_far_db
+from netsim.radio.block import ChannelSampler
+from netsim.radio.channels.path_loss import free_space_db, winner_b1_db, winner_b1_far_db
 from netsim.scenario.loading import load_scenario
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 
 CARRIER_HZ = 5.9e9
 
@@ -13,11 +13,11 @@ CARRIER_HZ = 5.9e9
 def losses_db(blocks, seed=1, **channel):
     """[vehicle, step] on the paper's road, computed in blocks of the given lengths."""
     changes = {f"channel.{key}": value for key, value in channel.items()}
-    stage = Stage(load_scenario("paper_beamwidth_exact", changes))
-    scenario, codebook = stage.scenario, stage.deployment.codebook
-    medium = Medium(stage.world(1), scenario.channel, scenario.radio, codebook, seed)
+    built = ScenarioModel(load_scenario("paper_beamwidth_exact", changes))
+    scenario, codebook = built.scenario, built.deployment.codebook
+    sampler = ChannelSampler(built.world(1), scenario.channel, scenario.radio, codebook, seed)
     firsts = np.cumsum([0, *blocks[:-1]])
-    found = [medium.block(int(a), n).traced[0].found for a, n in zip(firsts, blocks, strict=True)]
+    found = [sampler.block(int(a), n).traced[0].found for a, n in zip(firsts, blocks, strict=True)]
     return -20 * np.log10(np.hstack([abs(f.paths["gain"]).reshape(4, -1) for f in found]))
 
 
@@ -35,9 +35,9 @@ def test_the_printed_formula_beats_free_space_up_to_848_m():
 
 def test_winner_b1_refuses_antennas_in_the_clutter():
     changes = {"channel.formula": "winner_b1", "rsus.0.height_m": 0.4}
-    stage = Stage(load_scenario("paper_beamwidth_exact", changes))
+    built = ScenarioModel(load_scenario("paper_beamwidth_exact", changes))
     with pytest.raises(InputError, match=r"above 0\.5 m"):
-        stage.scenario.channel.open(stage.world(1), 0, CARRIER_HZ, 1)
+        built.scenario.channel.open(built.world(1), 0, CARRIER_HZ, 1)
 
 
 @pytest.mark.parametrize("decorrelation_m", [0, 2])

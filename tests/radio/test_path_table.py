@@ -12,10 +12,10 @@ import pytest
 import netsim
 from netsim.base.errors import InputError
 from netsim.base.units import LIGHT_MPS
-from netsim.radio.block import Medium
+from netsim.radio.block import ChannelSampler
 from netsim.radio.paths import Sight, angles_rad
 from netsim.scenario.checks import first_world
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 
 STREET = {
     "duration_s": 0.2,
@@ -25,9 +25,9 @@ STREET = {
 
 
 def traced(scenario):
-    stage = Stage(netsim.load_scenario(scenario))
-    parts = stage.scenario.channel, stage.scenario.radio, stage.deployment.codebook
-    return Medium(first_world(stage), *parts, 0).block(0, 40).traced[0]
+    built = ScenarioModel(netsim.load_scenario(scenario))
+    parts = built.scenario.channel, built.scenario.radio, built.deployment.codebook
+    return ChannelSampler(first_world(built), *parts, 0).block(0, 40).traced[0]
 
 
 @pytest.fixture(scope="module")

@@ -8,14 +8,14 @@ from timelines import PARKED
 
 from netsim import load_scenario
 from netsim.base.units import LIGHT_MPS, from_db, to_db
-from netsim.radio.block import Block, Medium, Traced
-from netsim.radio.codebook import Codebook
-from netsim.radio.cqi import Cqi, quantised_db
-from netsim.radio.gaussian import Gaussian
+from netsim.radio.antennas.codebook import Codebook
+from netsim.radio.antennas.gaussian import Gaussian
+from netsim.radio.antennas.planar import Planar
+from netsim.radio.block import ChannelBlock, ChannelSampler, Traced
 from netsim.radio.paths import PATH, PathSet, unit_vectors
-from netsim.radio.planar import Planar
+from netsim.radio.phy.cqi import Cqi, quantised_db
 from netsim.radio.power import pair_snr, sweep_snrs
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 
 TILTED = {
     "rsus": [{"azimuth_deg": 70, "downtilt_deg": 12}],
@@ -26,31 +26,39 @@ TILTED = {
 
 
 def medium_of(overrides):
-    stage = Stage(load_scenario(PARKED, overrides))
-    deployment = stage.deployment
-    return Medium(stage.world(0), stage.scenario.channel, deployment.radio, deployment.codebook, 0)
+    built = ScenarioModel(load_scenario(PARKED, overrides))
+    deployment = built.deployment
+    return ChannelSampler(
+        built.world(0), built.scenario.channel, deployment.radio, deployment.codebook, 0
+    )
 
 
 class Scattered:
     """Random paths through the product's antennas, and the same by the textbook."""
 
-    medium: ClassVar = None
+    sampler: ClassVar = None
 
     def __init__(self, seed, count):
-        medium = Scattered.medium = Scattered.medium or medium_of(TILTED)
-        rng, self.radio, self.codebook = np.random.default_rng(seed), medium.radio, medium.codebook
+        sampler = Scattered.sampler = Scattered.sampler or medium_of(TILTED)
+        rng, self.radio, self.codebook = (
+            np.random.default_rng(seed),
+            sampler.radio,
+            sampler.codebook,
+        )
         paths = self.paths = np.zeros(count, PATH)
         paths["gain"] = 1e-5 * rng.lognormal(0, 1, count) * np.exp(7j * rng.random(count))
         paths["delay_s"] = 1e-7 + rng.exponential(rng.choice([1e-11, 2e-9, 2e-8]), count)
         for end in ("departure", "arrival"):
             paths[end] = unit_vectors(rng.uniform(-4, 4, count), rng.uniform(1, 2, count))
         found = PathSet(paths, np.zeros((1, 1), np.int8))
-        self.block = Block([Traced(medium.stretches(0, 1)[0], found)], self.radio, self.codebook)
+        self.block = ChannelBlock(
+            [Traced(sampler.stretches(0, 1)[0], found)], self.radio, self.codebook
+        )
         self.span = self.block.spans[0, 0]
 
     def response(self, end, beam, directions, yaw_deg, tilt_deg):
         antenna = (self.codebook.rsu, self.codebook.vehicle)[end].antenna
-        shape = list(antenna.shapes())[beam]
+        shape = list(antenna.patterns())[beam]
         yaw = np.radians(yaw_deg + antenna.panels_deg[int(shape.beam["panel_row"]) // 6])
         tilt = np.radians(tilt_deg)
         turn = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
@@ -87,7 +95,7 @@ class Scattered:
 def test_wideband_power_is_the_energy_of_the_taps(seed, count, rsu, vehicle):
     link = Scattered(seed, count)
     expected = link.snr_by_taps(rsu, vehicle)
-    assert pair_snr(link.block.air, link.span, rsu, vehicle) == pytest.approx(expected, rel=3e-3)
+    assert pair_snr(link.block.arrays, link.span, rsu, vehicle) == pytest.approx(expected, rel=3e-3)
 
 
 @given(seed=st.integers(0, 10**6), count=st.integers(1, 40))
@@ -96,11 +104,11 @@ def test_the_best_pair_is_the_best_of_all_pairs(seed, count):
     codebook = link.codebook
     pairs = codebook.cross(range(len(codebook.rsu)), range(len(codebook.vehicle)))
     snrs = np.empty(len(pairs))
-    sweep_snrs(link.block.air, link.span, pairs, snrs, np.empty(0, complex))
+    sweep_snrs(link.block.arrays, link.span, pairs, snrs, np.empty(0, complex))
     link.block.find_best_pairs()
     narrow = (codebook.rsu.level[pairs[:, 0]] == 0) & (codebook.vehicle.level[pairs[:, 1]] == 0)
     best = pair_snr(
-        link.block.air,
+        link.block.arrays,
         link.span,
         int(link.span["best_rsu_beam"]),
         int(link.span["best_vehicle_beam"]),
@@ -112,19 +120,19 @@ def test_the_best_pair_is_the_best_of_all_pairs(seed, count):
 @pytest.mark.parametrize("carrier_ghz, oxygen_db_per_m", [(28, 0), (60, 0.015)])
 def test_steered_arrays_meet_the_link_budget(carrier_ghz, oxygen_db_per_m):
     channel = {"kind": "ray_traced", "max_depth": 0}
-    medium = medium_of(
+    sampler = medium_of(
         {"channel": channel, "radio.carrier_ghz": carrier_ghz, "rsu_antenna.columns": 16}
     )
     distance_m, rise = np.linalg.norm([4, 20, 3.4]), np.arctan2(3.4, np.hypot(4, 20))
-    rsu = medium.codebook.rsu.steer(np.arctan2(-4, 20), np.pi / 2 + rise)
-    vehicle = medium.codebook.vehicle.steer(np.arctan2(-20, -4), np.pi / 2 - rise)
-    found = medium.block(0, 1)
+    rsu = sampler.codebook.rsu.steer(np.arctan2(-4, 20), np.pi / 2 + rise)
+    vehicle = sampler.codebook.vehicle.steer(np.arctan2(-20, -4), np.pi / 2 - rise)
+    found = sampler.block(0, 1)
     loss_db = 20 * np.log10(4 * np.pi * distance_m * carrier_ghz * 1e9 / LIGHT_MPS)
     budget_db = (
         15 + to_db(32 * 8) - loss_db - oxygen_db_per_m * distance_m - (-174 + to_db(400e6) + 7)
     )
     assert to_db(
-        pair_snr(found.air, found.spans[0, 0], rsu.number, vehicle.number)
+        pair_snr(found.arrays, found.spans[0, 0], rsu.number, vehicle.number)
     ) == pytest.approx(budget_db, abs=0.02)
 
 

@@ -3,7 +3,7 @@ import pytest
 from timelines import PARKED, STREET, build
 
 from netsim.base.errors import InputError
-from netsim.radio.block import Medium
+from netsim.radio.block import ChannelSampler
 from netsim.radio.paths import Sight
 
 MEANS = {"kind": "statistical", "shadowing": False}
@@ -15,10 +15,12 @@ def trace(base, overrides, blocks=1, steps=1):
     """(loss in dB, distance in m, Sight) of the first RSU, each as [receiver, step]."""
     setup = build(base, overrides).setup
     deployment = setup.deployment
-    medium = Medium(setup.world, setup.channel, deployment.radio, deployment.codebook, setup.seed)
+    sampler = ChannelSampler(
+        setup.world, setup.channel, deployment.radio, deployment.codebook, setup.seed
+    )
     parts = []
     for block in range(blocks):
-        stretch, found = medium.block(block * steps, steps).traced[0]
+        stretch, found = sampler.block(block * steps, steps).traced[0]
         loss_db, distance_m = np.full((2, *stretch.wanted.shape), np.nan)
         loss_db.flat[found.paths["link"]] = -20 * np.log10(np.abs(found.paths["gain"]))
         distance_m.flat[found.paths["link"]] = found.paths["delay_s"] * 299_792_458

@@ -8,11 +8,11 @@ from scipy.special import modfresnelm
 
 from netsim import InputError, load_scenario
 from netsim.base.units import LIGHT_MPS, to_db
-from netsim.radio.block import Medium
+from netsim.radio.block import ChannelSampler
 from netsim.radio.materials import oxygen_db_per_km, permittivity
 from netsim.radio.tracer.tracing import Surfaces, Tracer
-from netsim.scenario.stage import Stage
-from netsim.world.buildings import Building
+from netsim.scenario.model import ScenarioModel
+from netsim.world.buildings.base import Building
 from netsim.world.tracks import POSE
 
 CARRIER_HZ = 28e9
@@ -194,12 +194,12 @@ def test_a_truck_blocks_and_only_diffraction_gets_past():
 
 
 def best_snrs_db(**channel):
-    stage = Stage(load_scenario("urban_canyon", {"channel": channel, "duration_s": 1}))
-    deployment = stage.deployment
-    medium = Medium(
-        stage.world(7), stage.scenario.channel, deployment.radio, deployment.codebook, 7
+    built = ScenarioModel(load_scenario("urban_canyon", {"channel": channel, "duration_s": 1}))
+    deployment = built.deployment
+    sampler = ChannelSampler(
+        built.world(7), built.scenario.channel, deployment.radio, deployment.codebook, 7
     )
-    found = medium.block(0, 200)
+    found = sampler.block(0, 200)
     found.find_best_pairs()
     return to_db(found.spans["best_snr"][found.spans["in_reach"]])
 

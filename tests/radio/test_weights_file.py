@@ -4,12 +4,12 @@ import pytest
 
 import netsim
 from netsim.base.errors import InputError
-from netsim.radio.codebook import Codebook
-from netsim.radio.planar import Planar
-from netsim.radio.weights_file import WeightsFile
+from netsim.radio.antennas.codebook import Codebook
+from netsim.radio.antennas.planar import Planar
+from netsim.radio.antennas.weights_file import WeightsFile
 
 PLANAR = Planar(columns=8, rows=2, levels=2)
-WEIGHTS = np.array([shape.weights for shape in PLANAR.shapes()])
+WEIGHTS = np.array([shape.weights for shape in PLANAR.patterns()])
 
 
 def as_table(weights):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
+from netsim.datasets.scoring import FOLDS, folds, scores
 from netsim.learning.log_predictors import default
-from netsim.study.log_scores import FOLDS, folds, scores
 from netsim.world.beam_log import read_beam_log
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 import netsim
 from netsim.scenario.checks import check_world
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 
 HERE = Path(__file__).parent
 
@@ -35,7 +35,7 @@ def test_an_older_sumos_trace_runs(shared):
 
 
 def test_erlangens_traffic_and_map_agree(shared):
-    world = check_world(Stage(netsim.load_scenario(HERE / "erlangen.yaml")))
+    world = check_world(ScenarioModel(netsim.load_scenario(HERE / "erlangen.yaml")))
     assert len(world.buildings) == 743
     # Vehicles move the way that they point, which a wrong angle convention would break.
     samples = world.tracks.samples

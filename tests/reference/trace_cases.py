@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from netsim.radio.codebook import Codebook
+from netsim.radio.antennas.codebook import Codebook
+from netsim.radio.antennas.planar import Planar
 from netsim.radio.materials import complex_permittivity
 from netsim.radio.paths import MAX_PATHS, angles_rad
-from netsim.radio.planar import Planar
 from netsim.radio.tracer.tracing import Surfaces, Tracer
-from netsim.world.buildings import Building
+from netsim.world.buildings.base import Building
 from netsim.world.tracks import POSE
 
 

@@ -11,7 +11,7 @@ from netsim.report import curves, figures
 from netsim.report.digest import Digest
 from netsim.report.style import looks
 from netsim.report.sweep_figures import sweeps
-from netsim.study import results as results_module
+from netsim.study.results import tables as results_module
 
 
 def digest_of(base, overrides=None, **options):

@@ -5,14 +5,14 @@ import pytest
 from netsim import load_scenario
 from netsim.base.errors import InputError
 from netsim.scenario.checks import check_world
-from netsim.scenario.stage import Stage
+from netsim.scenario.model import ScenarioModel
 from netsim.scenario.workload import load_of
 
 PARKED = {"kind": "listed", "speed_kmh": 0, "vehicles": [{}, {"x_m": 100}, {"kind": "bus"}]}
 
 
 def check(**keys):
-    return check_world(Stage(load_scenario(keys)))
+    return check_world(ScenarioModel(load_scenario(keys)))
 
 
 @pytest.fixture

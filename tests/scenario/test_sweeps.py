@@ -1,7 +1,7 @@
 import pytest
 
 from netsim import InputError, load_scenario
-from netsim.scenario.sweeps import sweep_points
+from netsim.scenario.points import sweep_points
 
 
 def test_a_grid_has_every_combination():

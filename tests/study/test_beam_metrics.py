@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from timelines import PARKED, simulate
 
-from netsim.network.policy import Policy
+from netsim.network.handles.policy import Policy
 
 EXACT = {"cqi.step_db": 0, "cqi.low_db": -100}
 # A 12 m truck passes at 20 m/s between the RSU and a parked car, whose only path it cuts.

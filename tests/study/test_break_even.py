@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from netsim.study.break_even import break_even_s
+from netsim.study.analysis.break_even import break_even_s
 
 
 def test_break_even_is_the_last_crossing_of_the_running_totals():

@@ -5,8 +5,8 @@ import pytest
 import netsim
 from netsim.base.errors import InputError
 from netsim.network.setup import Recording
-from netsim.network.timeline import Timeline
-from netsim.scenario.stage import Stage
+from netsim.network.simulation import Simulation
+from netsim.scenario.model import ScenarioModel
 from netsim.study.optimal import check_solvable, solve_optima
 
 # Mbit/s and stability, from two independent implementations of the paper's equations.
@@ -66,15 +66,15 @@ def test_no_schedule_beats_it(changes):
         "mobility.vehicles": [{"y_m": 35}],
         "policies": {"optimal": {"intervals_ms": [1000, 2000]}},
     }
-    stage = Stage(netsim.load_scenario("paper_beamwidth_exact", short | changes))
-    setup, every = stage.setup(1), schedules(4)
-    entrants = [stage.entrant("optimal") for _ in range(len(every) + 1)]
-    solve_optima(setup, entrants[:1])
-    for entrant, schedule in zip(entrants[1:], every, strict=True):
-        entrant.policy.follow({0: [schedule]})
-    timeline = Timeline(setup, entrants, recording=Recording(best_pairs=False))
-    timeline.run()
-    solved, *tried = (int(network.journal.tallies[0]["bits"]) for network in timeline.networks)
+    built = ScenarioModel(netsim.load_scenario("paper_beamwidth_exact", short | changes))
+    setup, every = built.setup(1), schedules(4)
+    labelled = [built.labelled_policy("optimal") for _ in range(len(every) + 1)]
+    solve_optima(setup, labelled[:1])
+    for labelled_policy, schedule in zip(labelled[1:], every, strict=True):
+        labelled_policy.policy.follow({0: [schedule]})
+    simulation = Simulation(setup, labelled, recording=Recording(best_pairs=False))
+    simulation.run()
+    solved, *tried = (int(network.recorder.tallies[0]["bits"]) for network in simulation.networks)
     assert solved == max(tried) > 1.01 * min(tried)
 
 
@@ -89,4 +89,4 @@ def test_no_schedule_beats_it(changes):
 )
 def test_refuses_what_it_cannot_solve(scenario, changes, message):
     with pytest.raises(InputError, match=message):
-        check_solvable(Stage(netsim.load_scenario(scenario, changes)))
+        check_solvable(ScenarioModel(netsim.load_scenario(scenario, changes)))

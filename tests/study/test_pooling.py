@@ -8,8 +8,8 @@ import netsim
 from netsim.report.digest import Digest
 from netsim.report.table import footnotes, markdown, tabulate
 from netsim.report.verdict import verdict
-from netsim.study.pooling import Pool
-from netsim.study.statistics import estimate
+from netsim.study.analysis.pooling import Pool
+from netsim.study.analysis.statistics import estimate
 
 SPARSE = TINY | {"replications": 12, "mobility": {"kind": "street", "mean_gap_m": 250}}
 PACKETS = {"traffic": {"kind": "poisson", "rate_mbps": 300, "deadline_ms": 5}}

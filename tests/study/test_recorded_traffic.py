@@ -6,9 +6,9 @@ import pytest
 from study_kit import TINY
 
 import netsim
+from netsim.datasets.writing import write_dataset
 from netsim.report.digest import Digest
 from netsim.report.verdict import verdict
-from netsim.study.dataset import write_dataset
 from netsim.study.runner import Study
 
 

@@ -4,18 +4,20 @@ import pytest
 from timelines import PARKED, STREET, build
 
 from netsim.base.units import NEVER_NS
-from netsim.study import replay
-from netsim.study.replay import ReplayRecorder
+from netsim.study.recording import replay
+from netsim.study.recording.replay import ReplayRecorder
 from netsim.study.replication import tables_of
 
 TWO_RSUS = {"rsus": [{"x_m": -25, "reach_m": 40}, {"x_m": 25, "reach_m": 40}]}
 
 
 def recorded(base, overrides=None, **recording):
-    timeline = build(base, overrides, **recording)
-    recorder = ReplayRecorder(timeline)
-    timeline.run()
-    return tables_of(timeline), {k.removeprefix("replay_"): v for k, v in recorder.tables().items()}
+    simulation = build(base, overrides, **recording)
+    recorder = ReplayRecorder(simulation)
+    simulation.run()
+    return tables_of(simulation), {
+        k.removeprefix("replay_"): v for k, v in recorder.tables().items()
+    }
 
 
 @pytest.mark.parametrize("events_until_ns", [0, NEVER_NS])

@@ -14,10 +14,10 @@ from study_kit import TINY, learned, learner, trainings
 
 import netsim
 from netsim.base.files import written_whole
-from netsim.study.store import Store
+from netsim.study.results.store import Store
 
 CHANNEL = """
-from netsim.radio.channel import CHANNELS
+from netsim.radio.channels.base import CHANNELS
 import law
 
 class Own(CHANNELS.find("path_loss")):
@@ -278,7 +278,7 @@ def test_a_class_whose_module_was_edited_after_its_import_is_loaded_again(import
 
 def test_netsims_own_code_is_hashed_as_loaded_and_never_mixed(tmp_path):
     shutil.copytree(Path(netsim.__file__).parent, tmp_path / "netsim")
-    show = "from netsim.base.own_code import simulator_digest; print(simulator_digest())"
+    show = "from netsim.base.provenance.own_code import simulator_digest; print(simulator_digest())"
     edit = """
 import netsim
 open("netsim/base/units.py", "a").write("# edited")

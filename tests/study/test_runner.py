@@ -4,7 +4,7 @@ import pytest
 from study_kit import TINY, assert_same, logged, probe_study
 
 import netsim
-from netsim.scenario.stage import run_seed
+from netsim.scenario.model import run_seed
 
 PERIOD = "policies.often.period_ms"
 

@@ -4,7 +4,7 @@ import pytest
 from report_kit import summarised
 from scipy import stats
 
-from netsim.study.statistics import estimate, holm, interval_name, paired, ranks
+from netsim.study.analysis.statistics import estimate, holm, interval_name, paired, ranks
 
 
 def test_intervals_and_p_values_equal_scipys():

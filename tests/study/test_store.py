@@ -6,9 +6,9 @@ import pytest
 from study_kit import PROBE, TINY, assert_same, logged, probe_study, start, wait_until
 
 import netsim
-from netsim.study.folders import claim_folder
-from netsim.study.store import Store
-from netsim.study.tasks import Run
+from netsim.study.executors.tasks import Run
+from netsim.study.results.folders import claim_folder
+from netsim.study.results.store import Store
 
 QUICK = {"jobs": 1, "report": False}
 

@@ -5,8 +5,8 @@ from study_kit import PROBE, logged, probe_study
 import netsim
 from netsim.base.seeds import derive
 from netsim.learning.model_file import read_model
-from netsim.network.timeline import Timeline
-from netsim.scenario.stage import Stage
+from netsim.network.simulation import Simulation
+from netsim.scenario.model import ScenarioModel
 from netsim.study.replication import tables_of
 
 
@@ -84,12 +84,12 @@ def test_tuning_picks_the_best_on_seeds_of_its_own_with_one_model(tmp_path):
 def test_tuning_pools_its_runs(tmp_path):
     tuned = {"policies.seldom.tune.period_ms": [100], "mobility.mean_gap_m": 60}
     found = netsim.run(probe_study(tmp_path), policies=["seldom"], overrides=tuned, jobs=1).tuning
-    stage = Stage(netsim.load_scenario(probe_study(tmp_path), tuned, ["seldom"]))
+    built = ScenarioModel(netsim.load_scenario(probe_study(tmp_path), tuned, ["seldom"]))
     visits = []
     for episode in range(3):
-        setup = stage.setup(derive(0, "tuning", episode), episode=episode)
-        (timeline := Timeline(setup, [stage.entrant("seldom")])).run()
-        visits.append(tables_of(timeline)["vehicles"][["delivered_bits", "served_s"]].sum())
+        setup = built.setup(derive(0, "tuning", episode), episode=episode)
+        (simulation := Simulation(setup, [built.labelled_policy("seldom")])).run()
+        visits.append(tables_of(simulation)["vehicles"][["delivered_bits", "served_s"]].sum())
     bits, served_s = np.sum(visits, axis=0)
     assert len({tuple(one) for one in visits}) == 3
     assert found["score"].item() == pytest.approx(bits / served_s / 1e6)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from netsim.base.errors import InputError
-from netsim.world.drops import Drops
-from netsim.world.mobility import Extent
+from netsim.world.mobility.base import Extent
+from netsim.world.mobility.drops import Drops
 
 HOLD_NS = 100_000_000
 

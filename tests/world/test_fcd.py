@@ -6,9 +6,10 @@ import pytest
 
 import netsim
 from netsim.base.errors import InputError
-from netsim.world import recorded, xml_elements
-from netsim.world.fcd import Fcd
-from netsim.world.mobility import Extent
+from netsim.io import xml_elements
+from netsim.world.mobility import recorded
+from netsim.world.mobility.base import Extent
+from netsim.world.mobility.fcd import Fcd
 
 S = 10**9
 NET = (

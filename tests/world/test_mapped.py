@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from netsim.base.errors import InputError
-from netsim.world import mapped
-from netsim.world.geojson import GeoJson
-from netsim.world.roads import Street
-from netsim.world.sumo_polygons import SumoPolygons
+from netsim.world.buildings import mapped
+from netsim.world.buildings.geojson import GeoJson
+from netsim.world.buildings.sumo_polygons import SumoPolygons
+from netsim.world.mobility.roads import Street
 
 
 def square(side, x=0, y=0):

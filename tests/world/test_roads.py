@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netsim.world.buildings import Rows
-from netsim.world.mobility import Extent
-from netsim.world.roads import Highway, Street
-from netsim.world.scripted import Loop
+from netsim.world.buildings.base import Rows
+from netsim.world.mobility.base import Extent
+from netsim.world.mobility.roads import Highway, Street
+from netsim.world.mobility.scripted import Loop
 
 SECOND = 10**9
 

@@ -3,8 +3,8 @@ import pytest
 from pydantic import ValidationError
 
 from netsim.base.errors import InputError
-from netsim.world.mobility import Extent
-from netsim.world.trajectory_table import TrajectoryTable
+from netsim.world.mobility.base import Extent
+from netsim.world.mobility.trajectory_table import TrajectoryTable
 
 NGSIM = (
     "Vehicle_ID,Frame_ID,Total_Frames,Global_Time,Local_X,Local_Y,Global_X,Global_Y,"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import helper, inlined
-from netsim.base.lanes import bits_less, least, load, most, root, splat, where_less
+from netsim.radio.lanes import bits_less, least, load, most, root, splat, where_less
 from netsim.radio.tracer.images import depth_inside, may_enter, point_of, reflectance
 from netsim.radio.tracer.scene import CORNER, EAVE, SLACK_M, Scene, is_present, wedge
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, plus, times

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import helper, inlined
-from netsim.base.lanes import bits_less, least, most, root, splat
+from netsim.radio.lanes import bits_less, least, most, root, splat
 from netsim.radio.tracer.routes import mirrored
 from netsim.radio.tracer.scene import FACE, GROUND, ROOF, SLACK_M, Scene, is_present, plane
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, times

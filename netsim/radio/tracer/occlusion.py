@@ -1,7 +1,7 @@
 """Whether a straight line is free."""
 
 from netsim.base.jit import inlined
-from netsim.base.lanes import WIDTH, bits_less, least, load, lowest_bit, most, splat
+from netsim.radio.lanes import WIDTH, bits_less, least, load, lowest_bit, most, splat
 from netsim.radio.tracer.scene import Scene, meets_footprint
 from netsim.radio.tracer.vectors import Vector, minus, norm
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
-from netsim.base.lanes import WIDTH
+from netsim.radio.lanes import WIDTH
 from netsim.radio.tracer.vectors import Vector
-from netsim.world.buildings import Building
+from netsim.world.buildings.base import Building
 
 FACE, ROOF, CORNER, EAVE = range(4)  # a wall, its prism's top, its starting edge, its top edge
 GROUND = ROOF  # the ground is the roof of prism 0, which has height 0 and no walls

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import helper, inlined, kernel
-from netsim.base.lanes import WIDTH, bits_less, head, lowest_bit, splat
 from netsim.base.units import LIGHT_MPS
+from netsim.radio.lanes import WIDTH, bits_less, head, lowest_bit, splat
 from netsim.radio.paths import PATH
 from netsim.radio.tracer import edges
 from netsim.radio.tracer.edges import (

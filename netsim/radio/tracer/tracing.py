@@ -13,7 +13,7 @@ from netsim.radio.tracer.occlusion import obstacle
 from netsim.radio.tracer.scene import Scene, place_vehicles, static_scene, with_vehicles
 from netsim.radio.tracer.search import MOST_HIDDEN, Options, Workspace, evaluate, search
 from netsim.radio.tracer.vectors import Vector, read
-from netsim.world.buildings import Building
+from netsim.world.buildings.base import Building
 
 _MAX_IMAGES = 4_000_000
 

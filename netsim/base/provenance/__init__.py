@@ -1,0 +1,1 @@
+"""Which code and files a result really rests on, so that nothing stale is reused."""

@@ -1,0 +1,1 @@
+"""Beam logs: writing them from a scenario, and scoring predictors on them."""

@@ -1,0 +1,136 @@
+"""Cross-validation of the beam predictors on a beam log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsim.base.errors import InputError
+from netsim.base.progress import Progress, silent
+from netsim.base.seeds import stream
+from netsim.io.csv_out import write_csv
+from netsim.learning import estimators
+from netsim.learning.log_predictors import ENCODER, predictors
+from netsim.radio.paths import MAX_PATHS
+from netsim.scenario import yaml_tree
+from netsim.world.beam_log import JUMP_M, BeamLog, read_beam_log
+from netsim.world.mobility.logged_passes import LoggedPasses
+
+FOLDS = 5
+LEAST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: pd.DataFrame  # a row for each predictor and split
+    notes: list[str]  # what was read, and what had to be assumed
+    replay: dict[str, Any] | None  # a scenario that replays the log, if one can
+
+    def save(self, folder: Path) -> None:
+        """Write predictors.csv and replay.yaml."""
+        write_csv(folder / "predictors.csv", self.scores.round(4))
+        if self.replay:
+            yaml_tree.write(folder / "replay.yaml", self.replay)
+
+
+def folds(log: BeamLog, seed: int) -> dict[str, np.ndarray]:
+    """The fold in which each row is held out, for each split."""
+    rng, rows, passes = stream(seed, "folds"), len(log.passes), int(log.passes.max()) + 1
+    whole = rng.permutation(passes)[log.passes] % FOLDS
+    return {
+        "pass": whole if passes > 1 else np.arange(rows) * FOLDS // rows,
+        "shuffled": rng.permutation(rows) % FOLDS,
+    }
+
+
+def scores(levels_db: np.ndarray, ranked: np.ndarray) -> dict[str, float]:
+    """How good the beams `ranked[row, rank]` are. A beam that ties with the best is right."""
+    losses_db = levels_db.max(axis=1, keepdims=True) - np.take_along_axis(levels_db, ranked, 1)
+    return {
+        "top1_pct": 100 * np.mean(losses_db[:, 0] == 0),
+        "top3_pct": 100 * np.mean(losses_db[:, :3].min(axis=1) == 0),
+        "power_loss_db": losses_db[:, 0].mean(),
+    }
+
+
+def evaluate(
+    file: str | Path, extra: Sequence[str] = (), seed: int = 0, progress: Progress = silent
+) -> Evaluation:
+    """Score each predictor, and the scikit-learn estimators named in `extra`, on unseen rows."""
+    for name in extra:
+        estimators.check(name, {})
+    path = Path(file).expanduser()
+    log = read_beam_log(path, ENCODER.names)
+    if len(log.passes) < LEAST_ROWS:
+        raise InputError(f"{file}: {len(log.passes)} rows are too few; {LEAST_ROWS} are needed")
+    splits, chosen = folds(log, seed), predictors(log, list(extra))
+    if min(np.sum(splits["pass"] != fold) for fold in range(FOLDS)) < FOLDS:
+        raise InputError(f"{file}: one pass holds nearly all rows, which leaves none to learn from")
+    table: list[dict[str, Any]] = []
+    for split, fold_of in splits.items():
+        for name, predict in chosen.items():
+            ranked = np.empty((len(fold_of), 3), np.int64)
+            for fold in np.unique(fold_of):
+                progress("Scoring", len(table) + fold / FOLDS, len(splits) * len(chosen))
+                asked = np.flatnonzero(fold_of == fold)
+                found = predict(log, np.flatnonzero(fold_of != fold), asked)
+                ranked[asked] = found.take(range(3), axis=1, mode="clip")
+            table.append({"predictor": name, "split": split, **scores(log.levels_db, ranked)})
+    progress("Scoring", len(table), len(table))
+    replay, caveats = _replay(path, log)
+    return Evaluation(pd.DataFrame(table), _notes(log) + caveats, replay)
+
+
+def _notes(log: BeamLog) -> list[str]:
+    (rows, beams), passes = log.levels_db.shape, log.passes.max() + 1
+    notes = {
+        f"Rows: {rows}. Beams: {beams}. Passes: {passes}.": True,
+        f"Rows left out for lack of a position or any power: {log.skipped}.": log.skipped,
+        f"With one pass (no `pass` labels or jumps over {JUMP_M:g} m), the split `pass` holds out "
+        "consecutive fifths of it.": passes == 1,
+        "Predictors learn from reported_db, and are scored on power.": log.reported_db is not None,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _replay(path: Path, log: BeamLog) -> tuple[dict[str, Any] | None, list[str]]:
+    """A scenario that replays the log, and notes on why there is none or a lesser one."""
+    if log.levels_db.shape[1] > MAX_PATHS:
+        return None, [f"No replay: the limit is {MAX_PATHS} beams."]
+    try:
+        LoggedPasses(file=path, passes="all").trips(log)
+    except InputError as error:
+        return None, [f"No replay: {error}."]
+    scenario = _held_out_replay(path, log)
+    try:
+        LoggedPasses(file=path, passes="held_out").trips(log)
+        LoggedPasses(file=path, passes="training").trips(log)
+    except InputError:
+        del scenario["training"]
+        scenario["description"] = "All passes of a beam log, replayed."
+        scenario["mobility"]["passes"] = "all"
+        scenario["policies"] = ["exhaustive", "tracking"]
+        return scenario, ["With too few passes to hold any out, the replay has no learned policy."]
+    return scenario, []
+
+
+def _held_out_replay(path: Path, log: BeamLog) -> dict[str, Any]:
+    site_m = log.positions_m.mean(axis=0) if log.rsus_m is None else log.rsus_m[0]
+    reach_m = min(np.ceil(np.hypot(*(log.positions_m - site_m).T).max()) + 1, 5000)
+    x_m, y_m = (site_m.round(2) + 0).tolist()
+    return {
+        "description": "The held-out passes of a beam log, replayed.",
+        "duration_s": 60,
+        "replications": 4,
+        "mobility": {"kind": "beam_log", "file": str(path.resolve())},
+        "channel": {"kind": "beam_log"},
+        "rsus": [{"x_m": x_m, "y_m": y_m, "reach_m": float(reach_m)}],
+        "rsu_antenna": {"kind": "beam_log", "file": str(path.resolve())},
+        "vehicle_antenna": {"columns": 1, "rows": 1},
+        "positions": {"error_m": 0, "heading_error_deg": 0},
+        "policies": ["exhaustive", "situational"],
+        "training": {"overrides": {"mobility.passes": "training", "mobility.at_once": 4}},
+    }

@@ -1,0 +1,78 @@
+"""Every beam pair's power beside what an RSU knows, without running a network."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.base.seeds import derive
+from netsim.base.units import NS_PER_S, to_db
+from netsim.network.control.measuring import METER, measure_sweep
+from netsim.network.messages import Positions
+from netsim.network.protocol import ms_to_ns
+from netsim.network.sensing.positions import Positioning, Reporter, heard_within
+from netsim.radio.block import ChannelSampler
+from netsim.radio.power import sweep_snrs
+from netsim.scenario.model import ScenarioModel
+from netsim.world.sites import World
+
+_BLOCK_STEPS = 20  # drops do not share vehicles, so a block's cost grows with its length squared
+_NO_FIELDS = np.empty(0, np.complex128)
+
+
+class Snapshot(NamedTuple):
+    """One link at one instant."""
+
+    time_ns: int
+    vehicle: int
+    rsu: int
+    blocked: bool
+    snr_db: np.ndarray  # of each narrow pair
+    reported_db: np.ndarray  # the same from a sweep: noisy and quantised
+
+
+def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapshot]:
+    """Every link in reach at every channel step, by time."""
+    scenario, codebook = built.scenario, built.deployment.codebook
+    sampler = ChannelSampler(world, scenario.channel, scenario.radio, codebook, seed)
+    pairs, step_ns = np.array(codebook.pairs()), scenario.channel.step_ns
+    levels = scenario.protocol.pilot_samples, 0, 0, *scenario.cqi.grid
+    meter = np.array([(derive(seed, "sweep noise"), 0, 0, *levels)], METER)
+    snrs, best = np.empty(len(pairs)), np.empty(1, np.int64)
+    steps = -(-scenario.whole_slots_ns(scenario.duration_s) // step_ns)
+    for first in range(0, steps, _BLOCK_STEPS):
+        block = sampler.block(first, min(_BLOCK_STEPS, steps - first))
+        for step, line in np.argwhere(block.spans["in_reach"].T).tolist():
+            time_ns, vehicle = (first + step) * step_ns, int(block.vehicles[line])
+            span, reported_db = block.spans[line, step], np.empty(len(pairs))
+            measure_sweep(
+                meter, block.arrays, block.spans, line, step, pairs, vehicle, time_ns,
+                snrs, _NO_FIELDS, best, reported_db,
+            )  # fmt: skip
+            sweep_snrs(block.arrays, span, pairs, snrs, _NO_FIELDS)
+            rsu, blocked = int(block.rsus[line]), bool(span["sight"])
+            yield Snapshot(time_ns, vehicle, rsu, blocked, to_db(snrs), reported_db)
+
+
+class Listener:
+    """The position reports that RSUs hold at a snapshot. The receiver always sends its own."""
+
+    def __init__(self, world: World, settings: Positioning, seed: int) -> None:
+        self._world, self._reporter = world, Reporter(world, settings, seed)
+        self._period_ns, self._delay_ns = ms_to_ns(settings.period_ms), ms_to_ns(settings.delay_ms)
+        self._fix_ns, self._round = -1, np.empty(0)
+
+    def heard(self, snapshot: Snapshot) -> tuple[Positions, int] | None:
+        """The reports as of the snapshot, and the receiver's row; None before its first."""
+        fix_ns = (snapshot.time_ns - self._delay_ns) // self._period_ns * self._period_ns
+        if fix_ns < max(self._world.tracks.first_ns[snapshot.vehicle], 0):
+            return None
+        if fix_ns != self._fix_ns:
+            self._fix_ns, self._round = fix_ns, self._reporter.round(fix_ns)
+        reports = heard_within(self._round, *self._world.sites[snapshot.rsu].circle_m)
+        row = int(reports["vehicle"].searchsorted(snapshot.vehicle))
+        if snapshot.vehicle not in reports["vehicle"][row : row + 1]:
+            reports = np.insert(reports, row, self._reporter.fix(snapshot.vehicle, fix_ns))
+        positions = Positions(reports, fix_ns / NS_PER_S).at(snapshot.time_ns / NS_PER_S)
+        positions.reports.flags.writeable = False  # as in a run, so that kernels compile once
+        return positions, row

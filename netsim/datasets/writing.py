@@ -1,0 +1,161 @@
+"""A scenario's channel as a beam log, for people's own models."""
+
+from collections.abc import Iterator
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from netsim.base.errors import InputError
+from netsim.base.files import written_whole
+from netsim.base.progress import Progress, silent
+from netsim.base.seeds import derive
+from netsim.base.units import NS_PER_S
+from netsim.datasets.snapshots import Listener, Snapshot, snapshots
+from netsim.io.csv_out import write_csv
+from netsim.io.tables import MAX_COLUMNS
+from netsim.learning.log_predictors import ENCODER
+from netsim.learning.situation import Encoder
+from netsim.scenario.checks import check_world
+from netsim.scenario.editing import changed
+from netsim.scenario.model import ScenarioModel, extent_of
+from netsim.scenario.schema import Scenario
+from netsim.world.mobility.drops import RECEIVER, Drops
+from netsim.world.mobility.roads import Road
+from netsim.world.sites import World
+
+SAMPLE_MS = 100
+_CELLS_AT_ONCE = 4_000_000
+
+
+def sampled(scenario: Scenario, drops: bool = False, sample_ms: float | None = None) -> Scenario:
+    """The scenario with one channel step for each row wanted, and as drops if those are asked."""
+    road, values = scenario.mobility, dict[str, Any]()
+    if isinstance(road, Drops):
+        if sample_ms is not None:
+            raise InputError("--sample-ms is for passes; this scenario has drops, a row for each")
+        sample_ms, drops = road.hold_ms, True
+    sample_ms = SAMPLE_MS if sample_ms is None else sample_ms
+    if drops and not isinstance(road, Drops):
+        if not isinstance(road, Road):
+            raise InputError(f"drops need a generated road, not mobility '{road.kind}'")
+        within_m = min(road.length_m / 2, max(abs(s.x_m) + s.reach_m for s in scenario.rsus))
+        own = {"kind": "drops", "hold_ms": sample_ms, "receiver_within_m": within_m}
+        values["mobility"] = road.model_dump(include=set(Drops.model_fields)) | own
+        values["served.kinds"] = [RECEIVER]
+    if drops:
+        values |= {"positions.period_ms": sample_ms, "positions.delay_ms": 0}
+    if "search_ms" in type(scenario.channel).model_fields:
+        values["channel.search_ms"] = 0
+    return changed(scenario, values | {"channel.step_ms": sample_ms})
+
+
+def _pieces(built: ScenarioModel, replication: int, report: int | None) -> Iterator[pa.Table]:
+    """One world's rows in time order, with `pass` holding the vehicle's number."""
+    scenario, pairs = built.scenario, len(built.deployment.codebook.pairs())
+    seed = derive(scenario.seed, "dataset", replication)
+    world = built.world(seed, replication)
+    listener = Listener(world, scenario.positions, seed)
+    encoder = Encoder(world.sites, ENCODER.neighbours)
+    rows: list[tuple[Snapshot, np.void, np.ndarray]] = []
+    for snapshot in snapshots(built, world, seed):
+        if heard := listener.heard(snapshot):
+            positions, row = heard
+            features = encoder.encode(positions, row, snapshot.rsu, positions.time_s)
+            rows.append((snapshot, positions.reports[row], features))
+        if len(rows) * pairs >= _CELLS_AT_ONCE:
+            yield _table(built, world, replication, rows, report)
+            rows = []
+    if rows:
+        yield _table(built, world, replication, rows, report)
+
+
+def _table(
+    built: ScenarioModel, world: World, replication: int, rows: list[Any], report: int | None
+) -> pa.Table:
+    taken, fixes, features = zip(*rows, strict=True)
+    times_ns, vehicles, rsus, blocked, snr_db, reported_db = map(np.array, zip(*taken, strict=True))
+    told, true = np.array(fixes), world.tracks.poses_at(vehicles, times_ns)
+    sites_m = np.array([site.position_m for site in world.sites])[rsus]
+    unreported = np.zeros(snr_db.shape, bool)
+    if report is not None:
+        weaker = np.argsort(-reported_db, axis=1, kind="stable")[:, report:]
+        np.put_along_axis(unreported, weaker, True, axis=1)
+    columns = {
+        "pass": [f"{replication}/{world.tracks.names[vehicle]}" for vehicle in vehicles],
+        "time_s": times_ns / NS_PER_S,
+        **{name: told[name] for name in ("x_m", "y_m", "heading_rad", "speed_mps")},
+        **{f"true_{name}": true[name] for name in ("x_m", "y_m")},
+        "blocked": blocked,
+        "rsu_x_m": sites_m[:, 0],
+        "rsu_y_m": sites_m[:, 1],
+        **dict(zip(ENCODER.names, np.array(features).T, strict=True)),
+        "rsu": rsus,
+    }
+    noise_dbm = built.scenario.radio.noise_dbm
+    for stem, levels_db, mask in (("power", snr_db, None), ("reported", reported_db, unreported)):
+        for pair, column in enumerate((levels_db.T + noise_dbm).astype(np.float32)):
+            blanks = None if mask is None else mask[:, pair]
+            columns[f"{stem}_db_{pair}"] = pa.array(column, mask=blanks)
+    return pa.table(columns)
+
+
+def write_dataset(
+    scenario: Scenario,
+    out: str | Path,
+    *,
+    rows: int | None = None,
+    drops: bool = False,
+    sample_ms: float | None = None,
+    report: int | None = None,
+    progress: Progress = silent,
+) -> int:
+    """Write a beam log as Parquet or CSV, by the name of `out`; returns how many rows it has.
+
+    It covers the scenario's replications, or as many as give `rows` rows.
+    """
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{out}: the name must end in .parquet or .csv")
+    if path.exists():
+        raise InputError(f"{out} exists; choose another --out, or remove it")
+    if scenario.sweep:
+        raise InputError("a dataset is of one scenario; remove its sweep with --set sweep=null")
+    built = ScenarioModel(sampled(scenario, drops, sample_ms))
+    if (pairs := len(built.deployment.codebook.pairs())) > (most := MAX_COLUMNS // 2 - 100):
+        raise InputError(f"these antennas have {pairs} narrow pairs; a log holds at most {most}")
+    check_world(built)
+    written = 0
+
+    def pieces() -> Iterator[pa.Table]:
+        nonlocal written
+        sampled_already = set()
+        for replication in count() if rows else range(scenario.replications):
+            excerpt = built.scenario.mobility.excerpt(extent_of(built.scenario, replication))
+            if excerpt in sampled_already:
+                return  # the recording has run out, and repeated rows would leak into a test split
+            sampled_already |= {excerpt} - {None}
+            progress(
+                "Sampling", *((written, rows) if rows else (replication, scenario.replications))
+            )
+            for piece in _pieces(built, replication, report):
+                piece = piece.slice(0, rows and rows - written)
+                written += len(piece)
+                yield piece
+                if written == rows:
+                    return
+            if not written:
+                raise InputError("no link outlasts the delay of its first position report")
+
+    tables = pieces()
+    first = next(tables)
+    if path.suffix.lower() == ".csv":
+        write_csv(path, chain([first], tables))
+    else:
+        with written_whole(path) as draft, pa.parquet.ParquetWriter(draft, first.schema) as file:
+            for table in chain([first], tables):
+                file.write_table(table)
+    return written

@@ -1,0 +1,1 @@
+"""The paper on learning the beamwidth and the alignment interval."""

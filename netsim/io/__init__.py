@@ -1,0 +1,1 @@
+"""Reading and writing tables, XML and timestamps, whatever they describe."""

@@ -1,0 +1,302 @@
+"""The one reader of users' tables: CSV as people save it, gzipped or not, and Parquet.
+
+    table = Table(path, expected=["x_m", "y_m"])
+    rows = table.read([table.require("x_m", "x"), ...])  # or `for rows in table.batches(...)`
+    rows.numbers("x_m")
+
+Columns go by `plain_name`, so letter case, spaces and punctuation do not matter.
+"""
+
+import csv
+import io
+import re
+import tempfile
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from netsim.base.errors import InputError, suggest
+from netsim.io import numerals
+from netsim.io.streams import is_gzipped, opened, reading
+
+MAX_COLUMNS = 20_000
+MAX_CELLS = 50_000_000  # of a table that is read whole
+MAX_UNPACKED_BYTES = 2 << 30  # of gzipped Parquet, which goes to a temporary file
+_HEADER_WITHIN = 50  # lines
+_BLOCK_BYTES = 1 << 21  # also the longest row
+_MISSING = ["", "nan", "na", "n/a"]
+_SPACES = " "
+_SEPARATORS = ",", ";", "\t", "|", _SPACES
+
+
+def plain_name(name: str) -> str:
+    """`Speed (km/h)` as `speed_km_h`."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table. Every fault is reported with its file, line and column."""
+
+    cells: pa.RecordBatch | pa.Table
+    positions: np.ndarray  # of each row in the file, for `place`
+    place: Callable[[int], str]
+    mark: str | None
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def take(self, chosen: np.ndarray) -> "Rows":
+        """The rows where `chosen` is true."""
+        cells = self.cells if chosen.all() else self.cells.filter(pa.array(chosen))
+        return replace(self, cells=cells, positions=self.positions[chosen])
+
+    def refuse(self, row: int, reason: str) -> NoReturn:
+        """Raise an InputError that points at a row."""
+        raise InputError(f"{self.place(int(self.positions[row]))}: {reason}")
+
+    def _column(self, name: str) -> pa.Array:
+        column = self.cells[name]
+        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+    def _trimmed(self, name: str) -> pa.Array:
+        try:
+            return pc.utf8_trim_whitespace(self._column(name).cast(pa.string())).fill_null("")
+        except pa.ArrowException:
+            self.refuse(0, f"{name} holds {self._column(name).type}, not text or numbers")
+
+    def filled(self, name: str) -> np.ndarray:
+        """Whether each cell of a column holds anything."""
+        return numerals.flags(pc.not_equal(self._trimmed(name), ""))
+
+    def texts(self, name: str, *, blank: bool = False) -> np.ndarray:
+        """A column as an object array of str. Blank cells are refused, or "" if `blank`."""
+        coded = self._trimmed(name).dictionary_encode()
+        words = [unicodedata.normalize("NFC", word) for word in coded.dictionary.to_pylist()]
+        texts = np.array(words, object)[coded.indices.to_numpy()]
+        if not blank and "" in words:
+            self.refuse(int(np.argmax(texts == "")), f"{name} is empty")
+        return texts
+
+    def numbers(self, name: str, *, blank: bool = False) -> np.ndarray:
+        """A column as finite floats. Blank cells, `nan` and `NA` are refused, or NaN if `blank`."""
+        column = self._column(name)
+        plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+        if plain or column.type == pa.string():
+            values = numerals.parsed(column, self.mark)
+        else:
+            values = numerals.parsed(self._trimmed(name), self.mark)
+        wrong = ~np.isfinite(values)
+        if blank and wrong.any():
+            missing = pc.is_in(pc.utf8_lower(self._trimmed(name)), pa.array(_MISSING))
+            wrong &= ~numerals.flags(missing)
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            cell = self._trimmed(name)[row].as_py()
+            if numerals.is_number(cell) and "," in cell:
+                self.refuse(row, f"{name}: is the comma in '{cell}' decimal? Use a point, or none")
+            self.refuse(row, f"{name} should be a finite number, not {cell[:40]!r}")
+        return values
+
+
+class Table:
+    """A table whose header has been found. Its rows are read on demand."""
+
+    def __init__(self, path: Path, expected: Collection[str], headless: Sequence[str] = ()) -> None:
+        """The header is the line that holds most of the `expected` names.
+
+        If no line holds any, the first columns are called `headless`, where that is given.
+        """
+        self.path = path
+        self._mark: str | None = None
+        self._parquet = bool({".parquet", ".pq"} & set(map(str.lower, path.suffixes)))
+        with reading(path):
+            if self._parquet:
+                header = self._parquet_file().schema_arrow.names
+            else:
+                header = self._find_header({plain_name(name) for name in expected}, headless)
+        if len(header) > MAX_COLUMNS:
+            raise InputError(f"{path}: a table has at most {MAX_COLUMNS} columns")
+        self._header = header
+        self.names = [plain_name(name) for name in header]
+
+    def find(self, *names: str) -> str | None:
+        """The first of `names` that is a column, as its plain name."""
+        return next((name for name in map(plain_name, names) if name in self.names), None)
+
+    def require(self, *names: str) -> str:
+        """As `find`, but a missing column is an InputError."""
+        if found := self.find(*names):
+            return found
+        hint = suggest(plain_name(names[0]), filter(None, self.names[:100]))
+        raise InputError(f"{self.path}: no column '{names[0]}'. {hint}")
+
+    def batches(self, names: Iterable[str]) -> Iterator[Rows]:
+        """The named columns, a few megabytes at a time, without rows that are blank in all."""
+        wanted = [self.require(name) for name in dict.fromkeys(names)]
+        for name in wanted:
+            if self.names.count(name) > 1:
+                raise InputError(f"{self.path}: two columns are called '{name}'")
+        columns, done, found = [self.names.index(name) for name in wanted], 0, False
+        with reading(self.path):
+            for arrays in (self._parquet_blocks if self._parquet else self._text_blocks)(columns):
+                cells = pa.RecordBatch.from_arrays(arrays, wanted)
+                rows = Rows(cells, done + np.arange(len(cells)), self._place, self._mark)
+                done += len(cells)
+                filled = np.full(len(rows), self._parquet)
+                for name in wanted:
+                    if not filled.all():
+                        filled |= rows.filled(name)
+                if filled.any():
+                    found = True
+                    yield rows.take(filled)
+        if not found:
+            raise InputError(f"{self.path}: there are no rows below the header")
+
+    def read(self, names: Iterable[str]) -> Rows:
+        """The named columns, whole."""
+        parts, cells = [], 0
+        for rows in self.batches(names):
+            parts.append(rows)
+            cells += len(rows) * rows.cells.num_columns
+            if cells > MAX_CELLS:
+                raise InputError(f"{self.path}: this table may hold at most {MAX_CELLS:,} values")
+        whole = pa.Table.from_batches([rows.cells for rows in parts])
+        return replace(parts[0], cells=whole, positions=np.hstack([r.positions for r in parts]))
+
+    def _parquet_file(self) -> "pa.parquet.ParquetFile":
+        from pyarrow.parquet import ParquetFile
+
+        if not is_gzipped(self.path):
+            return ParquetFile(self.path, buffer_size=_BLOCK_BYTES, pre_buffer=False)
+        # Parquet is read from its end, which a gzip stream cannot do.
+        unpacked = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as its reader)
+        with opened(self.path) as packed:
+            while block := packed.read(_BLOCK_BYTES):
+                unpacked.write(block)
+                if unpacked.tell() > MAX_UNPACKED_BYTES:
+                    unpacked.close()
+                    raise InputError(f"{self.path} unpacks to over 2 GB; gunzip it first")
+        return ParquetFile(unpacked, buffer_size=_BLOCK_BYTES, pre_buffer=False)
+
+    def _parquet_blocks(self, columns: list[int]) -> Iterator[list[pa.Array]]:
+        names = [self._header[column] for column in columns]
+        size = max(1, _BLOCK_BYTES // 4 // len(names))
+        for block in self._parquet_file().iter_batches(size, columns=names, use_threads=False):
+            yield [block[name] for name in names]
+
+    def _find_header(self, expected: set[str], headless: Sequence[str]) -> list[str]:
+        with opened(self.path) as file:
+            head = file.read(_BLOCK_BYTES)
+        whole = head.splitlines()[: -1 if len(head) == _BLOCK_BYTES else None]
+        lines = [line.decode("utf-8-sig") for line in whole[: 2 * _HEADER_WITHIN]]
+        if not any(map(str.strip, lines)):
+            raise InputError(f"{self.path} is empty, or its first line is over 2 MB long")
+        best, header = 0, []
+        for number, line in enumerate(lines[:_HEADER_WITHIN]):
+            for separator in _SEPARATORS:
+                cells = _split(line, separator)
+                if (hits := len(expected & set(map(plain_name, cells)))) > best:
+                    best, header, self._separator, self._skip = hits, cells, separator, number + 1
+            if best and line[:1].isdigit():
+                break
+        if not best:
+            first = next(line for line in lines if line.strip())
+            self._separator, self._skip = max(_SEPARATORS, key=lambda s: len(_split(first, s))), 0
+            header = _split(first, self._separator)
+            if not headless or not numerals.is_number(header[0].strip()):
+                raise InputError(
+                    f"{self.path}: no header with columns such as {', '.join(sorted(expected)[:6])}"
+                    f"; the file starts with {first[:80]!r}"
+                )
+            header = [*headless, *[""] * len(header)][: len(header)]
+        body = [_split(line, self._separator) for line in lines[self._skip :] if line.strip()]
+        self._mark = numerals.decimal_mark(cell.strip() for row in body for cell in row[:200])
+        # Some programs end the rows, or only the header, with a separator.
+        if body and not "".join(header[len(body[0]) :] + body[0][len(header) :]).strip():
+            header = (header + [""] * len(body[0]))[: len(body[0])]
+        return header
+
+    def _text_blocks(self, columns: list[int]) -> Iterator[list[pa.Array]]:
+        spaced, width, ragged = self._separator == _SPACES, len(self._header), []
+
+        def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+            if self._holds_values(row.text):
+                ragged.append(row)
+            return "error" if ragged else "skip"
+
+        names = [str(column) for column in range(1 if spaced else width)]
+        wanted = names if spaced else [names[column] for column in columns]
+        options = (
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=self._skip, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter="\x1f" if spaced else self._separator,
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+            ),
+        )
+        stream = pa.input_stream(self.path, "gzip" if is_gzipped(self.path) else None)
+        try:
+            for block in pyarrow.csv.open_csv(stream, *options):
+                yield self._words(block[0], columns) if spaced else block.columns
+        except pa.ArrowInvalid as error:
+            if ragged:
+                self._refuse_ragged()
+            if not re.search("Empty CSV|Could not skip", str(error)):
+                raise
+
+    def _words(self, lines: pa.Array, columns: list[int]) -> list[pa.Array]:
+        lines = pc.utf8_trim_whitespace(lines)
+        words = pc.utf8_split_whitespace(lines.filter(pc.not_equal(lines, "")))
+        if (pc.list_value_length(words).to_numpy() != len(self._header)).any():
+            self._refuse_ragged()
+        return [pc.list_element(words, column) for column in columns]
+
+    def _holds_values(self, line: str) -> bool:
+        return bool(line.strip(f' \t"`{self._separator}')) and not line.startswith("#")
+
+    def _numbered(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line. Slow, so only faults are located this way."""
+        with io.TextIOWrapper(opened(self.path), "utf-8-sig", "replace", newline="") as file:
+            lines = islice(file, self._skip, None)
+            if self._separator == _SPACES:
+                yield from enumerate(map(str.split, lines), self._skip + 1)
+            else:
+                reader = csv.reader(lines, delimiter=self._separator)
+                yield from ((self._skip + reader.line_num, cells) for cells in reader)
+
+    def _refuse_ragged(self) -> NoReturn:
+        width = len(self._header)
+        for line, cells in self._numbered():
+            if len(cells) != width and self._holds_values(self._separator.join(cells)):
+                raise InputError(
+                    f"{self.path}, line {line}: {len(cells)} cells under a header of {width}; "
+                    "is the file cut short, or a separator inside a value?"
+                )
+        raise InputError(f"{self.path}: its rows differ in length")
+
+    def _place(self, position: int) -> str:
+        if self._parquet:
+            return f"{self.path}, row {position + 1}"
+        whole = (line for line, cells in self._numbered() if len(cells) == len(self._header))
+        with reading(self.path):
+            return f"{self.path}, line {next(islice(whole, position, None), '?')}"
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == _SPACES:
+        return line.split()
+    return next(csv.reader([line], delimiter=separator), []) if separator in line else [line]

@@ -1,0 +1,1 @@
+"""Which RSU serves a vehicle: visits, association and handover."""

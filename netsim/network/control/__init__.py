@@ -1,0 +1,1 @@
+"""The control plane: messages, beam sweeps and CQI reports."""

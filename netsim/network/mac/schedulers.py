@@ -1,0 +1,95 @@
+"""Who gets a data slot. A scheduler is a small function, compiled and called by the slot kernel."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any
+
+import numba
+from llvmlite import ir
+
+from netsim.base.errors import InputError
+from netsim.base.jit import callback, intrinsic
+from netsim.base.provenance.own_code import is_own
+from netsim.base.registry import Registry
+from netsim.base.settings import Part, Setting
+
+_INPUTS = 5
+
+
+class Scheduler(Part):
+    """Each slot goes to the backlogged link of highest priority. One with no beam wastes it."""
+
+    window_ms: float = Setting(100, "Time constant of a link's average rate.", gt=0, le=1e6)
+
+    @staticmethod
+    @abstractmethod
+    def priority(
+        waited_s: float, rate_bps: float, average_bps: float, queued_bits: float, oldest_s: float
+    ) -> float:
+        """Plain arithmetic, which Numba compiles, on what the RSU knows of one link.
+
+        That is: the time since its last turn, the rate it would be sent at, the average of that
+        rate over all data airtime (zero where it had none), its queue, and its oldest packet's
+        age. A turn is a whole slot's length of data, so a short slot does not end it.
+        """
+
+    def address(self) -> int:
+        """Where the compiled `priority` lies."""
+        return self._compiled.address
+
+    @cached_property
+    def _compiled(self) -> Any:
+        # Numba freezes the globals that it meets, and a user's may change between two runs.
+        priority = type(self).priority
+        return (_compile if is_own(priority.__module__) else _compile.__wrapped__)(priority)
+
+
+class RoundRobin(Scheduler):
+    """In turn."""
+
+    @staticmethod
+    def priority(
+        waited_s: float, rate_bps: float, average_bps: float, queued_bits: float, oldest_s: float
+    ) -> float:
+        return waited_s
+
+
+class ProportionalFair(Scheduler):
+    """The link whose rate stands highest against its own average."""
+
+    @staticmethod
+    def priority(
+        waited_s: float, rate_bps: float, average_bps: float, queued_bits: float, oldest_s: float
+    ) -> float:
+        return rate_bps / (average_bps + 1.0)
+
+
+@cache
+def _compile(priority: Callable[..., float]) -> Any:
+    try:
+        return callback(priority, _INPUTS)
+    except numba.core.errors.NumbaError as error:
+        raise InputError(f"Numba cannot compile {priority.__qualname__}: {error}") from error
+
+
+@intrinsic
+def call_priority(_: Any, address: Any, inputs: Any) -> Any:
+    """Call a compiled priority by address. Passing the function itself would defeat the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * _INPUTS)
+        values = [builder.extract_value(args[1], index) for index in range(_INPUTS)]
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+
+    return numba.float64(numba.int64, numba.types.UniTuple(numba.float64, _INPUTS)), build
+
+
+SCHEDULERS = Registry(
+    "scheduler",
+    Scheduler,
+    {
+        "round_robin": "netsim.network.mac.schedulers:RoundRobin",
+        "proportional_fair": "netsim.network.mac.schedulers:ProportionalFair",
+    },
+)

@@ -1,0 +1,1 @@
+"""What sensors tell the RSUs, as late feeds that cost airtime."""

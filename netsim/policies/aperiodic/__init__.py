@@ -1,0 +1,1 @@
+"""Policies that choose a beamwidth and the time of the next search."""

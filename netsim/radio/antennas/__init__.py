@@ -1,0 +1,1 @@
+"""Antennas, their codebooks, and the beams that policies make."""

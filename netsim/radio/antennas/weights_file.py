@@ -1,0 +1,128 @@
+"""A planar array whose codebook comes from a file of element weights."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from pydantic import model_validator
+
+from netsim.base.arrays import frozen
+from netsim.base.errors import InputError
+from netsim.base.settings import InputFile, Setting, refuse
+from netsim.io.streams import reading, version
+from netsim.radio.antennas.base import BeamPattern
+from netsim.radio.antennas.planar import Planar
+
+MAX_BEAMS = 2048
+_HALF_NULL_PER_HALF_POWER = 2 / 1.772  # of a uniform line of elements
+
+
+class WeightsFile(Planar):
+    """A planar array with your own codebook, repeated on each panel."""
+
+    file: InputFile = Setting(
+        ..., "A .npy array [beam, row, column], or a table of beam, row, column, real, imag, level."
+    )
+    conjugate: bool = Setting(False, "Whether the file holds steering vectors, not weights.")
+
+    @model_validator(mode="after")
+    def _readable(self) -> "WeightsFile":
+        try:
+            beams = len(self._codebook()[0]) * self.panels
+        except InputError as error:
+            refuse("file", str(error))
+        if beams > MAX_BEAMS:
+            refuse("panels_deg", f"beams × panels must be at most {MAX_BEAMS}")
+        return self
+
+    def _codebook(self) -> tuple[np.ndarray, np.ndarray]:
+        weights, levels = _read(self.file, version(self.file), self.rows, self.columns)
+        return weights.conj() if self.conjugate else weights, levels
+
+    def patterns(self) -> Iterator[BeamPattern]:
+        weights, levels = self._codebook()
+        lobes = [_main_lobe(one) for one in weights]
+        for level in range(levels.max() + 1):
+            for panel in range(self.panels):
+                for number in np.flatnonzero(levels == level):
+                    beam = self._on_panel(panel)
+                    azimuth_rad, beam["zenith_rad"], beam["half_width_rad"] = lobes[number]
+                    beam["azimuth_rad"] += azimuth_rad
+                    beam["level"] = level
+                    yield BeamPattern(beam, weights[number])
+
+
+def _main_lobe(weights: np.ndarray) -> tuple[float, float, float]:
+    """(azimuth, zenith, half width) of the strongest lobe, which policies steer by."""
+    # A pattern is the weights' Fourier transform, over the direction cosines.
+    sizes = [1 if count == 1 else 8 * max(count, 8) for count in weights.shape]
+    power = np.abs(np.fft.ifft2(weights, sizes)) ** 2
+    ups, lefts = (np.fft.fftfreq(size, 0.5) for size in sizes)
+    visible = np.hypot(ups[:, None], lefts) <= 1
+    row, column = np.unravel_index(np.argmax(power * visible), power.shape)
+    up, left = ups[row], lefts[column]
+    half_power_width = 2 * np.mean(power[row] >= power[row, column] / 2)
+    sine = np.clip(left / max(np.sqrt(1 - up**2), 1e-9), -1, 1)
+    half_width_rad = np.arcsin(min(half_power_width * _HALF_NULL_PER_HALF_POWER, 1))
+    return float(np.arcsin(sine)), float(np.arccos(up)), float(half_width_rad)
+
+
+@lru_cache(maxsize=4)
+def _read(file: Path, _: object, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Unit-norm weights `[beam, row, column]`, and each beam's level."""
+    read = _from_array if file.suffix.lower() == ".npy" else _from_table
+    weights, levels = read(file, rows, columns)
+    with np.errstate(over="ignore"):
+        norms = np.linalg.norm(weights, axis=(1, 2), keepdims=True)
+    if (wrong := ~((norms > 0) & np.isfinite(norms))).any():
+        raise InputError(f"{file}: beam {np.argmax(wrong)} is all zero, or not finite")
+    return frozen(weights / norms), frozen(levels)
+
+
+def _from_array(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    with reading(file):
+        array = np.lib.format.open_memmap(file, mode="r")  # which never unpickles
+    if array.dtype.kind not in "iufc" or array.shape[1:] not in {
+        (rows, columns),
+        (rows * columns,),
+    }:
+        raise InputError(
+            f"{file} holds {array.dtype} {list(array.shape)}; the antenna's rows and columns "
+            f"need numbers of shape [beams, {rows}, {columns}] or [beams, {rows * columns}]"
+        )
+    if not 0 < len(array) <= MAX_BEAMS:
+        raise InputError(f"{file}: a codebook has 1 to {MAX_BEAMS} beams")
+    return np.array(array, complex).reshape(-1, rows, columns), np.zeros(len(array), int)
+
+
+def _from_table(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    from netsim.io.tables import Table
+
+    required = ["beam", "column", "real", "imag"]
+    table = Table(file, required)
+    cells = table.read(required + [name for name in ("row", "level") if table.find(name)])
+
+    def counted(name: str, count: int) -> np.ndarray:
+        values = cells.numbers(name) if table.find(name) else np.zeros(len(cells))
+        if (wrong := (values < 0) | (values >= count) | (values % 1 != 0)).any():
+            cells.refuse(int(np.argmax(wrong)), f"{name} must be a whole number, 0 to {count - 1}")
+        return values.astype(int)
+
+    beams, levels = counted("beam", MAX_BEAMS), counted("level", 9)
+    places = (beams * rows + counted("row", rows)) * columns + counted("column", columns)
+    counts = np.bincount(places, minlength=(beams.max() + 1) * rows * columns)
+    if (counts != 1).any():
+        at = int(np.argmax(counts != 1))
+        beam, row, column = np.unravel_index(at, (beams.max() + 1, rows, columns))
+        raise InputError(
+            f"{file} has {counts[at]} weights for beam {beam}, row {row}, column {column}; "
+            f"each beam needs one for each of the antenna's {rows} × {columns} elements"
+        )
+    order = np.argsort(places)
+    weights = (cells.numbers("real") + 1j * cells.numbers("imag"))[order]
+    levels = levels[order].reshape(-1, rows * columns)
+    steps = np.diff(levels[:, 0], prepend=0)
+    if np.ptp(levels, axis=1).any() or levels[0, 0] or not np.isin(steps, (0, 1)).all():
+        raise InputError(f"{file}: a beam has one level, and levels rise by one from 0 with `beam`")
+    return weights.reshape(-1, rows, columns), levels[:, 0]

@@ -1,0 +1,1 @@
+"""Channel models, which give the paths between an RSU and its vehicles."""

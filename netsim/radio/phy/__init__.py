@@ -1,0 +1,1 @@
+"""The physical layer: MCS tables, block errors and CQI."""

@@ -1,0 +1,91 @@
+"""From a scenario's settings to the objects that a timeline is built from."""
+
+import numpy as np
+
+from netsim.base.arrays import frozen
+from netsim.base.seeds import derive
+from netsim.network.handles.policy import Deployment, Model, Policy
+from netsim.network.handles.supervision import call
+from netsim.network.setup import LabelledPolicy, Setup
+from netsim.radio.antennas.codebook import Codebook
+from netsim.scenario.schema import Scenario
+from netsim.world.mobility.base import Extent
+from netsim.world.sites import World
+
+
+def run_seed(scenario: Scenario, replication: int) -> int:
+    """The seed of one evaluation. Sweep points share it: common random numbers."""
+    return derive(scenario.seed, "evaluation", replication)
+
+
+def training_seed(scenario: Scenario, episode: int) -> int:
+    """The seed of one training episode, from a family that no evaluation draws on."""
+    return derive(scenario.training.seed, "training", episode)
+
+
+def extent_of(scenario: Scenario, episode: int = 0, replication: int = 0) -> Extent:
+    """The time and area of one training episode or one replication."""
+    duration_ns = scenario.whole_slots_ns(scenario.duration_s)
+    circles_m = np.array([site.circle_m for site in scenario.rsus])
+    if scenario.channel.fixes_traffic:
+        return Extent(duration_ns, circles_m, 0, 1)
+    if episode:
+        return Extent(duration_ns, circles_m, episode)
+    return Extent(duration_ns, circles_m, replication, max(scenario.replications, replication + 1))
+
+
+class ScenarioModel:
+    """What all replications of one scenario share: the map, the codebook and the rates."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self._buildings = scenario.buildings.build(scenario.mobility)
+        self.deployment = Deployment(
+            list(scenario.rsus),
+            [one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings],
+            Codebook(scenario.rsu_antenna, scenario.vehicle_antenna),
+            scenario.radio,
+            scenario.protocol,
+            scenario.cqi,
+            scenario.rate.ladder(scenario.radio),
+        )
+
+    def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
+        scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
+        tracks, kinds = scenario.mobility.tracks(seed, extent), scenario.served.kinds
+        served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
+        heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
+        return World(scenario.rsus, self._buildings, tracks, served, heights_m)
+
+    def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
+        scenario, world = self.scenario, self.world(seed, episode, replication)
+        warmup_ns, duration_ns = map(
+            scenario.whole_slots_ns, (scenario.warmup_s, scenario.duration_s)
+        )
+        return Setup(
+            seed,
+            duration_ns,
+            warmup_ns,
+            world,
+            world.tracks.vehicle_ns(scenario.served.kinds, warmup_ns, duration_ns),
+            self.deployment,
+            scenario.channel,
+            scenario.positions,
+            scenario.traffic,
+            scenario.scheduler,
+            scenario.association,
+            replication if scenario.mode == "shared" else None,
+        )
+
+    def enter(self, label: str, policy: Policy, model: Model | None = None) -> LabelledPolicy:
+        """Tell a fresh policy object where it works, and give it its model."""
+        policy.deployment = self.deployment.for_policy()
+        call(label, policy, "in prepare", policy.prepare)
+        if model is not None:
+            own = {name: frozen(a) if a.flags.writeable else a for name, a in model.items()}
+            call(label, policy, "in load", policy.load, own)
+        return LabelledPolicy(label, policy)
+
+    def labelled_policy(self, label: str, model: Model | None = None) -> LabelledPolicy:
+        """A fresh object of one of the scenario's policies, ready to run."""
+        return self.enter(label, self.scenario.policies[label].make(), model)

@@ -1,0 +1,1 @@
+"""Pooling replications, with intervals, ranks and paired tests."""

@@ -1,0 +1,1 @@
+"""From a finished simulation to the rows of the result tables."""

@@ -1,0 +1,170 @@
+"""From a finished network's counts to the metrics of each policy and each vehicle."""
+
+from typing import Any
+
+import numpy as np
+
+from netsim.base.units import NS_PER_MS, NS_PER_S
+from netsim.network.mac.state import DATA, LATENCY_BINS_PER_OCTAVE, PILOT, TALLY, USE_NAMES
+from netsim.network.network import Agent
+from netsim.scenario.metric import Ratio, ratio
+
+LOSSES = "loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"
+TRACE_COLUMNS = "trace_file", "trace_start_s"  # of `runs`: the recorded traffic that one replayed
+LATENCY_PERCENTILES = 50, 95, 99
+_REFERENCE_SWEEPS_PER_S = 5  # as `exhaustive` makes by default
+
+
+def link_ratios(tally: Any, slot_ns: int) -> dict[str, Ratio]:
+    """The metrics that hold for one visit or for the sum of many; `tally` maps TALLY's fields."""
+    slot_s = slot_ns / NS_PER_S
+    served_s = tally["slots"] * slot_s
+
+    def time_pct(slots: Any) -> Ratio:
+        return Ratio(100 * (slots * slot_s), served_s)
+
+    misaligned_slots = tally["outage_slots"] - tally["blockage_slots"] - tally["interfered_slots"]
+    return {
+        "throughput_mbps": Ratio(tally["bits"] / 1e6, served_s),
+        "outage_pct": time_pct(tally["outage_slots"]),
+        "alignment_pct": time_pct(tally["aligned_slots"]),
+        "stability_pct": Ratio(100 * tally["stability"], tally["intervals"]),
+        "throughput_ratio_pct": Ratio(100 * tally["capacity"], tally["best_capacity"]),
+        "beam_switches_per_s": Ratio(tally["switches"], served_s),
+        "rsrp_gap_db": Ratio(tally["gap_db"] * slot_s, served_s),
+        "block_error_pct": Ratio(100 * tally["lost_slots"], tally["data_slots"]),
+        "outage_blockage_pct": time_pct(tally["blockage_slots"]),
+        "outage_misalignment_pct": time_pct(misaligned_slots),
+        "outage_interference_pct": time_pct(tally["interfered_slots"]),
+        **{name: Ratio(tally[name.replace("mbps", "bits")] / 1e6, served_s) for name in LOSSES},
+    }
+
+
+def visits_of(agent: Agent) -> tuple[list[Any], np.ndarray]:
+    """A policy's finished visits in order of vehicle, and their TALLY records."""
+    recorder = agent.network.recorder
+    own = [n for n, stay in enumerate(recorder.stays) if stay.owner == agent.owner]
+    own.sort(key=lambda n: (recorder.stays[n].vehicle, recorder.stays[n].start_ns))
+    return [recorder.stays[n] for n in own], np.array([recorder.tallies[n] for n in own], TALLY)
+
+
+def policy_ratios(agent: Agent, oracle: Agent | None = None) -> dict[str, Ratio]:
+    """One policy's metrics in one replication, each with the weight that it is pooled by."""
+    network, slot_s = agent.network, agent.network.slot_ns / NS_PER_S
+    stays, tallies = visits_of(agent)
+    total = {name: tallies[name].sum() for name in TALLY.names or ()}
+    overall, each = link_ratios(total, network.slot_ns), link_ratios(tallies, network.slot_ns)
+    served_s, visits_s = total["slots"] * slot_s, tallies["slots"] * slot_s
+    rates_mbps, stabilities_pct = each["throughput_mbps"].value, each["stability_pct"].value
+    spent_s = network.books.spent_ns[agent.owner] / NS_PER_S
+    airtime_s = network.books.spent_ns.sum() / NS_PER_S
+    predictions, first_right, any_right = network.recorder.predictions[agent.owner]
+    all_served_s = sum(tally["slots"] for tally in network.recorder.tallies) * slot_s
+    # A link lasts whole channel steps, so can outlast its vehicle by a little.
+    vehicle_s = max(network.vehicle_ns / NS_PER_S, all_served_s)
+    row = {
+        "throughput_mbps": overall["throughput_mbps"],
+        "throughput_p5_mbps": Ratio.of(quantile(rates_mbps, visits_s, 0.05), served_s),
+        "overhead_pct": Ratio(100 * spent_s[:DATA].sum(), airtime_s),
+        **{
+            f"overhead_{use}_pct": Ratio(100 * spent_s[number], airtime_s)
+            for number, use in enumerate(USE_NAMES[:DATA])
+        },
+        "data_airtime_pct": Ratio(100 * spent_s[DATA], airtime_s),
+        **overall,
+        "stability_pct": Ratio(visits_s @ np.nan_to_num(stabilities_pct), served_s),
+        "fairness": Ratio.of(
+            ratio((visits_s @ rates_mbps) ** 2, served_s * (visits_s @ rates_mbps**2)), served_s
+        ),
+        "sweeps_per_s": Ratio(agent.sweeps, served_s),
+        "sweep_pilots_per_s": Ratio(agent.sweep_pilots, served_s),
+        "pilot_reduction_pct": _pilot_reduction_pct(agent, spent_s[PILOT], served_s),
+        "sweep_wait_ms": Ratio(agent.sweep_wait_ns / NS_PER_MS, agent.sweeps),
+        "beam_failures_per_s": Ratio(total["failures"], served_s),
+        "blockage_recovery_ms": Ratio(
+            total["blockage_outage_slots"] * slot_s * 1000, total["blockages"]
+        ),
+        "handovers": Ratio(sum(stay.handovers for stay in stays), 1),
+        "ping_pongs": Ratio(sum(stay.ping_pongs for stay in stays), 1),
+        "top1_pct": Ratio(100 * first_right, predictions),
+        "topk_pct": Ratio(100 * any_right, predictions),
+        "vehicles": Ratio(len({stay.vehicle for stay in stays}), 1),
+        "served_s": Ratio(served_s, 1),
+        "served_pct": Ratio(100 * all_served_s, vehicle_s),
+    }
+    is_full_buffer = bool(network.books.rules[0]["full_buffer"])
+    lost_mbit = np.array([overall[name].numerator for name in LOSSES])
+    if oracle is not None:
+        oracle_mbit, own_mbit = _oracle_bits(oracle, stays) / 1e6, total["bits"] / 1e6
+        lost_mbit = split_gap(oracle_mbit - own_mbit, lost_mbit, is_full_buffer)
+        share = Ratio(100 * own_mbit, oracle_mbit)
+        row = {"throughput_mbps": row["throughput_mbps"], "of_oracle_pct": share, **row}
+    elif not is_full_buffer:
+        lost_mbit *= np.nan  # lost capacity is lost throughput only if there was data to fill it
+    row |= {name: Ratio(mbit, served_s) for name, mbit in zip(LOSSES, lost_mbit, strict=True)}
+    if not is_full_buffer:
+        row |= _packet_ratios(total, network.books.latencies[agent.owner], served_s)
+    return row
+
+
+def policy_metrics(agent: Agent) -> dict[str, float]:
+    """One policy's metrics in one replication."""
+    return {name: float(found.value) for name, found in policy_ratios(agent).items()}
+
+
+def quantile(values: np.ndarray, weights: np.ndarray, share: Any) -> Any:
+    """The least value that has `share` of the weight at or below it."""
+    if not weights.sum():
+        return np.nan
+    return np.quantile(values, share, weights=weights, method="inverted_cdf")
+
+
+def split_gap(gap_mbit: float, lost_mbit: np.ndarray, is_full_buffer: bool) -> np.ndarray:
+    """Divide the gap to the oracle among the causes, given the capacity that each one cost.
+
+    With a full buffer, lost capacity is lost throughput, but for side effects on scheduling and
+    interference. With packets only some of it is, and a cause can neither gain what another lost
+    nor lose what another gained.
+    """
+    sizes_mbit = np.abs(lost_mbit)
+    if is_full_buffer:
+        return lost_mbit + (gap_mbit - lost_mbit.sum()) * _shares(sizes_mbit)
+    of_same_sign = sizes_mbit * (lost_mbit * gap_mbit > 0)
+    return gap_mbit * _shares(of_same_sign if of_same_sign.any() else sizes_mbit)
+
+
+def _shares(sizes: np.ndarray) -> np.ndarray:
+    return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
+
+
+def _oracle_bits(oracle: Agent, stays: list[Any]) -> int:
+    """What the oracle delivered to the same vehicles; in shared mode those are only some."""
+    vehicles, (every, tallies) = {stay.vehicle for stay in stays}, visits_of(oracle)
+    return int(tallies["bits"][[stay.vehicle in vehicles for stay in every]].sum())
+
+
+def _pilot_reduction_pct(agent: Agent, pilots_s: float, served_s: float) -> Ratio:
+    deployment = agent.network.deployment
+    cqis_per_s = 1000 / (deployment.cqi.period_ms or np.inf)
+    pilots_per_s = _REFERENCE_SWEEPS_PER_S * len(deployment.codebook.pairs()) + cqis_per_s
+    reference_s = pilots_per_s * served_s * deployment.protocol.pilot_ns / NS_PER_S
+    return Ratio(100 * (reference_s - pilots_s), reference_s)
+
+
+def latency_bins_ms(bins: np.ndarray) -> np.ndarray:
+    """The latency at the middle of each bin."""
+    return 2 ** ((bins + 0.5) / LATENCY_BINS_PER_OCTAVE) / 1e3
+
+
+def _packet_ratios(total: dict[str, Any], counts: np.ndarray, served_s: float) -> dict[str, Ratio]:
+    delivered, late = total["delivered_packets"], total["late_packets"]
+    latencies_ms = latency_bins_ms(np.arange(len(counts)))
+    return {
+        "offered_mbps": Ratio((total["offered_bits"] - total["carried_bits"]) / 1e6, served_s),
+        "latency_mean_ms": Ratio(total["latency_ns"] / NS_PER_MS, delivered),
+        **{
+            f"latency_p{p}_ms": Ratio.of(quantile(latencies_ms, counts, p / 100), delivered)
+            for p in LATENCY_PERCENTILES
+        },
+        "deadline_miss_pct": Ratio(100 * late, delivered + late),
+    }

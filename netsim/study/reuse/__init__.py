@@ -1,0 +1,1 @@
+"""Deciding whether a cached model, score or run may be used again."""

@@ -1,0 +1,1 @@
+"""Sources of buildings: generated rows and maps."""

@@ -1,0 +1,91 @@
+"""Buildings as upright prisms, the contract of a source of them, and generated rows."""
+
+from abc import abstractmethod
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import model_validator
+
+from netsim.base.errors import InputError
+from netsim.base.registry import Registry
+from netsim.base.seeds import stream
+from netsim.base.settings import Part, Setting, refuse
+from netsim.world.mobility.base import Mobility
+
+Material = Literal["concrete", "brick", "glass", "metal", "asphalt"]
+
+
+class Building(NamedTuple):
+    """A footprint raised to a flat roof."""
+
+    # [corner, (x, y)] each, not closed, in either sense: the outline, then any courtyards.
+    rings_m: tuple[np.ndarray, ...]
+    height_m: float
+    material: str
+
+
+class Buildings(Part):
+    """Where buildings come from. The map is the same under every seed."""
+
+    @abstractmethod
+    def build(self, mobility: Mobility) -> list[Building]:
+        """The buildings, in the coordinates of `mobility`."""
+
+
+class NoBuildings(Buildings):
+    """Open ground."""
+
+    def build(self, mobility: Mobility) -> list[Building]:
+        return []
+
+
+class Rows(Buildings):
+    """A row of blocks along each side of a generated road."""
+
+    setback_m: float = Setting(3, "From the road's edge to the nearest fronts.", ge=0, le=1000)
+    stagger_m: float = Setting(2, "Fronts lie up to this much further back.", ge=0, le=1000)
+    frontage_m: float = Setting(20, "Mean length of a block with its gap.", ge=5, le=100_000)
+    gap_m: float = Setting(3, "Mean gap between blocks.", ge=0, le=1000)
+    depth_m: float = Setting(14, "Depth of a block.", gt=0, le=1000)
+    height_m: float = Setting(20, "Mean height; blocks vary by half of it.", gt=0, le=1000)
+    materials: list[Material] = Setting(["concrete"], "Drawn per block.", min_length=1)
+    layout: int = Setting(0, "Another number gives another street.", ge=0)
+
+    @model_validator(mode="after")
+    def _leaves_walls(self) -> "Rows":
+        if self.gap_m > self.frontage_m / 3:
+            refuse("gap_m", "must be at most a third of frontage_m")
+        return self
+
+    def build(self, mobility: Mobility) -> list[Building]:
+        road = mobility.road_box_m()
+        if road is None:
+            raise InputError(f"buildings: rows need a generated road, not '{mobility.kind}'")
+        number = max(1, round((road[2] - road[0]) / self.frontage_m))
+        blocks = []
+        for side, kerb_m in ((-1, road[1]), (1, road[3])):
+            rng = stream(self.layout, "buildings", side)
+            cuts_m, plot_m = np.linspace(road[0], road[2], number + 1, retstep=True)
+            cuts_m[1:-1] += rng.uniform(-0.2, 0.2, number - 1) * plot_m
+            for start_m, end_m in pairwise(cuts_m):
+                gap_m = min(self.gap_m, plot_m / 3) * rng.uniform(0.5, 1.5)
+                front_m = kerb_m + side * (self.setback_m + rng.uniform(0, self.stagger_m))
+                x_m = np.array([start_m, end_m - gap_m])[[0, 1, 1, 0]]
+                y_m = np.array([front_m, front_m + side * self.depth_m])[[0, 0, 1, 1]]
+                height_m = self.height_m * rng.uniform(0.5, 1.5)
+                material = self.materials[rng.integers(len(self.materials))]
+                blocks.append(Building((np.column_stack([x_m, y_m]),), height_m, material))
+        return blocks
+
+
+BUILDINGS = Registry(
+    "buildings",
+    Buildings,
+    {
+        "rows": "netsim.world.buildings.base:Rows",
+        "none": "netsim.world.buildings.base:NoBuildings",
+        "sumo": "netsim.world.buildings.sumo_polygons:SumoPolygons",
+        "geojson": "netsim.world.buildings.geojson:GeoJson",
+    },
+)

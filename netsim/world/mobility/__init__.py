@@ -1,0 +1,1 @@
+"""Sources of moving vehicles: generated roads, scripted fleets and recordings."""
