@@ -1,6 +1,6 @@
 """What a pilot is worth: which candidates to probe now, and how long to wait for the next probe.
 
-Rates are in units of the rate at 20 dB, so that one set of constants serves any ladder.
+Rates are in units of the rate at 20 dB, so that one set of constants serves any MCS table.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from netsim.radio.phy.rates import McsTable
 
 _LOWEST_DB, _HIGHEST_DB, _MOST_HOPE_DB = -60, 120, 15
-_RATE_PER_DB = 0.055  # in the middle of the ladder
+_RATE_PER_DB = 0.055  # in the middle of the MCS table
 _USUAL_COST_S = 1e-4  # a probe's airtime times the load, at which the periods below hold
 _LARGEST_STEP_DB = 5  # a greater change is an event, not wander
 _WANDER_KEPT = 0.75  # from one probe to the next
@@ -44,11 +44,11 @@ class Utility(NamedTuple):
 
 
 class RateUtility:
-    """The prospect of each level, smoothed across the ladder's rungs."""
+    """The prospect of each level, smoothed across the MCS table's steps."""
 
-    def __init__(self, ladder: McsTable) -> None:
+    def __init__(self, mcs_table: McsTable) -> None:
         levels_db = np.arange(_LOWEST_DB, _HIGHEST_DB + 1)
-        rates = ladder.smooth_bps_per_hz(levels_db)
+        rates = mcs_table.smooth_bps_per_hz(levels_db)
         rates = rates / (rates[20 - _LOWEST_DB] or rates[-1])
 
         def gains(by_db: int) -> np.ndarray:

@@ -119,7 +119,7 @@ class Network:
         self.value_bits, self.loss = cqi.value_bits, protocol.report_loss_pct / 100
         keys = [derive(self.seed, purpose) for purpose in ("sweep noise", "cqi noise", "loss")]
         self.loss_key = keys[2]
-        levels = protocol.pilot_samples, self.loss, self.deployment.ladder.outage_db, *cqi.grid
+        levels = protocol.pilot_samples, self.loss, self.deployment.mcs_table.outage_db, *cqi.grid
         self.meter = np.array([(*keys, *levels)], METER)
 
         self.books = self._open_books(setup, seats, len(labelled), bound)
@@ -133,7 +133,7 @@ class Network:
         ]
 
     def _open_books(self, setup: Setup, seats: int, owners: int, bound: Bound | None) -> Books:
-        ladder, traffic = self.deployment.ladder, setup.traffic
+        mcs_table, traffic = self.deployment.mcs_table, setup.traffic
         packets = traffic if isinstance(traffic, Packets) else None
         rules = np.zeros(1, state.RULES)
         rule = rules[0]
@@ -147,17 +147,19 @@ class Network:
             ms_to_ns(packets.deadline_ms) if packets and packets.deadline_ms else NEVER_NS
         )
         for field in ("bandwidth_hz", "margin_up_db", "margin_down_db", "margin_most_db"):
-            rule[field] = getattr(ladder, field)
-        rule["outage_snr"], rule["full_buffer"] = from_db(ladder.outage_db), packets is None
+            rule[field] = getattr(mcs_table, field.replace("margin", "olla"))
+        rule["outage_snr"], rule["full_buffer"] = from_db(mcs_table.outage_db), packets is None
         rule["free_beam"], rule["interference"] = self.free_beam, self.interferes
         # A bound makes no sweep, so without CQI reports it would stay at the lowest rate.
         is_uninformed = bound is not None and self.cqi_period_ns is None
-        rule["exact_rate"] = is_uninformed or not len(ladder.rungs)
+        rule["exact_rate"] = is_uninformed or not len(mcs_table.rates_bps)
         ledgers = np.zeros(len(self.world.sites) if self.shares_airtime else seats, state.LEDGER)
         ledgers["open"] = self.shares_airtime
         return Books(
             rules,
-            np.ascontiguousarray(np.column_stack([ladder.rungs, from_db(ladder.rungs[:, 0])])),
+            np.column_stack(
+                [mcs_table.thresholds_db, mcs_table.rates_bps, from_db(mcs_table.thresholds_db)]
+            ),
             np.zeros(seats, state.LINK),
             np.zeros(seats, state.TALLY),
             np.zeros(seats, np.int64),

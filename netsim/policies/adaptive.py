@@ -88,7 +88,7 @@ class Adaptive(Policy):
         self._winners: dict[Hashable, Counter[Fine]] = defaultdict(Counter)
         self._search, self._utility = (
             HierarchicalSearch(codebook, None, branches=2),
-            RateUtility(deployment.ladder),
+            RateUtility(deployment.mcs_table),
         )
         report_ns = protocol.message_ns(deployment.cqi.value_bits)
         self._probe_s = (protocol.pilot_ns + report_ns) / NS_PER_S
@@ -220,7 +220,11 @@ class Adaptive(Policy):
             prober.note_tried(self._lobe(view.pair))
             for step in _STEPS:
                 prober.forget(step)
-            if self.learn and key != _DIRECT and prober.level_db > self.deployment.ladder.outage_db:
+            if (
+                self.learn
+                and key != _DIRECT
+                and prober.level_db > self.deployment.mcs_table.outage_db
+            ):
                 for context in filter(None, (view.cell, (link.rsu.number, self._lobe(view.pair)))):
                     self._winners[context][pair] += 1
         view.pair = pair
@@ -245,7 +249,7 @@ class Adaptive(Policy):
 
     def _note(self, link: Link, answer: simpy.Event, positions: Positions) -> Process:
         report, row = (yield answer), positions.row_of(link.vehicle)
-        if report and row is not None and report.best_snr_db > self.deployment.ladder.outage_db:
+        if report and row is not None and report.best_snr_db > self.deployment.mcs_table.outage_db:
             features = self._encoder.encode(positions, row, link.rsu.number, report.measured_s)
             self._seen.append((features.take(self._columns[0]), report.snr_db, report.indices))
 

@@ -65,7 +65,7 @@ class Bandit(Tracking):
         return self.adopt(link, report)
 
     def _learn(self, arms: dict[Pair, _Arm], pairs: list[Pair], report: Report) -> None:
-        if report.best_snr_db < self.deployment.ladder.outage_db:
+        if report.best_snr_db < self.deployment.mcs_table.outage_db:
             return  # noise ranks nothing
         for pair, level_db in zip(pairs, report.snr_db.tolist(), strict=True):
             arm = arms[pair]

@@ -74,7 +74,7 @@ class Fingerprint(Tracking):
 
     def _note(self, link: Link, answer: simpy.Event) -> Process:
         report = yield answer
-        if report is None or report.best_snr_db < self.deployment.ladder.outage_db:
+        if report is None or report.best_snr_db < self.deployment.mcs_table.outage_db:
             return
         if cell := cell_of(link, self.cell_m, (report.measured_s - link.now_s) * 1000):
             shares = 10 ** ((report.snr_db - report.best_snr_db) / 10)

@@ -220,7 +220,7 @@ class NrSsb(Policy):
         period_ms = max(self.deployment.cqi.period_ms or 0, _SHORTEST_INDICATION_MS)
         instances, last = 0, -math.inf
         while True:
-            yield vehicle.next_cqi(below_db=self.deployment.ladder.outage_db)
+            yield vehicle.next_cqi(below_db=self.deployment.mcs_table.outage_db)
             period = vehicle.now_s * 1000 // period_ms
             if period == last:
                 continue

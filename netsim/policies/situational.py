@@ -84,7 +84,7 @@ class Situational(Policy):
                 f"report: {len(self._pairs)} pairs are too many to learn from in full; "
                 f"ask for the strongest {MOST_REPORTED} or fewer"
             )
-        self._outage_db = self.deployment.ladder.outage_db
+        self._outage_db = self.deployment.mcs_table.outage_db
         self._encoder = Encoder(self.deployment.sites, self.neighbours)
         self._columns = self._encoder.columns(self.features)[None]
         self._ranker: Ranker | None = None

@@ -36,7 +36,7 @@ class Tracking(Policy):
         self.neighbours = cache(self._neighbours)
 
     def run(self, link: Link) -> Process:
-        outage_db = self.deployment.ladder.outage_db
+        outage_db = self.deployment.mcs_table.outage_db
         peak_db = searched_s = -math.inf
         while True:
             since_ms = (link.now_s - searched_s) * 1000

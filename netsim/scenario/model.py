@@ -47,7 +47,7 @@ class ScenarioModel:
             scenario.radio,
             scenario.protocol,
             scenario.cqi,
-            scenario.rate.ladder(scenario.radio),
+            scenario.rate.mcs_table(scenario.radio),
         )
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:

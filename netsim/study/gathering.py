@@ -98,9 +98,7 @@ def _pieces(study: Study, store: Store, name: str, batches: dict[Run, int]) -> I
                 keys["batch"] = pa.scalar(batches.get(run), pa.int64())
         own = {
             f"{column}_recorded" if column in keys else column: (
-                table[column].cast(kind)
-                if column in table.column_names
-                else pa.nulls(rows, kind)
+                table[column].cast(kind) if column in table.column_names else pa.nulls(rows, kind)
             )
             for column, kind in types.items()
         }

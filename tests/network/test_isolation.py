@@ -17,7 +17,7 @@ TRACED = {"duration_s": 0.3, "channel": "ray_traced"}
 DEEDS = {
     "sites": "deployment.sites[0] = deployment.sites[0].model_copy(update={'x_m': 30})",
     "rings": "for building in deployment.buildings: building.rings_m[0][:] += 500",
-    "rates": "deployment.ladder.rungs[:, 1] /= 2",
+    "rates": "deployment.mcs_table.rates_bps[:] /= 2",
     "panels": "codebook.rsu.antenna.panels_deg[0] = 180",
     "weights": "codebook.table.weights[:] = 0",
     "ends": "codebook.rsu = codebook.vehicle",

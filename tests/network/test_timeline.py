@@ -103,7 +103,7 @@ def test_settling_slot_by_slot_equals_settling_in_bulk(overrides):
 @pytest.mark.parametrize("rate", ["mcs", "shannon"])
 def test_no_slot_carries_more_than_its_best_pair_could(rate):
     simulation = build(STREET, {"rate": rate, "duration_s": 0.19})
-    rungs, sent, excess = simulation.setup.deployment.ladder.rungs, {}, []
+    table, sent, excess = simulation.setup.deployment.mcs_table, {}, []
 
     def look(network):
         step = (network.settled_ns - 1) // network.step_ns
@@ -112,8 +112,8 @@ def test_no_slot_carries_more_than_its_best_pair_could(rate):
             sent[visit] = int(visit.tally["bits"])
             if bits:
                 snr = float(network.block.spans[visit.line, step]["best_snr"]) * 1.0001
-                usable_bps = rungs[rungs[:, 0] <= 10 * np.log10(snr), 1]
-                most_bps = usable_bps.max(initial=0) if len(rungs) else 400e6 * np.log2(1 + snr)
+                usable_bps = table.rates_bps[table.thresholds_db <= 10 * np.log10(snr)]
+                most_bps = usable_bps.max(initial=0) if rate == "mcs" else 400e6 * np.log2(1 + snr)
                 excess.append(bits - most_bps * 125e-6)
 
     each_slot(simulation, look)

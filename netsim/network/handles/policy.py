@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import typing
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -43,7 +44,12 @@ class Deployment:
     radio: Radio
     protocol: Protocol
     cqi: Cqi
-    ladder: McsTable
+    mcs_table: McsTable
+
+    @property
+    def ladder(self) -> McsTable:
+        """`mcs_table`, by the name that netsim 0.1 documented."""
+        return self.mcs_table
 
     def for_policy(self) -> Deployment:
         """A copy through which one policy can change nothing for the others, or the network."""
@@ -52,7 +58,7 @@ class Deployment:
             sites=list(self.sites),
             buildings=list(self.buildings),
             codebook=self.codebook.for_policy(),
-            ladder=self.ladder._replace(rungs=self.ladder.rungs.copy()),
+            mcs_table=deepcopy(self.mcs_table),
         )
 
 

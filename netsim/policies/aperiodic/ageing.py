@@ -26,11 +26,11 @@ class AgeingLearner:
 
     def __init__(self, policy: Aperiodic, use_cqi: bool) -> None:
         self.policy, deployment = policy, policy.deployment
-        ladder, cqi = deployment.ladder, deployment.cqi
-        self.ladder = ladder
+        mcs_table, cqi = deployment.mcs_table, deployment.cqi
+        self.mcs_table = mcs_table
         low_db, high_db = cqi.low_db, cqi.high_db
-        if len(ladder.rungs):
-            low_db, high_db = ladder.rungs[[0, -1], 0] + [-_CQI_MARGIN_DB, _CQI_MARGIN_DB]
+        if len(mcs_table.rates_bps):
+            low_db, high_db = mcs_table.thresholds_db[[0, -1]] + [-_CQI_MARGIN_DB, _CQI_MARGIN_DB]
         reach_m = max(site.reach_m for site in deployment.sites)
         self.model = Ageing(
             np.radians(policy.widths_deg),
@@ -86,7 +86,9 @@ class AgeingLearner:
             from_s, age_s = age_s, link.now_s - start_s
             if training and planned and (sent_s := link.data_s - data_s) > 0:
                 sent = link.acknowledged_bits - bits
-                self.model.note_rate(held, from_s, age_s, sent / sent_s / self.ladder.bandwidth_hz)
+                self.model.note_rate(
+                    held, from_s, age_s, sent / sent_s / self.mcs_table.bandwidth_hz
+                )
                 bits, data_s = bits + sent, link.data_s
             if self.review_ms and (cqi_db := link.cqi_db) is not None:
                 if training and before and not review:
@@ -105,7 +107,7 @@ class AgeingLearner:
         """
         model, load = self.model, link.rsu.load
         levels_db = [review.cqi_db + gain_db for gain_db in (0, *model.gains_db(review).tolist())]
-        now, *rates = self.ladder.smooth_bps_per_hz(levels_db).tolist()
+        now, *rates = self.mcs_table.smooth_bps_per_hz(levels_db).tolist()
         gains, price = [rate - now for rate in rates], 2 * load * model.mean_rate
         due = [
             overdue or gain * review.age_s > cost_s * price

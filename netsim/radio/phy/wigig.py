@@ -3,7 +3,7 @@
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.radio.block import Radio
-from netsim.radio.phy.rates import Stepped
+from netsim.radio.phy.rates import TabledRate
 
 CHANNEL_MHZ = 2160
 _BAND_GHZ = 57, 71
@@ -17,14 +17,14 @@ _NOISE_DBM = Radio(bandwidth_mhz=CHANNEL_MHZ, noise_figure_db=10).noise_dbm
 CONTROL_SNR_DB = _SCHEMES[0][1] - _NOISE_DBM
 
 
-class WigigRates(Stepped):
+class WigigRates(TabledRate):
     """802.11ad's MCS 0 to 12, each from the SINR at which the standard's receiver must work."""
 
     fixed_overhead_pct: float = Setting(
         0, "Data time lost to preambles, acknowledgements and gaps.", ge=0, lt=100
     )
 
-    def rungs(self, radio: Radio) -> list[tuple[float, float]]:
+    def schemes(self, radio: Radio) -> list[tuple[float, float]]:
         low_ghz, high_ghz = _BAND_GHZ
         if radio.bandwidth_mhz != CHANNEL_MHZ or not low_ghz <= radio.carrier_ghz <= high_ghz:
             raise InputError(
