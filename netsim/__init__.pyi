@@ -9,8 +9,8 @@ from netsim.base.settings import Setting as Setting
 from netsim.network.access.association import Association as Association
 from netsim.network.access.visit import Visit as Visit
 from netsim.network.clock import Process as Process
+from netsim.network.deployment import Deployment as Deployment
 from netsim.network.handles.link import Link as Link
-from netsim.network.handles.policy import Deployment as Deployment
 from netsim.network.handles.policy import Model as Model
 from netsim.network.handles.policy import Policy as Policy
 from netsim.network.handles.policy import Training as Training

@@ -16,9 +16,10 @@ from simpy.events import EventPriority
 from netsim.base.errors import InputError
 from netsim.base.seeds import derive
 from netsim.base.units import NS_PER_S
-from netsim.network.clock import SAMPLE
+from netsim.network.clock import SAMPLING
 from netsim.network.handles.link import Link
-from netsim.network.setup import Recording, Setup
+from netsim.network.recorder import Recording
+from netsim.network.setup import Setup
 from netsim.network.simulation import Simulation
 from netsim.policies.aperiodic.agent import OBSERVED, Action, AgentPolicy, Observation, observation
 from netsim.scenario.checks import check_world
@@ -32,7 +33,7 @@ __all__ = ["AgentPolicy", "BeamwidthEnv"]
 
 _LABEL = "agent"
 # An answer comes before all else at its instant, so events run in the order that `act` gives.
-_ANSWER = EventPriority(SAMPLE - 1)
+_ANSWER = EventPriority(SAMPLING - 1)
 _MOST_EMPTY_EPISODES = 100
 _TRACE_STRETCHES = 1 << 16
 
@@ -146,7 +147,7 @@ class BeamwidthEnv(gymnasium.Env[Observation, np.ndarray]):
         goes_on, bits = self._advance(), self._policy.new_bits()
         seen, info = self._news(clock.now_ns - start_ns, bits)
         if not goes_on and self._simulation.recording.best_pairs:
-            info["metrics"] = policy_metrics(self._simulation.agents[0])
+            info["metrics"] = policy_metrics(self._simulation, self._simulation.networks[0])
         return seen, bits / 1e6, False, not goes_on, info
 
     def _begin(self, built: ScenarioModel, setup: Setup, is_judged: bool) -> bool:

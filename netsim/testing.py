@@ -12,7 +12,7 @@ import pandas as pd
 
 from netsim.base.errors import InputError, PolicyError, suggest
 from netsim.learning.model_file import TrainedModel
-from netsim.network.handles.actor import Actor
+from netsim.network.handles.actor import Actor, LinkEnd
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Policy, settings_model
 from netsim.network.handles.rsu import Rsu
@@ -100,7 +100,7 @@ def _underscored(source: str) -> list[tuple[ast.Attribute, bool]]:
 
 @cache
 def _hidden_names() -> set[str]:
-    classes = Actor, Link, Rsu, Vehicle, Codebook, BeamSet, Beam
+    classes = Actor, LinkEnd, Link, Rsu, Vehicle, Codebook, BeamSet, Beam
     return {n.attr for c in classes for n, own in _underscored(inspect.getsource(c)) if own}
 
 

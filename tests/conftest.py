@@ -28,10 +28,15 @@ def shared():
 def fixed_types(monkeypatch):
     """Fails if a `fixed_kernel` is called with two sets of types, in this test or across them."""
     from netsim.network.control import measuring
-    from netsim.network.mac import airtime as ledger
-    from netsim.network.mac import slots
+    from netsim.network.mac import airtime, slots
 
-    kernels = ledger.book, measuring.measure_sweep, measuring.measure_cqis, slots.settle
+    kernels = (
+        airtime.book,
+        measuring.measure_sweep,
+        measuring.measure_cqis,
+        measuring.deliver_cqis,
+        slots.advance_slots,
+    )
     for kernel in kernels:
         monkeypatch.setattr(kernel, "entry", kernel.dispatcher)
     yield

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from netsim import load_scenario
 from netsim.base.errors import InputError
-from netsim.network.setup import Recording
+from netsim.network.recorder import Recording
 from netsim.network.simulation import Simulation
 from netsim.scenario.checks import check_world
 from netsim.scenario.model import ScenarioModel, run_seed
@@ -185,9 +185,11 @@ def test_invariants(recordings, tree):
 
     measured_ns = simulation.setup.duration_ns - simulation.setup.warmup_ns
     for network in simulation.networks:
-        spent_ns = network.books.spent_ns
+        spent_ns = network.mac.state.spent_ns
         assert spent_ns.min() >= 0
-        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.recorder.tallies)
+        assert spent_ns[:, 3].sum() == sum(
+            one.counters["data_ns"] for one in network.recorder.visits
+        )
         if scenario.protocol.airtime == "per_rsu":
             assert spent_ns.sum() == measured_ns * len(scenario.rsus)
 

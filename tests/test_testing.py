@@ -40,7 +40,7 @@ class SeedsTheModule(Unseeded):
 
 class Peeks(Jitters):
     def draw(self, link):
-        return link._visit.span()["best_snr"] % 1
+        return link._network.mac.channel(0)["best_snr"] % 1
 
 
 class FitsAtRandom(Exhaustive):
@@ -78,7 +78,7 @@ class Empty(Policy):
     [
         (Unseeded, "different .* with the same seed"),
         (SeedsTheModule, "different .* with the same seed"),
-        (Peeks, "private `_visit` in Peeks.draw"),
+        (Peeks, "private `_network` in Peeks.draw"),
         (FitsAtRandom, "two different 'weights'"),
         (ChangesItsModel, "in load: .*read-only"),
         (Misspelt, "Did you mean 'period_ms'"),

@@ -1,7 +1,7 @@
 """Small timelines for tests of the network."""
 
 from netsim import Policy, load_scenario
-from netsim.network.setup import Recording
+from netsim.network.recorder import Recording
 from netsim.network.simulation import Simulation
 from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.study.replication import tables_of

@@ -1,11 +1,14 @@
 """Numba decorators with netsim's options, and a kernel cache addressed by content."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from llvmlite import ir
 from numba import extending
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserWideCacheLocator
 from numba.core.ccallback import CFunc
@@ -80,8 +83,22 @@ def callback(function: Callable[..., float], inputs: int) -> Any:
     return compiled
 
 
+def _is_interpreted(function: Callable[..., Any]) -> bool:
+    """With NETSIM_INTERPRET=1 the network's kernels run as Python, for a debugger."""
+    return bool(os.environ.get("NETSIM_INTERPRET")) and "netsim.network" in function.__module__
+
+
+def _with_attributes(value: Any) -> Any:
+    """Arrays of records whose fields read as attributes, as they do in compiled code."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*map(_with_attributes, value))
+    return value.view(np.recarray) if isinstance(value, np.ndarray) and value.dtype.names else value
+
+
 def kernel(function: F) -> F:
     """Compile an entry point that allocates nothing, and so needs no reference counting."""
+    if _is_interpreted(function):
+        return cast(F, wraps(function)(lambda *given: function(*map(_with_attributes, given))))
     return cast(F, _cached(numba.njit(**_OPTIONS)(function), function))
 
 
@@ -91,6 +108,8 @@ def fixed_kernel(function: F) -> F:
     Numba's look at the argument types costs more than a short kernel, so it is taken only once.
     """
     dispatcher: Any = kernel(function)
+    if _is_interpreted(function):
+        return dispatcher
 
     def first_call(*arguments: Any) -> Any:
         call.entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
@@ -114,3 +133,19 @@ def inlined(function: F) -> F:
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's `intrinsic`: `typer` returns a signature and the function that emits its code."""
     return cast(Callable[..., Any], extending.intrinsic(typer))
+
+
+@intrinsic
+def _call(_: Any, address: Any, inputs: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * len(inputs))
+        values = [builder.extract_value(args[1], index) for index in range(len(inputs))]
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+
+    return numba.float64(numba.int64, numba.types.UniTuple(numba.float64, len(inputs))), build
+
+
+@kernel
+def call_address(address: int, inputs: tuple[float, ...]) -> float:
+    """Call a `callback`. Passing the function itself to a kernel would defeat the cache."""
+    return _call(address, inputs)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.base.seeds import derive
 from netsim.base.units import NS_PER_S, to_db
-from netsim.network.control.measuring import METER, measure_sweep
+from netsim.network.control.measuring import measure_sweep, measurement_config
 from netsim.network.messages import Positions
 from netsim.network.protocol import ms_to_ns
-from netsim.network.sensing.positions import Positioning, Reporter, heard_within
+from netsim.network.sensing.positions import Positioning, Receivers, heard_within
 from netsim.radio.block import ChannelSampler
 from netsim.radio.power import sweep_snrs
 from netsim.scenario.model import ScenarioModel
@@ -36,21 +35,20 @@ def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapsho
     scenario, codebook = built.scenario, built.deployment.codebook
     sampler = ChannelSampler(world, scenario.channel, scenario.radio, codebook, seed)
     pairs, step_ns = np.array(codebook.pairs()), scenario.channel.step_ns
-    levels = scenario.protocol.pilot_samples, 0, 0, *scenario.cqi.grid
-    meter = np.array([(derive(seed, "sweep noise"), 0, 0, *levels)], METER)
+    config = measurement_config(built.deployment, seed)
     snrs, best = np.empty(len(pairs)), np.empty(1, np.int64)
     steps = -(-scenario.whole_slots_ns(scenario.duration_s) // step_ns)
     for first in range(0, steps, _BLOCK_STEPS):
         block = sampler.block(first, min(_BLOCK_STEPS, steps - first))
-        for step, line in np.argwhere(block.spans["in_reach"].T).tolist():
-            time_ns, vehicle = (first + step) * step_ns, int(block.vehicles[line])
-            span, reported_db = block.spans[line, step], np.empty(len(pairs))
+        for step, link_index in np.argwhere(block.channels["in_reach"].T).tolist():
+            time_ns, vehicle = (first + step) * step_ns, int(block.vehicles[link_index])
+            channel, reported_db = block.channels[link_index, step], np.empty(len(pairs))
             measure_sweep(
-                meter, block.arrays, block.spans, line, step, pairs, vehicle, time_ns,
+                config, block.arrays, block.channels, link_index, step, pairs, vehicle, time_ns,
                 snrs, _NO_FIELDS, best, reported_db,
             )  # fmt: skip
-            sweep_snrs(block.arrays, span, pairs, snrs, _NO_FIELDS)
-            rsu, blocked = int(block.rsus[line]), bool(span["sight"])
+            sweep_snrs(block.arrays, channel, pairs, snrs, _NO_FIELDS)
+            rsu, blocked = int(block.rsus[link_index]), bool(channel["sight"])
             yield Snapshot(time_ns, vehicle, rsu, blocked, to_db(snrs), reported_db)
 
 
@@ -58,7 +56,7 @@ class Listener:
     """The position reports that RSUs hold at a snapshot. The receiver always sends its own."""
 
     def __init__(self, world: World, settings: Positioning, seed: int) -> None:
-        self._world, self._reporter = world, Reporter(world, settings, seed)
+        self._world, self._reporter = world, Receivers(world, settings, seed)
         self._period_ns, self._delay_ns = ms_to_ns(settings.period_ms), ms_to_ns(settings.delay_ms)
         self._fix_ns, self._round = -1, np.empty(0)
 

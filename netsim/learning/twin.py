@@ -7,7 +7,7 @@ import numpy as np
 
 from netsim.base.seeds import stream
 from netsim.base.units import to_db
-from netsim.network.handles.policy import Deployment
+from netsim.network.deployment import Deployment
 from netsim.network.messages import Positions
 from netsim.radio.block import ChannelSampler
 from netsim.radio.channels.ray_traced import RayTraced
@@ -67,8 +67,8 @@ class Twin:
         snrs = np.zeros((len(scenes), len(pairs)))
         for first in range(0, len(scenes), _SCENES_AT_ONCE):
             block = sampler.block(first, min(_SCENES_AT_ONCE, len(scenes) - first))
-            for line, step in np.argwhere(block.spans["in_reach"]).tolist():
+            for line, step in np.argwhere(block.channels["in_reach"]).tolist():
                 sweep_snrs(
-                    block.arrays, block.spans[line, step], pairs, snrs[first + step], no_fields
+                    block.arrays, block.channels[line, step], pairs, snrs[first + step], no_fields
                 )
         return to_db(snrs)

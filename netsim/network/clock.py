@@ -10,9 +10,9 @@ from simpy.events import NORMAL, Event, EventPriority
 
 Process = Generator[simpy.Event, Any, Any]
 
-# At one instant: results are sampled, the channel moves on, vehicles come and go, position reports
+# At one instant: results are sampled, the channel moves on, vehicles come and go, sensors' readings
 # land; only then do the networks and policies act.
-SAMPLE, CHANNEL, ROAD, POSITIONS = (EventPriority(order) for order in range(-4, 0))
+SAMPLING, CHANNEL, ROAD, SENSING = (EventPriority(order) for order in range(-4, 0))
 LAST = EventPriority(NORMAL + 1)  # once all else of the instant has run its course
 
 

@@ -16,12 +16,12 @@ ReportForm = int | Literal["all", "complex"]
 class Report:
     """A vehicle's answer to a sweep: noisy, quantised, and late by the time it is read."""
 
-    swept: Pairs
+    swept: Pairs  # as they were asked for
     indices: np.ndarray  # into `swept`: the K strongest, best first, or all of them in order
     snr_db: np.ndarray  # one for each of `indices`
     best: Pair
     best_snr_db: float
-    measured_s: float
+    measured_s: float  # when the pilots began
     fields: np.ndarray | None  # complex gain over the noise amplitude, if "complex" was asked
     interference_db: float = 0.0  # the SNR less the SINR of the link's recent data
 
@@ -69,6 +69,10 @@ class Positions:
         reports["x_m"] += ahead_m * np.cos(reports["heading_rad"])
         reports["y_m"] += ahead_m * np.sin(reports["heading_rad"])
         return replace(self, reports=reports, time_s=time_s)
+
+    def senders(self) -> list[int]:
+        """The numbers of the vehicles that have reported."""
+        return self.reports["vehicle"].tolist()
 
     def row_of(self, vehicle: int) -> int | None:
         """Where a vehicle stands in `reports`; None if it has sent nothing."""

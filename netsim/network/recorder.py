@@ -1,54 +1,56 @@
 """What one network keeps for the results. It sees the truth, and tells no policy."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netsim.base.jit import kernel
-from netsim.network.mac.slots import SAME_SNR
-from netsim.network.mac.state import TALLY, USE_NAMES
-from netsim.network.messages import Pairs
-from netsim.network.setup import Recording
+from netsim.network.clock import Clock
+from netsim.network.mac.counters import SAME_SNR
+from netsim.network.mac.mac import Mac
+from netsim.network.mac.state import LINK_COUNTERS, MacState
 from netsim.radio.power import pair_snr, sweep_snrs
 
-if TYPE_CHECKING:
-    from netsim.network.access.visit import Visit
-    from netsim.network.handles.link import Link
-    from netsim.network.network import Agent, Network
 
-_RECORDABLE = int, float, str, np.integer, np.floating, np.bool_, type(None)
+@dataclass(frozen=True)
+class Recording:
+    """What to keep beyond the totals."""
 
+    sample_ns: int | None = None  # the time series' period
+    events_until_ns: int = 0
+    decisions: bool = False
+    # Without it no best pair is sought: bits and airtime hold, but nothing that needs the best.
+    best_pairs: bool = True
+
+
+# A UE's counters since its previous row, and its state in the last slot before `time_ns`.
 _SUMS = "bits", "slots", "outage_slots", "backlog_slots", "capacity_bits", "dropped_bits"
-# A link's state in the last slot before `time_ns`, and its sums since its previous sample.
-SAMPLE = np.dtype(
+TIME_SERIES_ROW = np.dtype(
     [
         *((name, "i8") for name in ("time_ns", *_SUMS)),
-        *((name, "i4") for name in ("owner", "vehicle", "rsu", "rsu_beam", "vehicle_beam")),
+        *((name, "i4") for name in ("policy_index", "vehicle", "rsu", "rsu_beam", "vehicle_beam")),
         *((name, "f4") for name in ("snr", "best_snr", "rsu_azimuth_rad", "rsu_half_width_rad")),
         ("blocked", "?"),
     ]
 )
 
 
-class Stay(NamedTuple):
-    """A finished visit."""
-
-    owner: int
+class FinishedVisit(NamedTuple):
+    policy_index: int
     vehicle: int
-    start_ns: int
-    end_ns: int
+    start_ns: int  # or the end of the warm-up
     handovers: int
     ping_pongs: int
-    queued_bits: int
+    queued_bits: int  # when it ended
+    counters: np.void  # LINK_COUNTERS
 
 
 class Event(NamedTuple):
     """A booking of airtime, or an instant in a link's life."""
 
-    owner: int
-    event: str
+    policy_index: int
+    event: str  # a use of airtime, "join", "leave" or "use"
     start_ns: int
     end_ns: int
     airtime_ns: int  # less than the span where it was cut into pieces
@@ -59,7 +61,7 @@ class Event(NamedTuple):
 class Decision(NamedTuple):
     """A call of `Link.use`, beside the truth at that moment. An off-grid beam is -1."""
 
-    owner: int
+    policy_index: int
     time_ns: int
     vehicle: int
     rsu: int
@@ -73,9 +75,24 @@ class Decision(NamedTuple):
     position_s: float  # likewise for the vehicle's last position report
 
 
+@dataclass(slots=True)
+class PolicyCounters:
+    """What one policy has done, over all its links."""
+
+    sweeps: int = 0
+    sweep_pilots: int = 0
+    sweep_wait_ns: int = 0  # from asking for each sweep to its start
+    predictions: int = 0
+    top1_hits: int = 0  # predictions whose first pair was the best
+    topk_hits: int = 0  # and those of which any was
+
+
 class Recorder:
-    def __init__(self, network: Network, recording: Recording) -> None:
-        self._network, self._recording = network, recording
+    def __init__(
+        self, clock: Clock, mac: Mac, recording: Recording, beams: tuple[int, int]
+    ) -> None:
+        """`beams` counts the codebook's at each end."""
+        self._clock, self._mac, self.recording, self._beams = clock, mac, recording, beams
         self.events_until_ns = recording.events_until_ns
         self.events: list[Event] = []
         self.decisions: list[Decision] = []
@@ -83,141 +100,91 @@ class Recorder:
         self.restart()
 
     def restart(self) -> None:
-        """Forget what metrics are made from."""
-        books = self._network.books
-        self.stays: list[Stay] = []
-        self.tallies: list[np.void] = []
-        self.samples = [np.empty(0, SAMPLE)]
-        # [owner, (predictions, those right at the first try, those right at any)]
-        self.predictions = np.zeros((len(books.spent_ns), 3), np.int64)
-        self._sampled = np.zeros(len(books.links), TALLY)
+        """Forget what metrics are made from, as at the end of a warm-up."""
+        self.visits: list[FinishedVisit] = []
+        self.time_series = [np.empty(0, TIME_SERIES_ROW)]
+        self.policies = [PolicyCounters() for _ in self._mac.state.spent_ns]
+        self._sampled = np.zeros(len(self._mac.orders), LINK_COUNTERS)
 
-    def sample(self, seats: list[int]) -> None:
-        """Add a row to the time series for each of `seats`."""
-        network = self._network
-        if self._recording.sample_ns is None or not seats:
+    def sample(self, ue_indices: list[int]) -> None:
+        """Add a row to the time series for each of these UEs."""
+        if self.recording.sample_ns is None or not ue_indices:
             return
-        network.settle()
-        rows, books = np.empty(len(seats), SAMPLE), network.books
+        mac, rows = self._mac, np.empty(len(ue_indices), TIME_SERIES_ROW)
+        rows["time_ns"] = self._clock.now_ns - self._clock.now_ns % mac.slot_ns
         count = _sample(
-            books.links, books.tallies, network.block.arrays.beams, np.array(seats),
-            self._sampled, network.settled_ns, rows,
-        )  # fmt: skip
-        self.samples.append(rows[:count])
-
-    def departure(self, visit: Visit) -> None:
-        self.sample([visit.seat])
-        self._sampled[visit.seat] = 0
-        if visit.tally["slots"]:
-            times_ns = visit.start_ns, self._network.clock.now_ns
-            queued_bits = int(visit.state["queued_bits"] + visit.state["unfinished_bits"])
-            counts = visit.handovers, visit.ping_pongs, queued_bits
-            self.stays.append(Stay(visit.agent.owner, visit.vehicle, *times_ns, *counts))
-            self.tallies.append(tally := visit.tally.copy())
-            if tally["carried_bits"]:
-                # Clearing what the warm-up left queued must not earn more than was offered since.
-                excess = max(tally["bits"] + tally["carried_bits"] - tally["offered_bits"], 0)
-                for name in "bits", "offered_bits", "carried_bits":
-                    tally[name] -= excess
-
-    def booking(self, agent: Agent, rsu: int, link: Link | None, use: int, *times_ns: int) -> None:
-        """`times_ns` are its start, end and length."""
-        start_ns, end_ns, length_ns = times_ns
-        vehicle = -1 if link is None else link.vehicle
-        self.events.append(
-            Event(agent.owner, USE_NAMES[use], start_ns, end_ns, length_ns, rsu, vehicle)
+            mac.state, mac.block.arrays.beams, np.array(ue_indices), self._sampled, rows
         )
+        self.time_series.append(rows[:count])
 
-    def event(self, visit: Visit, name: str) -> None:
-        now_ns = self._network.clock.now_ns
-        if now_ns < self.events_until_ns:
-            self.events.append(
-                Event(visit.agent.owner, name, now_ns, now_ns, 0, visit.rsu, visit.vehicle)
+    def departure(self, ue_index: int, start_ns: int, handovers: int, ping_pongs: int) -> None:
+        self.sample([ue_index])
+        self._sampled[ue_index] = 0
+        ue, counters = self._mac.state.ues[ue_index], self._mac.state.counters[ue_index].copy()
+        if counters["carried_bits"]:
+            # Clearing what the warm-up left queued must not earn more than was offered since.
+            excess = max(counters["bits"] + counters["carried_bits"] - counters["offered_bits"], 0)
+            for name in "bits", "offered_bits", "carried_bits":
+                counters[name] -= excess
+        if counters["slots"]:
+            whose = int(ue["policy_index"]), int(ue["vehicle"])
+            queued_bits = int(ue["queued_bits"] + ue["unfinished_bits"])
+            self.visits.append(
+                FinishedVisit(*whose, start_ns, handovers, ping_pongs, queued_bits, counters)
             )
 
-    def decision(self, link: Link, numbers: tuple[int, int]) -> None:
-        if self.events_until_ns:
-            self.event(link._visit, "use")
-        if not self._recording.decisions:
-            return
-        network, feed = self._network, link._agent.feed
-        span = link._visit.span()
-        sizes = len(link.codebook.rsu), len(link.codebook.vehicle)
-        rsu_beam, vehicle_beam = (
-            n if n < size else -1 for n, size in zip(numbers, sizes, strict=True)
-        )
-        heard = feed and feed.heard_by(link.rsu.number)
-        self.decisions.append(
-            Decision(
-                link._agent.owner,
-                network.clock.now_ns,
-                link.vehicle,
-                link.rsu.number,
-                rsu_beam,
-                vehicle_beam,
-                pair_snr(network.block.arrays, span, *numbers),
-                int(span["best_rsu_beam"]),
-                int(span["best_vehicle_beam"]),
-                float(span["best_snr"]),
-                link._report.measured_s if link._report else np.nan,
-                heard.time_s if heard and heard.row_of(link.vehicle) is not None else np.nan,
-            )
-        )
+    def event(self, ue_index: int, name: str) -> None:
+        if (now_ns := self._clock.now_ns) < self.events_until_ns:
+            policy_index, vehicle, rsu = self._whose(ue_index)
+            self.events.append(Event(policy_index, name, now_ns, now_ns, 0, rsu, vehicle))
 
-    def prediction(self, link: Link, pairs: Pairs, numbers: np.ndarray, ahead_ns: int) -> None:
-        """Score `numbers` after `ahead_ns`. Holding `pairs` keeps off-grid beams alive."""
-        network = self._network
-        if not self._recording.best_pairs or not link.is_open:
-            return
-        if ahead_ns:
-            network.clock.call_at(
-                network.clock.now_ns + ahead_ns, self.prediction, link, pairs, numbers, 0
-            )
-            return
-        span = link._visit.span()
-        snrs = np.empty(len(numbers))
-        sweep_snrs(network.block.arrays, span, numbers, snrs, np.empty(0, np.complex128))
-        right = snrs >= SAME_SNR * span["narrow_snr"]
-        self.predictions[link._agent.owner] += 1, right[0], right.any()
+    def decision(
+        self, ue_index: int, beams: tuple[int, int], report_s: float, position_s: float
+    ) -> None:
+        (policy_index, vehicle, rsu), channel = self._whose(ue_index), self._mac.channel(ue_index)
+        listed = [
+            beam if beam < size else -1 for beam, size in zip(beams, self._beams, strict=True)
+        ]
+        snr = pair_snr(self._mac.block.arrays, channel, *beams)
+        best = channel[["best_rsu_beam", "best_vehicle_beam", "best_snr"]].item()
+        what = policy_index, self._clock.now_ns, vehicle, rsu, *listed, snr, *best
+        self.decisions.append(Decision._make([*what, report_s, position_s]))
 
-    def record(self, link: Link, values: dict[str, float | str]) -> None:
-        if taken := {"policy", "time_s", "vehicle", "owner", "replication"} & set(values):
-            raise ValueError(f"the records table has its own column '{min(taken)}'")
-        for name, value in values.items():
-            if not isinstance(value, _RECORDABLE):
-                raise TypeError(f"'{name}' is a {type(value).__name__}, not a number or text")
-        if not link._agent.policy.is_training:
-            row = {"owner": link._agent.owner, "time_s": link.now_s, "vehicle": link.vehicle}
-            self.records.append(row | values)
+    def prediction(self, ue_index: int, pairs: np.ndarray) -> None:
+        """Score pairs, likeliest first, against the best one now."""
+        channel, snrs = self._mac.channel(ue_index), np.empty(len(pairs))
+        sweep_snrs(self._mac.block.arrays, channel, pairs, snrs, np.empty(0, np.complex128))
+        is_best = snrs >= SAME_SNR * channel["narrow_snr"]
+        counters = self.policies[self._mac.orders[ue_index]["policy_index"]]
+        counters.predictions += 1
+        counters.top1_hits += bool(is_best[0])
+        counters.topk_hits += bool(is_best.any())
+
+    def _whose(self, ue_index: int) -> tuple[int, int, int]:
+        return self._mac.orders[ue_index][["policy_index", "vehicle", "rsu"]].item()
 
 
 @kernel
 def _sample(
-    links: np.ndarray,
-    tallies: np.ndarray,
-    beams: np.ndarray,
-    seats: np.ndarray,
-    sampled: np.ndarray,
-    now_ns: int,
-    rows: np.ndarray,
+    mac: MacState, beams: np.ndarray, ue_indices: np.ndarray, sampled: np.ndarray, rows: np.ndarray
 ) -> int:
-    """Fill a row for each seat that has had a slot since its last; returns how many."""
+    """Fill a row for each UE that has had a slot since its last; returns how many."""
     count = 0
-    for seat in seats:
-        link, tally, row = links[seat], tallies[seat], rows[count]
-        before = sampled[seat]
-        row.bits, row.slots = tally.bits - before.bits, tally.slots - before.slots
-        row.outage_slots = tally.outage_slots - before.outage_slots
-        row.backlog_slots = tally.backlog_slots - before.backlog_slots
-        row.capacity_bits = tally.capacity_bits - before.capacity_bits
-        row.dropped_bits = tally.dropped_bits - before.dropped_bits
-        sampled[seat] = tally
-        row.time_ns, row.owner, row.vehicle, row.rsu = now_ns, link.owner, link.vehicle, link.rsu
-        row.rsu_beam, row.vehicle_beam = link.rsu_beam, link.vehicle_beam
-        row.snr, row.best_snr, row.blocked = link.snr, link.best_snr, link.blocked
+    for ue_index in ue_indices:
+        ue, row = mac.ues[ue_index], rows[count]
+        now, before = mac.counters[ue_index], sampled[ue_index]
+        row.bits, row.slots = now.bits - before.bits, now.slots - before.slots
+        row.outage_slots = now.outage_slots - before.outage_slots
+        row.backlog_slots = now.backlog_slots - before.backlog_slots
+        row.capacity_bits = now.capacity_bits - before.capacity_bits
+        row.dropped_bits = now.dropped_bits - before.dropped_bits
+        sampled[ue_index] = now
+        row.policy_index, row.vehicle, row.rsu = ue.policy_index, ue.vehicle, ue.rsu
+        row.rsu_beam, row.vehicle_beam = ue.rsu_beam, ue.vehicle_beam
+        row.snr, row.best_snr, row.blocked = ue.snr, ue.best_snr, ue.blocked
         row.rsu_azimuth_rad = row.rsu_half_width_rad = np.nan
-        if link.rsu_beam >= 0:
-            beam = beams[2 * link.rsu_beam]
+        if ue.rsu_beam >= 0:
+            beam = beams[2 * ue.rsu_beam]
             row.rsu_azimuth_rad, row.rsu_half_width_rad = beam.azimuth_rad, beam.half_width_rad
         count += row.slots > 0
     return count

@@ -1,12 +1,13 @@
-"""Everything that a timeline is built from."""
+"""Everything that a simulation is built from, but for its policies."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from netsim.network.access.association import Association
-from netsim.network.handles.policy import Deployment, Policy
+from netsim.network.deployment import Deployment
 from netsim.network.mac.schedulers import Scheduler
 from netsim.network.mac.traffic import Traffic
+from netsim.network.sensing.feed import Sensor
 from netsim.network.sensing.positions import Positioning
 from netsim.radio.channels.base import Channel
 from netsim.world.sites import World
@@ -15,27 +16,9 @@ BOUNDS = ORACLE, IDEAL_BEAM = "oracle", "ideal_beam"
 Bound = Literal["oracle", "ideal_beam"]
 
 
-class LabelledPolicy(NamedTuple):
-    """A prepared policy, and the name of its rows."""
-
-    label: str
-    policy: Policy
-
-
-@dataclass(frozen=True)
-class Recording:
-    """What to keep beyond the totals."""
-
-    sample_ns: int | None = None  # the time series' period
-    events_until_ns: int = 0
-    decisions: bool = False
-    # Without it no best pair is sought: bits and airtime hold, but nothing that needs the best.
-    best_pairs: bool = True
-
-
 @dataclass(frozen=True)
 class Setup:
-    """One replication, before any policy is entered."""
+    """One replication."""
 
     seed: int
     duration_ns: int  # whole slots
@@ -50,3 +33,8 @@ class Setup:
     association: Association
     # None pairs the policies. A number divides the vehicles among them, and turns that division.
     shared_turn: int | None = None
+
+    @property
+    def sensors(self) -> dict[str, Sensor]:
+        """By the name that a policy gives in `needs`."""
+        return {"positions": self.positioning}

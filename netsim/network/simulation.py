@@ -8,17 +8,22 @@ from contextlib import contextmanager
 import numpy as np
 
 from netsim.network.access.visit import Visit
-from netsim.network.clock import CHANNEL, ROAD, SAMPLE, Clock, Process
-from netsim.network.handles.policy import Policy
+from netsim.network.clock import CHANNEL, ROAD, SAMPLING, Clock, Process
+from netsim.network.handles.instance import PolicyInstance
+from netsim.network.handles.policy import LabelledPolicy
 from netsim.network.handles.watchdog import watched
 from netsim.network.mac.arrivals import PacketSource
-from netsim.network.network import Agent, Network
-from netsim.network.sensing.positions import PositionFeed
-from netsim.network.setup import Bound, LabelledPolicy, Recording, Setup
+from netsim.network.mac.mac import Mac
+from netsim.network.network import Network
+from netsim.network.protocol import ms_to_ns
+from netsim.network.recorder import Recording
+from netsim.network.sensing.feed import Feed
+from netsim.network.sensing.positions import Receivers
+from netsim.network.setup import ORACLE, Bound, Setup
 from netsim.radio.block import ChannelBlock, ChannelSampler
 from netsim.world.sites import World
 
-_SEAT_STEPS = 100_000  # bounds a block's memory where there are many vehicles
+_UE_STEPS = 100_000  # bounds a block's memory where there are many vehicles
 
 
 def _most_at_once(world: World) -> int:
@@ -40,7 +45,7 @@ def _rare_collections() -> Iterator[None]:
 
 
 class Simulation:
-    """Build it, call `run`, then read each of `networks`' books and journal.
+    """Build it, call `run`, then read the `mac` and the `recorder` of each of its `networks`.
 
     `on_block` functions are called with each new block of the channel.
     """
@@ -48,45 +53,41 @@ class Simulation:
     def __init__(
         self,
         setup: Setup,
-        labelled: Sequence[LabelledPolicy],
+        policies: Sequence[LabelledPolicy],
         bounds: Sequence[Bound] = (),
         recording: Recording | None = None,
     ) -> None:
         self.setup, self.recording, self.clock = setup, recording or Recording(), Clock()
         self.on_block: list[Callable[[ChannelBlock], None]] = []
-        deployment, seats = setup.deployment, _most_at_once(setup.world)
-        self._sampler = ChannelSampler(
-            setup.world, setup.channel, deployment.radio, deployment.codebook, setup.seed
-        )
-        self._free_seats, self._seats = list(range(seats)), dict[int, int]()
-        self._in_reach: dict[int, list[int]] = {}
+        radio, codebook = setup.deployment.radio, setup.deployment.codebook
+        self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
+        self._most_ues = _most_at_once(setup.world)
+        self._free_ues = list(range(self._most_ues))
+        self._visits: dict[int, list[Visit]] = {}  # of each vehicle in reach, one for each network
         self._turns = np.cumsum(setup.world.served) + (setup.shared_turn or 0)
 
-        teams = [[labelled_policy] for labelled_policy in labelled]
-        if setup.shared_turn is not None and labelled:
-            teams = [list(labelled)]
-        self.networks = [Network(self.clock, setup, self.recording, seats, team) for team in teams]
-        self.networks += [
-            Network(
-                self.clock, setup, self.recording, seats, [LabelledPolicy(bound, Policy())], bound
-            )
-            for bound in bounds
-        ]
+        teams = [[one] for one in policies]
+        if setup.shared_turn is not None and policies:
+            teams = [list(policies)]
+        self.networks = [self._network([one.label for one in team]) for team in teams]
+        self.networks += [self._network([bound], bound) for bound in bounds]
         self.clock.process(self._advance_channel())
         if self.recording.sample_ns:
             self.clock.process(self._sample(self.recording.sample_ns))
         if setup.warmup_ns:
             self.clock.process(self._warm_up())
-        listeners = [agent for agent in self.agents if "positions" in agent.policy.needs]
-        if listeners:
-            feed = PositionFeed(self.clock, setup.world, setup.positioning, setup.seed)
-            for agent in listeners:
-                agent.subscribe(feed, setup.positioning.bits)
+        feeds = {
+            name: Feed(self.clock, setup.world, sensor, setup.seed)
+            for name, sensor in setup.sensors.items()
+            if any(name in one.policy.needs for one in policies)
+        }
+        gnss = Receivers(setup.world, setup.positioning, setup.seed)
+        self._instances = {
+            (network, index): PolicyInstance(network, index, one.policy, feeds, gnss)
+            for network, team in zip(self.networks, teams, strict=False)
+            for index, one in enumerate(team)
+        }
         self.end = self.clock.at(setup.duration_ns, CHANNEL)
-
-    @property
-    def agents(self) -> list[Agent]:
-        return [agent for network in self.networks for agent in network.agents]
 
     def run(self) -> None:
         """Simulate the whole duration."""
@@ -95,20 +96,38 @@ class Simulation:
         self.finish()
 
     def finish(self) -> None:
-        """Settle the last slots and end every visit."""
-        for network in self.networks:
-            network.settle()
-            for visit in list(network.visits.values()):
+        """Play the last slots and end every visit."""
+        for visits in zip(*self._visits.values(), strict=True):
+            for visit in visits:
                 visit.leave()
-        for agent in self.agents:
-            for rsu in agent.rsus:
-                rsu._stop()
+        self._visits.clear()
+        for instance in self._instances.values():
+            instance.stop()
+
+    def _network(self, labels: list[str], bound: Bound | None = None) -> Network:
+        setup, period_ms = self.setup, self.setup.deployment.cqi.period_ms
+        cqi_period_ns = None if bound == ORACLE or period_ms is None else ms_to_ns(period_ms)
+        mac = Mac(
+            self.clock,
+            setup.deployment,
+            setup.scheduler,
+            setup.traffic,
+            step_ns=setup.channel.step_ns,
+            most_ues=self._most_ues,
+            policies=len(labels),
+            best_beam=bound is not None,
+            # A bound makes no sweep, so without CQI reports it would stay at the lowest rate.
+            exact_rate=bound is not None and cqi_period_ns is None,
+        )
+        return Network(
+            self.clock, mac, setup.deployment, self.recording, setup.seed, labels, cqi_period_ns
+        )
 
     def _advance_channel(self) -> Process:
-        setup, step_ns = self.setup, self.setup.channel.step_ns
-        steps, stride = -(-setup.duration_ns // step_ns), setup.channel.stride
-        fitting = max(_SEAT_STEPS // len(self._free_seats) // stride, 1) * stride
-        block_steps = min(setup.channel.block_steps, fitting)
+        setup, channel = self.setup, self.setup.channel
+        steps, step_ns = -(-setup.duration_ns // channel.step_ns), channel.step_ns
+        fitting = max(_UE_STEPS // self._most_ues // channel.stride, 1) * channel.stride
+        block_steps = min(channel.block_steps, fitting)
         packets = PacketSource(setup.traffic, setup.seed)
         for first in range(0, steps, block_steps):
             if first:
@@ -117,60 +136,67 @@ class Simulation:
             if self.recording.best_pairs or "best_pairs" in setup.association.needs:
                 block.find_best_pairs()
             end_ns = (first + block.steps) * step_ns
-            offers = packets.offers(block.vehicles, first * step_ns, end_ns)
+            arrivals = packets.arrivals(block.vehicles, first * step_ns, end_ns)
             for network in self.networks:
-                network.move_to(block, offers)
+                network.mac.move_to(block, arrivals)
             self._start_vehicles(block)
             for listen in self.on_block:
                 listen(block)
             if not first:
-                for agent in self.agents:
-                    self.clock.call_at(0, agent.start)
+                for instance in self._instances.values():
+                    self.clock.call_at(0, instance.start)
 
     def _start_vehicles(self, block: ChannelBlock) -> None:
         """Give each vehicle whose coverage changes in this block a process that follows it."""
-        for vehicle in sorted({*block.vehicles.tolist(), *self._in_reach}):
-            lines = block.lines_of(vehicle)
-            reached = block.spans["in_reach"][lines.start : lines.stop]
-            rsus = block.rsus[lines.start : lines.stop]
-            steps = [
-                0,
-                *(1 + np.flatnonzero((reached[:, 1:] != reached[:, :-1]).any(axis=0))).tolist(),
+        for vehicle in sorted({*block.vehicles.tolist(), *self._visits}):
+            links = block.links_of(vehicle)
+            reached = block.channels["in_reach"][links.start : links.stop]
+            rsus = block.rsus[links.start : links.stop]
+            later_steps = 1 + np.flatnonzero((reached[:, 1:] != reached[:, :-1]).any(axis=0))
+            changes = [
+                (block.first_step + step, rsus[reached[:, step]].tolist())
+                for step in (0, *later_steps.tolist())
             ]
-            changes = [(block.first_step + step, rsus[reached[:, step]].tolist()) for step in steps]
-            if changes[0][1] == self._in_reach.get(vehicle, []):
-                del changes[0]
-            if changes:
+            before = self._visits[vehicle][0].in_reach if vehicle in self._visits else []
+            if changes := changes[changes[0][1] == before :]:
                 self.clock.process(self._drive(vehicle, changes))
 
     def _drive(self, vehicle: int, changes: list[tuple[int, list[int]]]) -> Process:
+        """`changes` holds channel steps, each with the RSUs in reach from then on."""
         for step, rsus in changes:
             yield self.clock.at(step * self.setup.channel.step_ns, ROAD)
             if not rsus:
-                seat = self._seats.pop(vehicle)
-                del self._in_reach[vehicle]
-                for network in self.networks:
-                    network.visits[seat].leave()
-                heapq.heappush(self._free_seats, seat)
-                continue
-            self._in_reach[vehicle] = rsus
-            if vehicle in self._seats:
-                for network in self.networks:
-                    network.visits[self._seats[vehicle]].cover(rsus)
-                continue
-            seat = self._seats[vehicle] = heapq.heappop(self._free_seats)
-            for network in self.networks:
-                Visit(
-                    network.agents[self._turns[vehicle] % len(network.agents)], vehicle, seat, rsus
-                )
+                visits = self._visits.pop(vehicle)
+                for visit in visits:
+                    visit.leave()
+                heapq.heappush(self._free_ues, visits[0].ue_index)
+            elif vehicle in self._visits:
+                for visit in self._visits[vehicle]:
+                    visit.set_in_reach(rsus)
+            else:
+                ue_index = heapq.heappop(self._free_ues)
+                self._visits[vehicle] = [
+                    self._visit(network, vehicle, ue_index, rsus) for network in self.networks
+                ]
+
+    def _visit(self, network: Network, vehicle: int, ue_index: int, rsus: list[int]) -> Visit:
+        policy_index = int(self._turns[vehicle] % len(network.labels))
+        network.mac.admit(ue_index, vehicle, policy_index)
+        instance = self._instances.get((network, policy_index))
+        on_connect = instance.connect if instance else lambda *_: None  # a bound runs no code
+        return Visit(network, self.setup.world, self.setup.association, ue_index, rsus, on_connect)
 
     def _sample(self, period_ns: int) -> Process:
         while True:
-            yield self.clock.at(self.clock.now_ns + period_ns, SAMPLE)
+            yield self.clock.at(self.clock.now_ns + period_ns, SAMPLING)
             for network in self.networks:
-                network.recorder.sample(list(network.visits))
+                network.recorder.sample(network.mac.present)
 
     def _warm_up(self) -> Process:
-        yield self.clock.at(self.setup.warmup_ns, SAMPLE)
+        yield self.clock.at(self.setup.warmup_ns, SAMPLING)
         for network in self.networks:
-            network.restart_tallies()
+            network.mac.end_warm_up()
+            network.recorder.restart()
+        for visits in self._visits.values():
+            for visit in visits:
+                visit.restart_counts()

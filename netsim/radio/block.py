@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.base.errors import InputError
-from netsim.base.settings import Setting, Settings
 from netsim.base.units import from_db
 from netsim.radio.antennas.base import Antenna
 from netsim.radio.antennas.beams import VIEW_ROWS
 from netsim.radio.antennas.codebook import Codebook
 from netsim.radio.channels.base import Channel, Stretch
 from netsim.radio.lanes import WIDTH
+from netsim.radio.link_budget import Radio
 from netsim.radio.paths import MAX_PATHS, PATH, PathSet
 from netsim.radio.power import (
     FIRST_VIEW,
@@ -20,35 +20,12 @@ from netsim.radio.power import (
     LAG,
     LAG_COSINE,
     LAG_SINE,
+    LINK_CHANNEL,
     REAL,
-    SPAN,
     PathArrays,
     find_best,
 )
 from netsim.world.sites import SURROUNDINGS_M, Site, World
-
-THERMAL_DBM_PER_HZ = -174.0
-
-
-class Radio(Settings):
-    """The carrier and the link budget of the downlink."""
-
-    carrier_ghz: float = Setting(28, "Carrier frequency.", ge=0.5, le=100)
-    bandwidth_mhz: float = Setting(400, "Channel bandwidth.", ge=0.01, le=10_000)
-    tx_power_dbm: float = Setting(15, "Total power into an RSU's antenna.", ge=-60, le=80)
-    noise_figure_db: float = Setting(7, "Of the vehicle's receiver.", ge=0, le=60)
-
-    @property
-    def carrier_hz(self) -> float:
-        return self.carrier_ghz * 1e9
-
-    @property
-    def bandwidth_hz(self) -> float:
-        return self.bandwidth_mhz * 1e6
-
-    @property
-    def noise_dbm(self) -> float:
-        return THERMAL_DBM_PER_HZ + 10 * float(np.log10(self.bandwidth_hz)) + self.noise_figure_db
 
 
 class Traced(NamedTuple):
@@ -59,9 +36,9 @@ class Traced(NamedTuple):
 
 
 class ChannelBlock:
-    """A *line* joins an RSU and a vehicle; `spans[line, step]` is its channel at one step.
+    """`channels[link_index, step]` is the LINK_CHANNEL between an RSU and a vehicle at one step.
 
-    Lines are sorted by vehicle, then by RSU.
+    Links are sorted by vehicle, then by RSU. A last row has no paths, and stands for any other.
     """
 
     def __init__(self, traced: Sequence[Traced], radio: Radio, codebook: Codebook) -> None:
@@ -71,19 +48,20 @@ class ChannelBlock:
         self._rays = np.zeros(
             (codebook.ray_rows, sum(len(found.paths) for _, found in traced) + WIDTH), np.float32
         )
-        spans, first = [], 0
+        channels, first = [], 0
         for stretch, found in traced:
-            spans.append(_spans(stretch, found, first))
+            channels.append(_link_channels(stretch, found, first))
             rays = self._rays[:, first : first + len(found.paths)]
-            starts = spans[-1]["first"].ravel()[found.paths["link"]] - first
+            starts = channels[-1]["first"].ravel()[found.paths["link"]] - first
             _fill_rays(rays, stretch, found.paths, starts, radio, codebook)
             first += len(found.paths)
         vehicles = [stretch.vehicles[stretch.receivers] for stretch, _ in traced]
         order = np.argsort(np.concatenate(vehicles), kind="stable")
         self.vehicles = np.concatenate(vehicles)[order]
         self.rsus = np.repeat(np.arange(len(traced)), [len(v) for v in vehicles])[order]
-        self.spans = np.concatenate(spans).take(order, axis=0)
-        self._most_paths = int(self.spans["count"].max(initial=0))
+        channels.append(np.zeros((1, self.steps), LINK_CHANNEL))
+        self.channels = np.concatenate(channels).take([*order, -1], axis=0)
+        self._most_paths = int(self.channels["count"].max(initial=0))
         self._arrays = self._new_arrays()
 
     def _new_arrays(self) -> PathArrays:
@@ -97,28 +75,32 @@ class ChannelBlock:
             self._arrays = self._new_arrays()
         return self._arrays
 
-    def lines_of(self, vehicle: int) -> range:
-        """The lines from a vehicle to the RSUs that reach it in this block."""
+    def links_of(self, vehicle: int) -> range:
+        """The indices of the links from a vehicle to the RSUs that reach it in this block."""
         first, end = self.vehicles.searchsorted((vehicle, vehicle + 1)).tolist()
         return range(first, end)
 
+    def link_index(self, vehicle: int, rsu: int) -> int:
+        """The index of one link, or of the last row if the RSU never reaches the vehicle."""
+        return next((n for n in self.links_of(vehicle) if self.rsus[n] == rsu), len(self.rsus))
+
     def find_best_pairs(self) -> None:
-        """Fill in each span's best pair, which only bounds and metrics need."""
+        """Fill in each link's best pair, which only bounds and metrics need."""
         ends = self._codebook.rsu, self._codebook.vehicle
         sizes = np.array([[len(end.beams(0)) for end in ends], [len(end) for end in ends]])
-        find_best(self.arrays, self.spans.ravel(), sizes, np.empty(sizes[1, 0]))
+        find_best(self.arrays, self.channels.ravel(), sizes, np.empty(sizes[1, 0]))
 
 
-def _spans(stretch: Stretch, found: PathSet, first: int) -> np.ndarray:
+def _link_channels(stretch: Stretch, found: PathSet, first: int) -> np.ndarray:
     links = found.paths["link"]
     starts = np.flatnonzero(np.diff(links, prepend=-1))
     counts = np.bincount(links, minlength=stretch.wanted.size)
     if len(starts) != np.count_nonzero(counts) or counts.max(initial=0) > MAX_PATHS:
         raise InputError(f"a channel must give each link's paths together, {MAX_PATHS} at most")
-    spans = np.zeros(stretch.wanted.size, SPAN)
-    spans["first"][links[starts]], spans["count"] = first + starts, counts
-    spans["sight"], spans["in_reach"] = found.sight.ravel(), stretch.wanted.ravel()
-    return spans.reshape(stretch.wanted.shape)
+    channels = np.zeros(stretch.wanted.size, LINK_CHANNEL)
+    channels["first"][links[starts]], channels["count"] = first + starts, counts
+    channels["sight"], channels["in_reach"] = found.sight.ravel(), stretch.wanted.ravel()
+    return channels.reshape(stretch.wanted.shape)
 
 
 def _fill_rays(

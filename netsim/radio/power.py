@@ -19,13 +19,14 @@ REAL, IMAG, LAG, LAG_SINE, LAG_COSINE, FIRST_VIEW = range(6)  # lag = π B (τ �
 # and two rows for each beam's response.
 _GAINS, _CEILING, _COUPLING = 0, 2, 3
 
-SPAN = np.dtype(
+# One link at one step.
+LINK_CHANNEL = np.dtype(
     [
         ("first", "i4"),  # its paths are the columns from `first` of `PathArrays.rays`
-        ("count", "i2"),
-        ("sight", "i1"),
+        ("count", "i2"),  # of its paths
+        ("sight", "i1"),  # a Sight
         ("in_reach", "?"),
-        ("best_rsu_beam", "i2"),
+        ("best_rsu_beam", "i2"),  # the best pair of any level, once `find_best` has run
         ("best_vehicle_beam", "i2"),
         ("best_snr", "f4"),
         ("narrow_snr", "f4"),  # of the best pair of level 0
@@ -37,9 +38,9 @@ class PathArrays(NamedTuple):
     """The paths of a block of time and the beams that can look at them."""
 
     rays: np.ndarray  # float32 [row, path], padded by WIDTH
-    beams: np.ndarray
+    beams: np.ndarray  # these two as in BeamTable
     weights: np.ndarray
-    scratch: np.ndarray
+    scratch: np.ndarray  # float32 [row, path of one link], for the kernels' own use
     ready: np.ndarray  # [beam row]: whether its response is in `scratch`
 
     @classmethod
@@ -63,19 +64,19 @@ def lobe_error_rad(arrays: PathArrays, beam: Any, path: int) -> float:
 
 
 @inlined
-def _respond(arrays: PathArrays, beam_row: int, span: Any) -> None:
+def _respond(arrays: PathArrays, beam_row: int, channel: Any) -> None:
     """Store one beam's complex response to each path."""
     beam, out, rays = arrays.beams[beam_row], _response_row(arrays, beam_row), arrays.rays
     if beam.columns == 0:
-        for path in range(span.count):
-            error_rad = lobe_error_rad(arrays, beam, span.first + path)
+        for path in range(channel.count):
+            error_rad = lobe_error_rad(arrays, beam, channel.first + path)
             amplitude = beam.side
             if error_rad <= beam.half_width_rad:
                 amplitude = beam.peak * math.exp(-beam.rolloff * error_rad**2)
             arrays.scratch[out, path], arrays.scratch[out + 1, path] = amplitude, 0.0
         return
-    for base in range(0, span.count, WIDTH):
-        at, element = span.first + base, beam.rows * beam.columns
+    for base in range(0, channel.count, WIDTH):
+        at, element = channel.first + base, beam.rows * beam.columns
         real, imag = splat(0), splat(0)
         for _row in range(beam.rows):  # Horner's rule, from the last element back
             step = beam.panel_row + 4
@@ -94,18 +95,18 @@ def _respond(arrays: PathArrays, beam_row: int, span: Any) -> None:
 
 
 @inlined
-def _couple(arrays: PathArrays, span: Any) -> None:
+def _couple(arrays: PathArrays, channel: Any) -> None:
     """Store sinc(B (τₗ − τₘ)). It is symmetric, so blocks off the diagonal stand once, doubled."""
     rays = arrays.rays
-    for base in range(0, span.count, WIDTH):
-        at = span.first + base
+    for base in range(0, channel.count, WIDTH):
+        at = channel.first + base
         lags, sines, cosines = (
             load(rays, LAG, at),
             load(rays, LAG_SINE, at),
             load(rays, LAG_COSINE, at),
         )
-        for path in range(base, span.count):
-            own = span.first + path
+        for path in range(base, channel.count):
+            own = channel.first + path
             gap = lags - splat(rays[LAG, own])
             sine = sines * splat(rays[LAG_COSINE, own]) - cosines * splat(rays[LAG_SINE, own])
             series = splat(1) - gap * gap * splat(1 / 6)  # where the difference above cancels
@@ -116,28 +117,28 @@ def _couple(arrays: PathArrays, span: Any) -> None:
 
 
 @inlined
-def _weigh(arrays: PathArrays, span: Any, rsu_beam: int, vehicle_beam: int) -> None:
+def _weigh(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> None:
     """Store each path's gain through two beams whose responses are ready."""
     rsu, vehicle = _response_row(arrays, 2 * rsu_beam), _response_row(arrays, 2 * vehicle_beam + 1)
-    for base in range(0, span.count, WIDTH):
+    for base in range(0, channel.count, WIDTH):
         real, imag = (
-            load(arrays.rays, REAL, span.first + base),
-            load(arrays.rays, IMAG, span.first + base),
+            load(arrays.rays, REAL, channel.first + base),
+            load(arrays.rays, IMAG, channel.first + base),
         )
         for row in (rsu, vehicle):
             by_real, by_imag = load(arrays.scratch, row, base), load(arrays.scratch, row + 1, base)
             real, imag = real * by_real - imag * by_imag, real * by_imag + imag * by_real
-        store(arrays.scratch, _GAINS, base, head(real, span.count - base))
-        store(arrays.scratch, _GAINS + 1, base, head(imag, span.count - base))
+        store(arrays.scratch, _GAINS, base, head(real, channel.count - base))
+        store(arrays.scratch, _GAINS + 1, base, head(imag, channel.count - base))
 
 
 @inlined
-def _energy(arrays: PathArrays, span: Any) -> float:
+def _energy(arrays: PathArrays, channel: Any) -> float:
     """The wideband power of the stored gains."""
     scratch, energy = arrays.scratch, splat(0)
-    for base in range(0, span.count, WIDTH):
+    for base in range(0, channel.count, WIDTH):
         real, imag = splat(0), splat(0)
-        for path in range(base, span.count):
+        for path in range(base, channel.count):
             coupling = load(scratch, _COUPLING + path, base)
             real = real + coupling * splat(scratch[_GAINS, path])
             imag = imag + coupling * splat(scratch[_GAINS + 1, path])
@@ -148,32 +149,32 @@ def _energy(arrays: PathArrays, span: Any) -> float:
 
 
 @kernel
-def pair_snr(arrays: PathArrays, span: Any, rsu_beam: int, vehicle_beam: int) -> float:
+def pair_snr(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
     """The true SNR of one pair, as a ratio."""
     for row in (2 * rsu_beam, 2 * vehicle_beam + 1):
-        _respond(arrays, row, span)
-    _couple(arrays, span)
-    _weigh(arrays, span, rsu_beam, vehicle_beam)
-    return _energy(arrays, span)
+        _respond(arrays, row, channel)
+    _couple(arrays, channel)
+    _weigh(arrays, channel, rsu_beam, vehicle_beam)
+    return _energy(arrays, channel)
 
 
 @kernel
 def sweep_snrs(
-    arrays: PathArrays, span: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray
+    arrays: PathArrays, channel: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray
 ) -> None:
     """The true SNR of each pair and, unless `fields` is empty, its complex gain at the carrier."""
-    _couple(arrays, span)
+    _couple(arrays, channel)
     for index in range(len(pairs)):
         for end in range(2):
             row = 2 * pairs[index, end] + end
             if not arrays.ready[row]:
-                _respond(arrays, row, span)
+                _respond(arrays, row, channel)
                 arrays.ready[row] = True
-        _weigh(arrays, span, pairs[index, 0], pairs[index, 1])
-        snrs[index] = _energy(arrays, span)
+        _weigh(arrays, channel, pairs[index, 0], pairs[index, 1])
+        snrs[index] = _energy(arrays, channel)
         if len(fields):
             fields[index] = 0
-            for path in range(span.count):
+            for path in range(channel.count):
                 fields[index] += complex(
                     arrays.scratch[_GAINS, path], arrays.scratch[_GAINS + 1, path]
                 )
@@ -183,26 +184,26 @@ def sweep_snrs(
 
 @kernel
 def beam_gains(
-    arrays: PathArrays, spans: np.ndarray, beam_rows: np.ndarray, out: np.ndarray
+    arrays: PathArrays, channels: np.ndarray, beam_rows: np.ndarray, out: np.ndarray
 ) -> None:
-    """`out[column of air.rays, beam]`: complex responses. `spans` is scratch of length one."""
-    span = spans[0]
+    """`out[column of air.rays, beam]`: complex responses. `channels` is scratch of length one."""
+    channel = channels[0]
     for first in range(0, len(out), WIDTH):
-        span.first, span.count = first, min(WIDTH, len(out) - first)
+        channel.first, channel.count = first, min(WIDTH, len(out) - first)
         for index in range(len(beam_rows)):
-            _respond(arrays, beam_rows[index], span)
+            _respond(arrays, beam_rows[index], channel)
             row = _response_row(arrays, beam_rows[index])
-            for path in range(span.count):
+            for path in range(channel.count):
                 out[first + path, index] = complex(
                     arrays.scratch[row, path], arrays.scratch[row + 1, path]
                 )
 
 
 @kernel
-def strongest_path(arrays: PathArrays, span: Any) -> int:
+def strongest_path(arrays: PathArrays, channel: Any) -> int:
     """The column of a link's strongest path; it must have one."""
-    strongest, most = span.first, -1.0
-    for path in range(span.first, span.first + span.count):
+    strongest, most = channel.first, -1.0
+    for path in range(channel.first, channel.first + channel.count):
         power = arrays.rays[REAL, path] ** 2 + arrays.rays[IMAG, path] ** 2
         if power > most:
             strongest, most = path, power
@@ -216,49 +217,51 @@ def _magnitudes(table: np.ndarray, row: int, at: int) -> Any:
 
 
 @inlined
-def _ceiling(arrays: PathArrays, span: Any, beam_row: int) -> float:
+def _ceiling(arrays: PathArrays, channel: Any, beam_row: int) -> float:
     """(Σ |response| × the stored ceiling)²: no sum of those paths can be stronger."""
     amplitude = splat(0)
-    for base in range(0, span.count, WIDTH):
+    for base in range(0, channel.count, WIDTH):
         sizes = _magnitudes(arrays.scratch, _response_row(arrays, beam_row), base)
         amplitude = amplitude + head(
-            sizes * load(arrays.scratch, _CEILING, base), span.count - base
+            sizes * load(arrays.scratch, _CEILING, base), channel.count - base
         )
     return np.float64(total(amplitude)) ** 2
 
 
 @inlined
-def _store_ceiling(arrays: PathArrays, span: Any, first_row: int, end_row: int) -> None:
+def _store_ceiling(arrays: PathArrays, channel: Any, first_row: int, end_row: int) -> None:
     """Store each path's amplitude through the best of every other beam row in a range."""
-    for base in range(0, span.count, WIDTH):
+    for base in range(0, channel.count, WIDTH):
         best = splat(0)
         for beam_row in range(first_row, end_row, 2):
             row = _response_row(arrays, beam_row)
             real, imag = load(arrays.scratch, row, base), load(arrays.scratch, row + 1, base)
             power = real * real + imag * imag
             best = where_less(best, power, power, best)
-        amplitudes = root(best) * _magnitudes(arrays.rays, REAL, span.first + base)
+        amplitudes = root(best) * _magnitudes(arrays.rays, REAL, channel.first + base)
         store(arrays.scratch, _CEILING, base, amplitudes)
 
 
 @kernel
-def find_best(arrays: PathArrays, spans: np.ndarray, sizes: np.ndarray, bounds: np.ndarray) -> None:
-    """Write each span's best pair, exactly, skipping the pairs that cannot beat the leader.
+def find_best(
+    arrays: PathArrays, channels: np.ndarray, sizes: np.ndarray, bounds: np.ndarray
+) -> None:
+    """Write each link's best pair, exactly, skipping the pairs that cannot beat the leader.
 
     `sizes[(level 0, all levels), end]` counts the codebooks' beams; `bounds` holds an RSU's worth.
     """
     rsu_beams, vehicle_beams = sizes[1, 0], sizes[1, 1]
-    for span in spans:
-        if span.count == 0:
+    for channel in channels:
+        if channel.count == 0:
             continue
         for row in range(2 * max(rsu_beams, vehicle_beams)):
             if row >> 1 < sizes[1, row & 1]:
-                _respond(arrays, row, span)
-        _couple(arrays, span)
-        _store_ceiling(arrays, span, 1, 2 * vehicle_beams)
+                _respond(arrays, row, channel)
+        _couple(arrays, channel)
+        _store_ceiling(arrays, channel, 1, 2 * vehicle_beams)
         likeliest = 0
         for rsu_beam in range(rsu_beams):
-            bounds[rsu_beam] = _ceiling(arrays, span, 2 * rsu_beam)
+            bounds[rsu_beam] = _ceiling(arrays, channel, 2 * rsu_beam)
             if rsu_beam < sizes[0, 0] and bounds[rsu_beam] > bounds[likeliest]:
                 likeliest = rsu_beam
         best = 0.0
@@ -267,14 +270,17 @@ def find_best(arrays: PathArrays, spans: np.ndarray, sizes: np.ndarray, bounds: 
                 rsu_beam = likeliest if turn == 0 else 0 if turn == likeliest else turn
                 if bounds[rsu_beam] <= best:
                     continue
-                _store_ceiling(arrays, span, 2 * rsu_beam, 2 * rsu_beam + 1)
+                _store_ceiling(arrays, channel, 2 * rsu_beam, 2 * rsu_beam + 1)
                 tried = sizes[0, 1] if stage and rsu_beam < sizes[0, 0] else 0
                 for vehicle_beam in range(tried, sizes[stage, 1]):
-                    if _ceiling(arrays, span, 2 * vehicle_beam + 1) > best:
-                        _weigh(arrays, span, rsu_beam, vehicle_beam)
-                        snr = _energy(arrays, span)
+                    if _ceiling(arrays, channel, 2 * vehicle_beam + 1) > best:
+                        _weigh(arrays, channel, rsu_beam, vehicle_beam)
+                        snr = _energy(arrays, channel)
                         if snr > best * (1 + 1e-6):  # of equals, the narrower and earlier
-                            best = span.best_snr = snr
-                            span.best_rsu_beam, span.best_vehicle_beam = rsu_beam, vehicle_beam
+                            best = channel.best_snr = snr
+                            channel.best_rsu_beam, channel.best_vehicle_beam = (
+                                rsu_beam,
+                                vehicle_beam,
+                            )
             if stage == 0:
-                span.narrow_snr = best
+                channel.narrow_snr = best

@@ -4,9 +4,10 @@ import numpy as np
 
 from netsim.base.arrays import frozen
 from netsim.base.seeds import derive
-from netsim.network.handles.policy import Deployment, Model, Policy
+from netsim.network.deployment import Deployment
+from netsim.network.handles.policy import LabelledPolicy, Model, Policy
 from netsim.network.handles.supervision import call
-from netsim.network.setup import LabelledPolicy, Setup
+from netsim.network.setup import Setup
 from netsim.radio.antennas.codebook import Codebook
 from netsim.scenario.schema import Scenario
 from netsim.world.mobility.base import Extent

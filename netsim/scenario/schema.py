@@ -16,8 +16,8 @@ from netsim.network.protocol import Protocol
 from netsim.network.sensing.positions import Positioning
 from netsim.network.setup import BOUNDS, Bound
 from netsim.radio.antennas.base import ANTENNAS, Antenna
-from netsim.radio.block import Radio
 from netsim.radio.channels.base import CHANNELS, Channel
+from netsim.radio.link_budget import Radio
 from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries, Entry

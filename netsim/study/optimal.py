@@ -13,7 +13,8 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.jit import kernel
 from netsim.base.units import NS_PER_S, from_db
-from netsim.network.setup import LabelledPolicy, Setup
+from netsim.network.handles.policy import LabelledPolicy
+from netsim.network.setup import Setup
 from netsim.policies.aperiodic.optimal import Optimal, Schedule
 from netsim.radio.antennas.codebook import Codebook, Pair
 from netsim.radio.block import ChannelBlock, ChannelSampler
@@ -119,18 +120,20 @@ def _schedules(setup: Setup, listed: LabelledPolicy) -> dict[int, list[Schedule]
     )
     searches_ns, longest = np.array(policy.searches_ns), int(lengths[-1])
 
-    def read(trip: _Trip, block: ChannelBlock, line: int, until_ns: int) -> None:
-        spans, block_ns = block.spans[line], block.first_step * step_ns
+    def read(trip: _Trip, block: ChannelBlock, link_index: int, until_ns: int) -> None:
+        channels, block_ns = block.channels[link_index], block.first_step * step_ns
         while (at_ns := trip.start_ns + len(trip.bits) * cell_ns) < until_ns:
-            span = spans[(at_ns - block_ns) // step_ns]
-            trip.pairs.append([_found(deployment.codebook, block, span, n) for n in policy.levels])
+            at_search = channels[(at_ns - block_ns) // step_ns]
+            trip.pairs.append(
+                [_found(deployment.codebook, block, at_search, n) for n in policy.levels]
+            )
             trip.bits.append(np.zeros((len(policy.levels), longest)))
         for cell in range(
             max((trip.end_ns - trip.start_ns) // cell_ns - longest, 0), len(trip.bits)
         ):
             search_ns = trip.start_ns + cell * cell_ns
             _carry(
-                block.arrays, spans, deployment.codebook.numbers(trip.pairs[cell]), searches_ns,
+                block.arrays, channels, deployment.codebook.numbers(trip.pairs[cell]), searches_ns,
                 shadows, search_ns - block_ns, trip.end_ns - block_ns, until_ns - block_ns,
                 step_ns, cell_ns, trip.bits[cell],
             )  # fmt: skip
@@ -142,13 +145,15 @@ def _schedules(setup: Setup, listed: LabelledPolicy) -> dict[int, list[Schedule]
     steps = -(-setup.duration_ns // step_ns)
     for first in range(0, steps, channel.block_steps):
         block = sampler.block(first, min(channel.block_steps, steps - first))
-        for line, vehicle in enumerate(block.vehicles.tolist()):
-            edges = np.flatnonzero(np.diff(block.spans["in_reach"][line], prepend=0, append=0))
+        for link_index, vehicle in enumerate(block.vehicles.tolist()):
+            edges = np.flatnonzero(
+                np.diff(block.channels["in_reach"][link_index], prepend=0, append=0)
+            )
             own = trips.setdefault(vehicle, [])
             for from_ns, until_ns in ((first + edges.reshape(-1, 2)) * step_ns).tolist():
                 if not own or own[-1].end_ns != from_ns:
                     own.append(_Trip(from_ns))
-                read(own[-1], block, line, min(until_ns, setup.duration_ns))
+                read(own[-1], block, link_index, min(until_ns, setup.duration_ns))
     return {
         vehicle: [
             [(policy.levels[level], policy.intervals_s[n]) for level, n in trip.best(lengths)]
@@ -158,7 +163,7 @@ def _schedules(setup: Setup, listed: LabelledPolicy) -> dict[int, list[Schedule]
     }
 
 
-def _found(codebook: Codebook, block: ChannelBlock, span: np.void, level: int) -> Pair:
+def _found(codebook: Codebook, block: ChannelBlock, at_search: np.void, level: int) -> Pair:
     """The pair that `Link.search` finds without noise."""
     rsu = codebook.rsu
     if rsu.antenna.search_pilots(min(level, rsu.levels - 1)) is None:
@@ -166,19 +171,23 @@ def _found(codebook: Codebook, block: ChannelBlock, span: np.void, level: int) -
     else:
         arrays = block.arrays
         azimuths_rad = arrays.rays[arrays.beams[0]["panel_row"]]
-        azimuth_rad = float(azimuths_rad[strongest_path(arrays, span)]) if span["count"] else 0.0
+        azimuth_rad = (
+            float(azimuths_rad[strongest_path(arrays, at_search)]) if at_search["count"] else 0.0
+        )
         beam = rsu.steer(azimuth_rad, level=level)
         pairs = [(beam, other) for other in codebook.vehicle.beams(level).tolist()]
     snrs = np.zeros(len(pairs))
     if len(pairs) > 1:
-        sweep_snrs(block.arrays, span, codebook.numbers(pairs), snrs, np.empty(0, np.complex128))
+        sweep_snrs(
+            block.arrays, at_search, codebook.numbers(pairs), snrs, np.empty(0, np.complex128)
+        )
     return Pair(*pairs[int(snrs.argmax())])
 
 
 @kernel
 def _carry(
     arrays: PathArrays,
-    spans: np.ndarray,
+    channels: np.ndarray,
     pairs: np.ndarray,
     searches_ns: np.ndarray,
     shadows: np.ndarray,
@@ -199,7 +208,7 @@ def _carry(
         while now_ns < until_ns:
             step, cell = now_ns // step_ns, (now_ns - search_ns) // cell_ns
             next_ns = min((step + 1) * step_ns, search_ns + (cell + 1) * cell_ns, until_ns)
-            snr = pair_snr(arrays, spans[step], pairs[level, 0], pairs[level, 1])
+            snr = pair_snr(arrays, channels[step], pairs[level, 0], pairs[level, 1])
             for node in range(shadows.shape[1]):
                 capacity = shadows[1, node] * math.log2(1 + snr * shadows[0, node])
                 bits[level, cell] += capacity * (next_ns - now_ns) / NS_PER_S

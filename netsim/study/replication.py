@@ -9,7 +9,7 @@ from netsim.base.errors import InputError
 from netsim.base.units import NEVER_NS
 from netsim.learning.model_file import TrainedModel, read_model
 from netsim.network.protocol import ms_to_ns
-from netsim.network.setup import ORACLE, Recording
+from netsim.network.recorder import Recording
 from netsim.network.simulation import Simulation
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
@@ -50,8 +50,7 @@ def build_simulation(built: ScenarioModel, replication: int, models: Models) -> 
 
 
 def _tables_by_network(simulation: Simulation) -> list[PlainTables]:
-    oracle = next((agent for agent in simulation.agents if agent.label == ORACLE), None)
-    return [plain_tables(network, oracle) for network in simulation.networks]
+    return [plain_tables(simulation, network) for network in simulation.networks]
 
 
 def tables_of(simulation: Simulation) -> Tables:

@@ -18,13 +18,14 @@ from netsim.learning.model_file import TrainedModel, read_model, write_model
 from netsim.network.handles.policy import Training
 from netsim.network.handles.supervision import call
 from netsim.network.mac.state import DATA
-from netsim.network.setup import Recording
+from netsim.network.recorder import Recording
 from netsim.network.simulation import Simulation
 from netsim.scenario.editing import changed, validated
 from netsim.scenario.model import ScenarioModel, extent_of, training_seed
 from netsim.scenario.schema import Scenario
 from netsim.scenario.workload import check_load
 from netsim.study.executors.tasks import Executor, Failure, Task, Tick, follow, work_through
+from netsim.study.recording.metrics import throughput_mbps
 from netsim.study.reuse.digests import digest, files_in
 from netsim.study.reuse.manifest import Manifest
 from netsim.world.mobility.recorded import Recorded
@@ -138,11 +139,8 @@ def train(training_plan: TrainingPlan, progress: Progress = silent) -> TrainedMo
         follow(simulation, partial(show, episode))
         simulation.run()
         network = simulation.networks[0]
-        control_ns += int(network.books.spent_ns[0, :DATA].sum())
-        bits, slots = (
-            sum(int(t[name]) for t in network.recorder.tallies) for name in ("bits", "slots")
-        )
-        curve_mbps.append(bits / (slots * network.slot_ns) * 1e3 if slots else None)
+        control_ns += int(network.mac.state.spent_ns[0, :DATA].sum())
+        curve_mbps.append(throughput_mbps(network) if network.recorder.visits else None)
     show(training_plan.episodes, 0)
     fitted = call(label, policy, "in fit", policy.fit)
     arrays = (

@@ -67,3 +67,24 @@ def test_a_copy_of_a_file_under_another_module_name_runs(tmp_path, monkeypatch):
         main = f"from {name}.own import answer; assert answer() == 7"
         subprocess.run([sys.executable, "-B", "-c", main], cwd=tmp_path, check=True)
         shutil.rmtree(tmp_path / name)
+
+
+STEPPING = """
+import sys, netsim
+seen = set()
+sys.setprofile(lambda frame, *_: seen.add(frame.f_code.co_name))
+keys = {"duration_s": 0.02, "traffic": "poisson", "rsus": [{}, {"x_m": 30}], "channel": "path_loss"}
+runs = netsim.run(keys, policies=["tracking"], jobs=1).runs
+print("select_mcs" in seen, *runs["throughput_mbps"].round(6), *runs["overhead_pct"].round(6))
+"""
+
+
+def test_the_networks_kernels_can_run_as_python_with_the_same_results(monkeypatch):
+    def run():
+        command = [sys.executable, "-c", STEPPING]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+    compiled = run()
+    monkeypatch.setenv("NETSIM_INTERPRET", "1")
+    assert compiled[0] == "False" and float(compiled[1]) > 0
+    assert run() == ["True", *compiled[1:]]

@@ -29,7 +29,7 @@ def cost(scenario):
     """(CPU milliseconds per served vehicle-second, served vehicles, RSUs in reach of each)."""
     start_s, links = time.process_time(), []
     simulation = build_simulation(ScenarioModel(scenario), 0, {})
-    simulation.on_block.append(lambda block: links.append(block.spans["in_reach"].sum(0).mean()))
+    simulation.on_block.append(lambda block: links.append(block.channels["in_reach"].sum(0).mean()))
     simulation.run()
     served_s = tables_of(simulation)["runs"]["served_s"][0]
     vehicles = served_s / scenario.duration_s

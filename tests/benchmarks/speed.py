@@ -247,7 +247,7 @@ def accuracy():
             )
             tables = run(
                 lambda b: levels_db.append(
-                    to_db(np.maximum(b.spans["best_snr"], 0.1))[b.spans["in_reach"]]
+                    to_db(np.maximum(b.channels["best_snr"], 0.1))[b.channels["in_reach"]]
                 )
             )
             return tables["runs"]["throughput_mbps"], np.concatenate(levels_db)

@@ -23,8 +23,8 @@ THREE_CARS = {"mobility.vehicles": [{"x_m": x_m, "y_m": 15} for x_m in (-8, 0, 8
     )
 )
 def test_bookings_take_the_first_free_instants_of_their_direction(requests):
-    rules, ledgers = np.zeros(1, state.RULES), np.zeros(1, state.LEDGER)
-    rules["period_ns"], rules["downlink_ns"], rules["uplink_ns"] = 20, 13, 15
+    rules, ledgers = np.zeros(1, state.MAC_CONFIG), np.zeros(1, state.LEDGER)
+    rules["tdd_period_ns"], rules["downlink_end_ns"], rules["uplink_start_ns"] = 20, 13, 15
     bookings, phase = np.zeros((1, 600), state.BOOKING), np.arange(4000) % 20
     allowed = {DOWNLINK: phase < 13, UPLINK: phase >= 15, EITHER: phase >= 0}
     expected, found = np.full((2, 4000), -1)
@@ -37,7 +37,7 @@ def test_bookings_take_the_first_free_instants_of_their_direction(requests):
             taken[-1] + 1,
         )
     for piece in bookings[0, : ledgers["bookings"][0]]:
-        found[piece["start_ns"] : piece["end_ns"]] = piece["owner"]
+        found[piece["start_ns"] : piece["end_ns"]] = piece["policy_index"]
     np.testing.assert_array_equal(found, expected)
 
 
@@ -209,7 +209,7 @@ def test_every_link_is_closed_once():
     simulation = build(STREET, {"duration_s": 4, "channel": "path_loss"}, [watcher])
     simulation.run()
     assert sorted(map(id, watcher.opened)) == sorted(map(id, watcher.closed))
-    assert len({stay.start_ns for stay in simulation.networks[0].recorder.stays}) > 1
+    assert len({stay.start_ns for stay in simulation.networks[0].recorder.visits}) > 1
     assert not any(link.is_open for link in watcher.opened)
 
 

@@ -14,6 +14,16 @@ class Fastest(Scheduler):
         return rate_bps
 
 
+class Weighted(Scheduler):
+    """Proportional fair with `exponent` 1, and the fastest link alone with 0."""
+
+    exponent: float = 1
+    note: str = "not a number, so not compiled in"
+
+    def priority(self, waited_s, rate_bps, average_bps, queued_bits, oldest_s):
+        return rate_bps / (average_bps + 1) ** self.exponent
+
+
 def rates_mbps(places, scheduler="round_robin", **overrides):
     overrides = {"mobility.vehicles": places, "scheduler": scheduler} | overrides
     return simulate(THREE, overrides)["vehicles"]["throughput_mbps"].to_numpy()
@@ -46,6 +56,14 @@ def test_jains_index_is_that_of_the_vehicles_rates(alone_mbps):
 def test_a_users_scheduler_plugs_in(alone_mbps):
     scheduler = f"{__file__}:Fastest"
     assert rates_mbps(PLACES, scheduler) == pytest.approx([alone_mbps[0], 0, 0], rel=1e-3)
+
+
+def test_a_scheduler_reads_its_settings(alone_mbps):
+    fair, greedy = (
+        rates_mbps(PLACES, {"kind": f"{__file__}:Weighted", "exponent": n}) for n in (1, 0)
+    )
+    assert fair == pytest.approx(alone_mbps / 3, rel=0.002)
+    assert greedy == pytest.approx([alone_mbps[0], 0, 0], rel=1e-3)
 
 
 def test_slots_that_one_link_does_not_need_go_to_the_others(alone_mbps):

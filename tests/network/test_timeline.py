@@ -29,7 +29,7 @@ def test_the_ledger_sums_to_the_duration(overrides):
     simulation = build(STREET, overrides, events_until_ns=10**10)
     simulation.run()
     for network in simulation.networks:
-        spent_ns, events = network.books.spent_ns, network.recorder.events
+        spent_ns, events = network.mac.state.spent_ns, network.recorder.events
         assert spent_ns.min() >= 0
         assert spent_ns.sum() == 10**9 * len(simulation.setup.world.sites)
         # Booked and settled airtime are counted apart; they differ by what runs past the end.
@@ -37,13 +37,15 @@ def test_the_ledger_sums_to_the_duration(overrides):
             sum(e.airtime_ns for e in events if t(e)) for t in (lambda e: e.end_ns <= 10**9, bool)
         ]
         assert booked_ns[0] <= spent_ns[:, :3].sum() <= booked_ns[1]
-        assert spent_ns[:, 3].sum() == sum(tally["data_ns"] for tally in network.recorder.tallies)
+        assert spent_ns[:, 3].sum() == sum(
+            one.counters["data_ns"] for one in network.recorder.visits
+        )
 
 
 def test_a_saturated_oracle_leaves_no_idle_time():
     simulation = build(STREET)
     simulation.run()
-    assert simulation.networks[2].books.spent_ns[0, IDLE] == 0
+    assert simulation.networks[2].mac.state.spent_ns[0, IDLE] == 0
 
 
 @variants
@@ -84,8 +86,7 @@ def each_slot(simulation, look):
         while True:
             yield simulation.clock.timeout(125_000)
             for network in simulation.networks:
-                network.settle()
-                look(network)
+                look(network, network.mac.state)
 
     simulation.clock.process(process())
     simulation.run()
@@ -95,7 +96,7 @@ def each_slot(simulation, look):
 def test_settling_slot_by_slot_equals_settling_in_bulk(overrides):
     bulk, slow = build(STREET, overrides), build(STREET, overrides)
     bulk.run()
-    each_slot(slow, lambda network: None)
+    each_slot(slow, lambda *_: None)
     for name, table in tables_of(bulk).items():
         pd.testing.assert_frame_equal(table, tables_of(slow)[name], check_exact=True)
 
@@ -105,13 +106,13 @@ def test_no_slot_carries_more_than_its_best_pair_could(rate):
     simulation = build(STREET, {"rate": rate, "duration_s": 0.19})
     table, sent, excess = simulation.setup.deployment.mcs_table, {}, []
 
-    def look(network):
-        step = (network.settled_ns - 1) // network.step_ns
-        for visit in network.visits.values():
-            bits = int(visit.tally["bits"]) - sent.get(visit, 0)
-            sent[visit] = int(visit.tally["bits"])
+    def look(network, state):
+        step = (network.clock.now_ns - 1) // network.mac.step_ns
+        for ue, counters in zip(*(a[network.mac.present] for a in state[2:4]), strict=True):
+            bits = int(counters["bits"]) - sent.get((network, ue["vehicle"]), 0)
+            sent[network, ue["vehicle"]] = int(counters["bits"])
             if bits:
-                snr = float(network.block.spans[visit.line, step]["best_snr"]) * 1.0001
+                snr = float(network.mac.block.channels[ue["link_index"], step]["best_snr"]) * 1.0001
                 usable_bps = table.rates_bps[table.thresholds_db <= 10 * np.log10(snr)]
                 most_bps = usable_bps.max(initial=0) if rate == "mcs" else 400e6 * np.log2(1 + snr)
                 excess.append(bits - most_bps * 125e-6)

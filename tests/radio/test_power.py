@@ -54,7 +54,7 @@ class Scattered:
         self.block = ChannelBlock(
             [Traced(sampler.stretches(0, 1)[0], found)], self.radio, self.codebook
         )
-        self.span = self.block.spans[0, 0]
+        self.channel = self.block.channels[0, 0]
 
     def response(self, end, beam, directions, yaw_deg, tilt_deg):
         antenna = (self.codebook.rsu, self.codebook.vehicle)[end].antenna
@@ -95,7 +95,9 @@ class Scattered:
 def test_wideband_power_is_the_energy_of_the_taps(seed, count, rsu, vehicle):
     link = Scattered(seed, count)
     expected = link.snr_by_taps(rsu, vehicle)
-    assert pair_snr(link.block.arrays, link.span, rsu, vehicle) == pytest.approx(expected, rel=3e-3)
+    assert pair_snr(link.block.arrays, link.channel, rsu, vehicle) == pytest.approx(
+        expected, rel=3e-3
+    )
 
 
 @given(seed=st.integers(0, 10**6), count=st.integers(1, 40))
@@ -104,17 +106,17 @@ def test_the_best_pair_is_the_best_of_all_pairs(seed, count):
     codebook = link.codebook
     pairs = codebook.cross(range(len(codebook.rsu)), range(len(codebook.vehicle)))
     snrs = np.empty(len(pairs))
-    sweep_snrs(link.block.arrays, link.span, pairs, snrs, np.empty(0, complex))
+    sweep_snrs(link.block.arrays, link.channel, pairs, snrs, np.empty(0, complex))
     link.block.find_best_pairs()
     narrow = (codebook.rsu.level[pairs[:, 0]] == 0) & (codebook.vehicle.level[pairs[:, 1]] == 0)
     best = pair_snr(
         link.block.arrays,
-        link.span,
-        int(link.span["best_rsu_beam"]),
-        int(link.span["best_vehicle_beam"]),
+        link.channel,
+        int(link.channel["best_rsu_beam"]),
+        int(link.channel["best_vehicle_beam"]),
     )
-    assert [link.span["best_snr"], best] == pytest.approx([snrs.max()] * 2, rel=1e-5)
-    assert link.span["narrow_snr"] == pytest.approx(snrs[narrow].max(), rel=1e-5)
+    assert [link.channel["best_snr"], best] == pytest.approx([snrs.max()] * 2, rel=1e-5)
+    assert link.channel["narrow_snr"] == pytest.approx(snrs[narrow].max(), rel=1e-5)
 
 
 @pytest.mark.parametrize("carrier_ghz, oxygen_db_per_m", [(28, 0), (60, 0.015)])
@@ -132,7 +134,7 @@ def test_steered_arrays_meet_the_link_budget(carrier_ghz, oxygen_db_per_m):
         15 + to_db(32 * 8) - loss_db - oxygen_db_per_m * distance_m - (-174 + to_db(400e6) + 7)
     )
     assert to_db(
-        pair_snr(found.arrays, found.spans[0, 0], rsu.number, vehicle.number)
+        pair_snr(found.arrays, found.channels[0, 0], rsu.number, vehicle.number)
     ) == pytest.approx(budget_db, abs=0.02)
 
 

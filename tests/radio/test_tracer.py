@@ -201,7 +201,7 @@ def best_snrs_db(**channel):
     )
     found = sampler.block(0, 200)
     found.find_best_pairs()
-    return to_db(found.spans["best_snr"][found.spans["in_reach"]])
+    return to_db(found.channels["best_snr"][found.channels["in_reach"]])
 
 
 def test_following_routes_between_searches_is_close_to_searching_at_every_step():

@@ -4,7 +4,7 @@ import pytest
 
 import netsim
 from netsim.base.errors import InputError
-from netsim.network.setup import Recording
+from netsim.network.recorder import Recording
 from netsim.network.simulation import Simulation
 from netsim.scenario.model import ScenarioModel
 from netsim.study.optimal import check_solvable, solve_optima

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.units import NS_PER_S
-from netsim.network.clock import SAMPLE, Process
-from netsim.network.handles.policy import Model
+from netsim.network.clock import SAMPLING, Process
+from netsim.network.handles.policy import LabelledPolicy, Model
 from netsim.network.network import Network
-from netsim.network.setup import LabelledPolicy, Recording
+from netsim.network.recorder import Recording
 from netsim.network.simulation import Simulation
 from netsim.scenario.loading import load_scenario
 from netsim.scenario.model import ScenarioModel, run_seed, training_seed
 from netsim.study.executors.tasks import Tick
 from netsim.study.optimal import solve_optima
-from netsim.study.recording.metrics import policy_metrics
+from netsim.study.recording.metrics import policy_metrics, throughput_mbps
+from netsim.world.tracks import Tracks
 
 Rows = dict[str, list[dict[str, Any]]]
 
@@ -83,7 +84,7 @@ def at_speed(
         for (label, policy), network in zip(labelled, simulation.networks, strict=True):
             case = {"scheme": label, "episodes": episode}
             if is_main and label in BETAS:
-                rows["training"].append({**case, "throughput_mbps": _throughput_mbps(network)})
+                rows["training"].append({**case, "throughput_mbps": throughput_mbps(network)})
             if is_main and label in (PROPOSED, DEFAULT) and episode in {*_CHECKPOINTS, ends[label]}:
                 judged = _judged(built, {label: policy.fit()}, effort)["runs"]
                 rows["curve"] += [{**case, **row} for row in judged]
@@ -115,11 +116,6 @@ def _marked(rows: Rows, **case: int) -> Rows:
     return {name: [{**case, **row} for row in table] for name, table in rows.items()}
 
 
-def _throughput_mbps(network: Network) -> float:
-    bits, slots = (sum(int(t[k]) for t in network.recorder.tallies) for k in ("bits", "slots"))
-    return bits / (slots * network.slot_ns) * 1e3
-
-
 def _judged(built: ScenarioModel, models: dict[str, Any], effort: Effort) -> Rows:
     """The runs of the schemes in `models`, and in the first of them the nearest lane's trip."""
     rows: Rows = defaultdict(list)
@@ -129,38 +125,38 @@ def _judged(built: ScenarioModel, models: dict[str, Any], effort: Effort) -> Row
         solve_optima(setup, labelled)
         simulation = Simulation(setup, labelled, (), _NO_BEST_PAIRS)
         for network in () if replication else simulation.networks:
-            simulation.clock.process(_follow_trip(network, rows["trips"]))
+            simulation.clock.process(_follow_trip(network, setup.world.tracks, rows["trips"]))
         simulation.run()
-        for agent in simulation.agents:
-            metrics = policy_metrics(agent)
+        for network in simulation.networks:
+            metrics = policy_metrics(simulation, network)
             kept = {name: metrics[name] for name in ("throughput_mbps", "stability_pct")}
-            rows["runs"].append({"scheme": agent.label, "replication": replication, **kept})
+            rows["runs"].append({"scheme": network.labels[0], "replication": replication, **kept})
     return rows
 
 
-def _follow_trip(network: Network, rows: list[dict[str, Any]]) -> Process:
+def _follow_trip(network: Network, tracks: Tracks, rows: list[dict[str, Any]]) -> Process:
     """A row for each second of the first vehicle, taken just before any search at its end."""
-    clock, tracks = network.clock, network.world.tracks
+    clock, mac = network.clock, network.mac
     stable_ns, search, earlier_ns = 0, -1, 0
     while True:
-        yield clock.at(clock.now_ns + NS_PER_S, SAMPLE)
-        visit = next((v for v in network.visits.values() if v.vehicle == 0), None)
-        if visit is None:
+        yield clock.at(clock.now_ns + NS_PER_S, SAMPLING)
+        ue_index = next((n for n in mac.present if mac.orders[n]["vehicle"] == 0), None)
+        if ue_index is None:
             return
-        network.settle()
-        if visit.tally["intervals"] != search:
-            search, earlier_ns = int(visit.tally["intervals"]), stable_ns
-        stable_ns = earlier_ns + int(visit.state["interval_stable_ns"])
-        beam = network.deployment.codebook.table.beams[2 * visit.state["rsu_beam"]]
+        ue, counters = mac.state.ues[ue_index], mac.state.counters[ue_index]
+        if counters["intervals"] != search:
+            search, earlier_ns = int(counters["intervals"]), stable_ns
+        stable_ns = earlier_ns + int(ue["interval_stable_ns"])
+        beam = network.deployment.codebook.table.beams[2 * ue["rsu_beam"]]
         pose = tracks.poses(np.array([0]), np.array([clock.now_ns - NS_PER_S // 2]))[0, 0]
         rows.append(
             {
-                "scheme": network.agents[0].label,
+                "scheme": network.labels[0],
                 "time_s": clock.now_ns // NS_PER_S,
                 "x_m": float(pose["x_m"]),
                 "search": search,
                 "half_width_deg": round(float(np.degrees(beam["half_width_rad"])), 6),
-                "delivered_mbit": int(visit.tally["bits"]) / 1e6,
+                "delivered_mbit": int(counters["bits"]) / 1e6,
                 "stable_s": stable_ns / NS_PER_S,
             }
         )

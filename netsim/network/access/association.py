@@ -1,15 +1,9 @@
 """Which RSU serves a vehicle."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from netsim.base.registry import Registry
 from netsim.base.settings import Part, Setting
+from netsim.network.access.visit import Visit
 from netsim.network.clock import Process
-
-if TYPE_CHECKING:
-    from netsim.network.access.visit import Visit
 
 
 class Association(Part):

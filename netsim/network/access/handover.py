@@ -1,19 +1,15 @@
 """Handover on event A3 of TS 38.331 §5.5.4.4: a neighbour becomes better than the serving cell."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from netsim.base.draws import normal
 from netsim.base.seeds import derive
 from netsim.base.settings import Setting
 from netsim.network.access.association import Association
+from netsim.network.access.visit import Visit
 from netsim.network.clock import Process
 from netsim.network.protocol import ms_to_ns
-
-if TYPE_CHECKING:
-    from netsim.network.access.visit import Visit
 
 _FLOOR_DB = -20.0  # a weaker cell is not detected, and is read as this
 _REPORT_BITS_PER_CELL = 17  # a cell identity of 10 bits and an RSRP of 7
@@ -43,13 +39,13 @@ class A3(Association):
         weight = 2 ** (-self.filter_coefficient / 4)
         filtered_db: dict[int, float] = {}
         since_ns: dict[int, int] = {}  # from when each neighbour has been better
-        link = visit.link
+        connection = visit.connection
         while True:
             # On a grid, so that every policy's copy of the vehicle measures the same values.
             yield clock.at((clock.now_ns // period_ns + 1) * period_ns)
-            if visit.link is not link:
-                link, since_ns = visit.link, {}
-            if link is None or len(visit.in_reach) == 1:
+            if visit.connection is not connection:
+                connection, since_ns = visit.connection, {}
+            if connection is None or len(visit.in_reach) == 1:
                 filtered_db, since_ns = {}, {}
                 continue
             filtered_db = {
@@ -65,9 +61,7 @@ class A3(Association):
             if clock.now_ns - min(since_ns.values(), default=math.inf) >= trigger_ns:
                 due = [rsu for rsu, at_ns in since_ns.items() if clock.now_ns - at_ns >= trigger_ns]
                 target = max(due, key=filtered_db.__getitem__)
-                yield visit.signal(_REPORT_BITS_PER_CELL * len(filtered_db))
-                if visit.link is link and target in visit.in_reach:
-                    visit.hand_over(target)
+                yield visit.order_handover(target, _REPORT_BITS_PER_CELL * len(filtered_db))
 
     def _measure_db(self, visit: Visit, key: int) -> dict[int, float]:
         now_ns = visit.network.clock.now_ns

@@ -1,113 +1,97 @@
 """A served vehicle's stay within reach of the RSUs, in one network."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 import simpy
 
-from netsim.base.units import NEVER_NS, NS_PER_S, to_db
-from netsim.network.airtime import Airtime
-from netsim.network.handles.link import HANDOVER_BITS, Link
-from netsim.network.handles.policy import Policy
-from netsim.network.handles.supervision import call
-from netsim.network.handles.vehicle import Vehicle
-from netsim.network.mac.airtime import DOWNLINK
-from netsim.network.mac.slots import close_interval
-from netsim.network.mac.state import LINK, NO_BEAM, OTHER, TALLY
+from netsim.base.units import NS_PER_S, to_db
+from netsim.network.clock import Process
+from netsim.network.connection import Connection
+from netsim.network.mac.airtime import DOWNLINK, UPLINK
+from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
+from netsim.world.sites import World
 
-if TYPE_CHECKING:
-    from netsim.network.network import Agent
-
+_HANDOVER_ORDER_BITS = 256
 _PING_PONG_NS = NS_PER_S
 
 
+class AssociationRule(Protocol):
+    """What a visit asks of an `Association`."""
+
+    interruption_ms: float
+
+    def choose(self, visit: "Visit") -> int: ...
+
+    def run(self, visit: "Visit") -> Process: ...
+
+
 class Visit:
-    """It has one `Link` at a time, and none during a handover. Its queue follows it."""
+    """It has one connection at a time, and none during a handover. Its queue follows it."""
 
-    def __init__(self, agent: Agent, vehicle: int, seat: int, in_reach: list[int]) -> None:
-        network = self.network = agent.network
-        self.agent, self.vehicle, self.seat, self.in_reach = agent, vehicle, seat, in_reach
-        self.name = network.world.tracks.names[vehicle]
-        self.start_ns = network.clock.now_ns
-        self.link: Link | None = None
-        self.rsu = self.line = -1
-        self.handovers = self.ping_pongs = self.earlier_bits = self.earlier_data_ns = 0
-        self._left: tuple[int, int] = (-1, 0)  # the RSU before this one, and when
-        self._stays = 0
-
-        network.settle()
-        version = network.books.links[seat]["beam_version"]
-        network.books.links[seat], network.books.tallies[seat] = (
-            np.zeros((), LINK),
-            np.zeros((), TALLY),
-        )
-        self.state, self.tally = network.books.links[seat], network.books.tallies[seat]
-        self.state["vehicle"], self.state["owner"] = vehicle, agent.owner
-        self.state["beam_version"], self.state["last_turn_ns"] = version, self.start_ns
-        network.visits[seat] = self
-        self._join(network.association.choose(self), 0)
-        self._associating = network.association.run(self)
+    def __init__(
+        self,
+        network: Network,
+        world: World,
+        association: AssociationRule,
+        ue_index: int,
+        in_reach: list[int],
+        on_connect: Callable[["Visit", Connection], None],
+    ) -> None:
+        """The UE has been admitted to the network's MAC."""
+        self.network, self.ue_index, self.in_reach = network, ue_index, in_reach
+        self.vehicle = int(network.mac.orders[ue_index]["vehicle"])
+        self.name, self.rsu = world.tracks.names[self.vehicle], -1
+        self.connection: Connection | None = None
+        self._world, self._association, self._on_connect = world, association, on_connect
+        self._previous_rsu, self._left_ns = -1, 0
+        self._attachments = 0  # counts them, so that one that is overtaken opens no link
+        self.restart_counts()
+        self._attach(association.choose(self), 0)
+        self._associating = association.run(self)
         network.clock.process(self._associating)
+
+    def restart_counts(self) -> None:
+        """Count from now, as at the end of a warm-up."""
+        self._start_ns, self._handovers, self._ping_pongs = self.network.clock.now_ns, 0, 0
 
     def distance_m(self, rsu: int) -> float:
         """The true distance over the ground to an RSU."""
-        world, now_ns = self.network.world, self.network.clock.now_ns
-        pose = world.tracks.poses(np.array([self.vehicle]), np.array([now_ns]))[0, 0]
-        return math.hypot(pose["x_m"] - world.sites[rsu].x_m, pose["y_m"] - world.sites[rsu].y_m)
-
-    def line_to(self, rsu: int) -> int | None:
-        """The current block's line to an RSU, if that reaches the vehicle at any step of it."""
-        block = self.network.block
-        return next((n for n in block.lines_of(self.vehicle) if block.rsus[n] == rsu), None)
-
-    def span(self, line: int | None = None) -> np.void:
-        """The true channel now, by default to the serving RSU."""
-        block = self.network.block
-        return block.spans[
-            self.line if line is None else line, min(self.network.step(), block.steps - 1)
-        ]
+        now_ns, site = self.network.clock.now_ns, self._world.sites[rsu]
+        pose = self._world.tracks.poses(np.array([self.vehicle]), np.array([now_ns]))[0, 0]
+        return math.hypot(pose["x_m"] - site.x_m, pose["y_m"] - site.y_m)
 
     def best_snr_db(self, rsu: int) -> float:
         """The true SNR of the best pair to an RSU. Declare `needs = {"best_pairs"}`."""
-        line = self.line_to(rsu)
-        return float(to_db(0.0 if line is None else self.span(line)["best_snr"]))
+        return float(to_db(self.network.mac.channel(self.ue_index, rsu)["best_snr"]))
 
     def wait(self, *, ms: float) -> simpy.Event:
         """An event `ms` from now, for an association's process."""
         return self.network.clock.at(self.network.clock.now_ns + ms_to_ns(ms))
 
-    def signal(self, uplink_bits: int) -> simpy.Event:
-        """Pay for a report and the handover order that answers it; the event is its arrival."""
-        network, link = self.network, self.link
-        at_ns = network.clock.now_ns
-        if link is not None:
-            message_ns = network.deployment.protocol.message_ns
-            at_ns = link._airtime.report(link, message_ns(uplink_bits), at_ns)
-            _, at_ns = link._airtime.book(
-                OTHER, self.agent, message_ns(HANDOVER_BITS), at_ns, DOWNLINK, link
-            )
-        return network.clock.at(at_ns + network.report_delay_ns)
+    def order_handover(self, rsu: int, report_bits: int | None = None) -> simpy.Event:
+        """Send the order, after a measurement report if there is one; the event is its arrival.
 
-    def find_lines(self) -> None:
-        """Point the link at the current block's channel and packets."""
-        network, state = self.network, self.state
-        lines = network.block.lines_of(self.vehicle)
-        # Without one the RSU has gone out of reach, and `cover` follows before any slot.
-        self.line = self.line_to(self.rsu) or 0
-        state["first_line"], state["end_line"], state["line"] = lines.start, lines.stop, self.line
-        state["next_arrival"], state["end_arrival"] = network.offers.pending(
-            self.vehicle, network.settled_ns
-        )
+        The vehicle then moves, unless its link has ended or the RSU has gone out of reach.
+        """
+        control, connection = self.network.control, self.connection
+        assert connection is not None
+        from_ns = self.network.clock.now_ns
+        if report_bits is not None:
+            from_ns = control.transmit(connection, UPLINK, control.airtime_ns(report_bits), from_ns)
+            from_ns += control.delay_ns
 
-    def cover(self, in_reach: list[int]) -> None:
-        """Take note of which RSUs, one or more, now reach the vehicle."""
-        self.in_reach = in_reach
-        if self.rsu not in in_reach:
-            self.hand_over(self.network.association.choose(self))
+        def move(_: simpy.Event) -> None:
+            if connection.is_open and rsu in self.in_reach:
+                self.hand_over(rsu)
+
+        length_ns = control.airtime_ns(_HANDOVER_ORDER_BITS)
+        arrival = control.send(connection, DOWNLINK, length_ns, from_ns=from_ns)
+        arrival.callbacks.append(move)
+        return arrival
 
     def hand_over(self, rsu: int) -> None:
         """Move to another RSU in reach. A new link starts there after the interruption."""
@@ -116,87 +100,43 @@ class Visit:
         if rsu == self.rsu:
             return
         now_ns = self.network.clock.now_ns
-        self.handovers += 1
-        self.ping_pongs += rsu == self._left[0] and now_ns - self._left[1] < _PING_PONG_NS
-        self._left = self.rsu, now_ns
-        self._part()
-        self._join(rsu, ms_to_ns(self.network.association.interruption_ms))
+        self._handovers += 1
+        self._ping_pongs += rsu == self._previous_rsu and now_ns - self._left_ns < _PING_PONG_NS
+        self._previous_rsu, self._left_ns = self.rsu, now_ns
+        self._detach()
+        self._attach(rsu, ms_to_ns(self._association.interruption_ms))
+
+    def set_in_reach(self, rsus: list[int]) -> None:
+        """Take note of which RSUs, one or more, now reach the vehicle."""
+        self.in_reach = rsus
+        if self.rsu not in rsus:
+            self.hand_over(self._association.choose(self))
 
     def leave(self) -> None:
-        """End the visit and hand its figures to the journal."""
-        self._part()
+        """End the visit and hand its figures to the recorder."""
+        self._detach()
         self._associating.close()
-        network = self.network
-        network.recorder.departure(self)
-        del network.visits[self.seat]
-        network.seat_members()
+        counts = self._start_ns, self._handovers, self._ping_pongs
+        self.network.recorder.departure(self.ue_index, *counts)
+        self.network.mac.release(self.ue_index)
 
-    def restart_tally(self) -> None:
-        """Forget the figures so far, as at the end of a warm-up."""
-        self.earlier_bits += int(self.tally["bits"])
-        self.earlier_data_ns += int(self.tally["data_ns"])
-        self.network.books.tallies[self.seat] = np.zeros((), TALLY)
-        carried_bits = self.state["queued_bits"] + self.state["unfinished_bits"]
-        self.tally["offered_bits"] = self.tally["carried_bits"] = carried_bits
-        self.tally["offered_packets"] = self.state["packets"]
-        self.state["interval_slots"] = self.state["interval_stable_ns"] = 0
-        self.start_ns, self.handovers, self.ping_pongs = self.network.clock.now_ns, 0, 0
-
-    def _join(self, rsu: int, after_ns: int) -> None:
-        network, state = self.network, self.state
-        self.rsu = state["rsu"] = rsu
-        for stage in "", "given_", "next_":
-            state[f"{stage}rsu_beam"] = state[f"{stage}vehicle_beam"] = NO_BEAM
-        state["step"] = -1
-        for field in (
-            "margin_db",
-            "interference",
-            "last_interference",
-            "low_reports",
-            "has_worked",
-        ):
-            state[field] = 0
-        state["next_ns"], state["cqi_db"], state["next_cqi_db"] = NEVER_NS, -math.inf, -math.inf
-        self.find_lines()
-        network.seat_members()
-        network.recorder.event(self, "join")
+    def _attach(self, rsu: int, after_ns: int) -> None:
+        network, self.rsu = self.network, rsu
+        network.mac.attach(self.ue_index, rsu)
+        network.recorder.event(self.ue_index, "join")
         if after_ns:
-            network.clock.call_at(network.clock.now_ns + after_ns, self._open, self._stays)
+            network.clock.call_at(network.clock.now_ns + after_ns, self._connect, self._attachments)
         else:
-            self._open(self._stays)
+            self._connect(self._attachments)
 
-    def _open(self, stay: int) -> None:
-        if stay != self._stays:
-            return
-        network, agent = self.network, self.agent
-        shared = network.shares_airtime
-        airtime = network.airtimes[self.rsu] if shared else Airtime(network, self.seat, self.rsu)
-        link = self.link = Link(self, agent.rsus[self.rsu], airtime)
-        link.rsu._links.append(link)
-        link._set_cqi_period(network.cqi_period_ns)
-        if network.free_beam:
-            link._apply((0, 0), None)  # any pair: the slots replace it with the best
-            return
-        policy, context = agent.policy, self._context()
-        if type(policy).run_vehicle is not Policy.run_vehicle:
-            onboard = link._onboard = Vehicle(link)
-            onboard.start(call(agent.label, policy, context, policy.run_vehicle, onboard))
-        link.start(call(agent.label, policy, context, policy.run, link))
+    def _connect(self, attachment: int) -> None:
+        if attachment == self._attachments:
+            self.connection = self.network.connect(self.ue_index, self.rsu)
+            self._on_connect(self, self.connection)
 
-    def _part(self) -> None:
-        network, agent, link, books = self.network, self.agent, self.link, self.network.books
-        network.settle()
-        network.recorder.event(self, "leave")
-        if link is not None:
-            call(agent.label, agent.policy, self._context(), agent.policy.close, link)
-            link._close()
-            link.rsu._links.remove(link)
-            if not network.shares_airtime:
-                link._airtime.is_open = False
-                books.ledgers[self.seat]["bookings"] = 0
-        close_interval(books.rules, books.links, books.tallies, self.seat)
-        self.state["beam_version"] += 1
-        self.link, self._stays = None, self._stays + 1
-
-    def _context(self) -> str:
-        return f"for vehicle '{self.name}' at t = {self.network.clock.now_ns / NS_PER_S:.6f} s"
+    def _detach(self) -> None:
+        self.network.recorder.event(self.ue_index, "leave")
+        if self.connection is not None:
+            self.network.disconnect(self.connection)
+        self.network.mac.detach(self.ue_index)
+        self.connection, self._attachments = None, self._attachments + 1

@@ -1,88 +1,102 @@
 """Periodic CQI: a pilot on each link's beam, and a short report back."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from netsim.network.clock import Process
-from netsim.network.control.measuring import NOT_MEASURED, count_beamed, deliver_cqis, measure_cqis
-from netsim.network.mac.airtime import DOWNLINK, UPLINK
+from netsim.network.clock import Clock, Process
+from netsim.network.connection import Connection
+from netsim.network.control.channel import ControlChannel
+from netsim.network.control.measuring import (
+    NOT_MEASURED,
+    count_with_beam,
+    deliver_cqis,
+    measure_cqis,
+    measurement_config,
+)
+from netsim.network.deployment import Deployment
+from netsim.network.ledger import Ledger
+from netsim.network.mac.airtime import DOWNLINK
+from netsim.network.mac.mac import Mac
 from netsim.network.mac.state import FEEDBACK, PILOT
 
-if TYPE_CHECKING:
-    from netsim.network.airtime import Airtime
-    from netsim.network.handles.link import Link
-    from netsim.network.network import Agent
+_Key = tuple[Ledger, int, int]  # links report together if they share a ledger, policy and period
 
 
-class Feedback:
-    """The links of one policy on one ledger that report together, at one period."""
+class CqiReports:
+    def __init__(
+        self, clock: Clock, mac: Mac, control: ControlChannel, deployment: Deployment, seed: int
+    ) -> None:
+        self._clock, self._mac, self._control = clock, mac, control
+        self._config = measurement_config(deployment, seed)
+        self._pilot_ns = deployment.protocol.pilot_ns
+        self._report_ns = control.airtime_ns(deployment.cqi.value_bits)
+        # Each group's connections and UE indices. They are replaced and never changed, since
+        # reports on their way hold them.
+        self._groups: dict[_Key, tuple[list[Connection], np.ndarray]] = {}
 
-    def __init__(self, airtime: Airtime, agent: Agent, period_ns: int) -> None:
-        self._airtime, self._agent, self._period_ns = airtime, agent, period_ns
-        self._network = airtime.network
-        self._links: list[Link] = []
-        self._seats = np.empty(0, np.int64)
-        self._running = False
+    def set_period(self, connection: Connection, period_ns: int | None) -> None:
+        """Have a link report at this period, or not at all."""
+        if connection.cqi_period_ns is not None:
+            key = connection.ledger, connection.policy_index, connection.cqi_period_ns
+            self._set_group(key, [one for one in self._groups[key][0] if one is not connection])
+        connection.cqi_period_ns = period_ns
+        if period_ns is not None:
+            key = connection.ledger, connection.policy_index, period_ns
+            if key not in self._groups:
+                self._set_group(key, [])
+                self._clock.process(self._report(key))
+            self._set_group(key, [*self._groups[key][0], connection])
 
-    def join(self, link: Link) -> None:
-        self._set_links([*self._links, link])
-        if not self._running:
-            self._running = True
-            self._network.clock.process(self._rounds())
+    def _set_group(self, key: _Key, group: list[Connection]) -> None:
+        self._groups[key] = group, np.array([one.ue_index for one in group], np.int64)
 
-    def leave(self, link: Link) -> None:
-        self._set_links([other for other in self._links if other is not link])
-
-    def _set_links(self, links: list[Link]) -> None:
-        # New objects, as reports still on their way hold the old ones.
-        self._links, self._seats = links, np.array([link._seat for link in links], np.int64)
-
-    def _rounds(self) -> Process:
-        network, clock, book = self._network, self._network.clock, self._airtime.book
-        report_ns = network.deployment.protocol.message_ns(network.value_bits)
+    def _report(self, key: _Key) -> Process:
+        (ledger, policy_index, period_ns), clock, mac = key, self._clock, self._mac
         # Mid-step: at a step's start, the held channel would keep a report true for too long.
-        phase_ns = network.step_ns // network.slot_ns // 2 * network.slot_ns
+        phase_ns = mac.step_ns // mac.slot_ns // 2 * mac.slot_ns
         free_ns = clock.now_ns
-        while self._links:
-            yield clock.at(free_ns + (phase_ns - free_ns) % self._period_ns)
+        while self._groups[key][0]:
+            yield clock.at(free_ns + (phase_ns - free_ns) % period_ns)
             free_ns = clock.now_ns + 1
-            count = count_beamed(network.books.links, self._seats)
-            if not count:
-                continue
-            start_ns, end_ns = book(
-                PILOT, self._agent, count * network.pilot_ns, clock.now_ns, DOWNLINK
-            )
-            _, sent_ns = book(FEEDBACK, self._agent, count * report_ns, end_ns, UPLINK)
-            if start_ns > clock.now_ns:
-                yield clock.at(start_ns)
-            if network.interferes:
-                network.settle()
-            block, reports = network.block, np.empty((len(self._seats), 3))
-            measure_cqis(
-                network.meter, block.arrays, block.spans, network.books.links, self._seats,
-                network.free_beam, network.step(), clock.now_ns, reports,
-            )  # fmt: skip
-            if self._links and self._links[0]._onboard is not None:
-                clock.call_at(end_ns, self._hear_on_board, self._links, reports)
-            clock.call_at(
-                sent_ns + network.report_delay_ns, self._deliver, self._links, self._seats, reports
-            )
-            free_ns = max(sent_ns, clock.now_ns + 1)
-        self._running = False
+            if count := count_with_beam(mac.orders, self._groups[key][1]):
+                pilots_ns, reports_ns = count * self._pilot_ns, count * self._report_ns
+                start_ns, end_ns = ledger.book(
+                    PILOT, policy_index, pilots_ns, clock.now_ns, DOWNLINK
+                )
+                sent_ns = self._control.send_periodic(
+                    ledger, FEEDBACK, policy_index, reports_ns, end_ns
+                )
+                if start_ns > clock.now_ns:
+                    yield clock.at(start_ns)
+                self._measure(*self._groups[key], end_ns, sent_ns)
+                free_ns = max(sent_ns, clock.now_ns + 1)
+        del self._groups[key]
 
-    def _hear_on_board(self, links: list[Link], reports: np.ndarray) -> None:
-        for link, (_, version, level_db) in zip(links, reports.tolist(), strict=True):
-            if link._onboard and link.is_open and link._state["beam_version"] == version:
-                link._onboard._cqis.hear(level_db)
+    def _measure(
+        self, group: list[Connection], ue_indices: np.ndarray, end_ns: int, sent_ns: int
+    ) -> None:
+        mac, reports = self._mac, np.empty((len(group), 3))
+        ues = mac.state.ues if mac.interferes else mac.orders  # slots change only the interference
+        measure_cqis(
+            self._config, mac.block.arrays, mac.block.channels, ues, ue_indices, mac.best_beam,
+            mac.step, self._clock.now_ns, self._control.loss_key, self._control.loss, reports,
+        )  # fmt: skip
+        if group and group[0].has_onboard_process:
+            self._clock.call_at(end_ns, self._hear_on_board, group, reports[:, :2].tolist())
+        arrival_ns = sent_ns + self._control.delay_ns
+        self._clock.call_at(arrival_ns, self._deliver, group, ue_indices, reports)
 
-    def _deliver(self, links: list[Link], seats: np.ndarray, reports: np.ndarray) -> None:
-        network = self._network
-        network.settle()
-        times_ns = network.clock.now_ns, network.settled_ns
-        deliver_cqis(network.meter, network.books.links, seats, *times_ns, reports)
-        for link, level_db in zip(links, reports[:, 0].tolist(), strict=True):
-            if link._cqis.waiting and level_db != NOT_MEASURED:
-                link._cqis.hear(level_db, link._state["low_reports"])
+    def _hear_on_board(self, group: list[Connection], reports: list[list[float]]) -> None:
+        for connection, (level_db, beam_version) in zip(group, reports, strict=True):
+            if connection.is_open and connection.orders["beam_version"] == beam_version:
+                connection.vehicle_cqis.hear(level_db)
+
+    def _deliver(
+        self, group: list[Connection], ue_indices: np.ndarray, reports: np.ndarray
+    ) -> None:
+        state = self._mac.state
+        deliver_cqis(
+            self._config, state.configs, state.ues, ue_indices, self._clock.now_ns, reports
+        )
+        for connection, level_db in zip(group, reports[:, 0].tolist(), strict=True):
+            if connection.rsu_cqis.waiting and level_db != NOT_MEASURED:
+                connection.rsu_cqis.hear(level_db, connection.orders["low_reports"])

@@ -1,4 +1,4 @@
-"""What a vehicle measures from pilots, and which of its reports arrive."""
+"""What a vehicle measures from pilots: noisy estimates, quantised for its reports."""
 
 import math
 from typing import Any
@@ -7,40 +7,50 @@ import numpy as np
 
 from netsim.base.draws import normal, uniform
 from netsim.base.jit import fixed_kernel, inlined, kernel
-from netsim.network.mac.slots import make_way
-from netsim.network.mac.state import NO_BEAM
+from netsim.base.seeds import derive
+from netsim.network.deployment import Deployment
+from netsim.network.mac.orders import order_cqi
+from netsim.network.mac.state import NO_BEAM, record
 from netsim.radio.phy.cqi import Grid, quantised_db
 from netsim.radio.power import PathArrays, pair_snr, sweep_snrs
 
-METER = np.dtype(
-    [
-        *((name, "i8") for name in ("sweep_key", "cqi_key", "loss_key")),
-        *((name, "f8") for name in ("samples", "loss", "outage_db", *Grid._fields)),
-    ]
+MEASUREMENT_CONFIG = record(
+    sweep_key=int,  # of the draws of noise
+    cqi_key=int,
+    samples=float,  # behind one estimate
+    outage_db=float,
+    **dict.fromkeys(Grid._fields, float),  # the reports' quantiser
 )
 NOT_MEASURED = math.inf
 
 
+def measurement_config(deployment: Deployment, seed: int) -> np.ndarray:
+    """MEASUREMENT_CONFIG[1]."""
+    keys = derive(seed, "sweep noise"), derive(seed, "cqi noise")
+    levels = deployment.protocol.pilot_samples, deployment.mcs_table.outage_db, *deployment.cqi.grid
+    return np.array([(*keys, *levels)], MEASUREMENT_CONFIG)
+
+
 @inlined
-def _estimate(meter: Any, snr: float, key: int, vehicle: int, now_ns: int, index: int) -> float:
+def _estimate(config: Any, snr: float, key: int, vehicle: int, now_ns: int, index: int) -> float:
     """The mean energy of a pilot's samples, less the noise's: its variance is (2 SNR + 1) / N."""
-    if meter.samples == math.inf:
+    if config.samples == math.inf:
         return snr
-    return snr + math.sqrt((2 * snr + 1) / meter.samples) * normal(key, vehicle, now_ns, index)
+    return snr + math.sqrt((2 * snr + 1) / config.samples) * normal(key, vehicle, now_ns, index)
 
 
 @inlined
-def _reported_db(meter: Any, snr: float) -> float:
-    grid = Grid(meter.low_db, meter.high_db, meter.step_db, meter.bias_db)
+def _reported_db(config: Any, snr: float) -> float:
+    grid = Grid(config.low_db, config.high_db, config.step_db, config.bias_db)
     return quantised_db(grid, 10 * math.log10(max(snr, 1e-20)))
 
 
 @fixed_kernel
 def measure_sweep(
-    meters: np.ndarray,
+    configs: np.ndarray,
     arrays: PathArrays,
-    spans: np.ndarray,
-    line: int,
+    channels: np.ndarray,
+    link_index: int,
     step: int,
     pairs: np.ndarray,
     vehicle: int,
@@ -54,10 +64,10 @@ def measure_sweep(
 
     `reported_db` follows `ranking` if it is as long, and otherwise holds every pair in order.
     """
-    meter, kept = meters[0], 0
-    sweep_snrs(arrays, spans[line, step], pairs, snrs, fields)
+    config, kept = configs[0], 0
+    sweep_snrs(arrays, channels[link_index, step], pairs, snrs, fields)
     for index in range(len(pairs)):
-        snr = snrs[index] = _estimate(meter, snrs[index], meter.sweep_key, vehicle, now_ns, index)
+        snr = snrs[index] = _estimate(config, snrs[index], config.sweep_key, vehicle, now_ns, index)
         if kept < len(ranking) or snr > snrs[ranking[kept - 1]]:
             kept = min(kept + 1, len(ranking))
             rank = kept - 1
@@ -66,74 +76,66 @@ def measure_sweep(
                 rank -= 1
             ranking[rank] = index
     for index in range(len(fields)):
-        real = normal(meter.sweep_key, vehicle, now_ns, len(pairs) + 2 * index)
-        imag = normal(meter.sweep_key, vehicle, now_ns, len(pairs) + 2 * index + 1)
-        fields[index] += complex(real, imag) * math.sqrt(0.5 / meter.samples)
+        real = normal(config.sweep_key, vehicle, now_ns, len(pairs) + 2 * index)
+        imag = normal(config.sweep_key, vehicle, now_ns, len(pairs) + 2 * index + 1)
+        fields[index] += complex(real, imag) * math.sqrt(0.5 / config.samples)
     for index in range(len(reported_db)):
         at = ranking[index] if len(ranking) == len(reported_db) else index
-        reported_db[index] = _reported_db(meter, snrs[at])
+        reported_db[index] = _reported_db(config, snrs[at])
 
 
 @kernel
-def count_beamed(links: np.ndarray, seats: np.ndarray) -> int:
-    """How many of `seats` have a beam to report on."""
+def count_with_beam(ues: np.ndarray, ue_indices: np.ndarray) -> int:
+    """How many of these UEs have a beam to report on."""
     count = 0
-    for seat in seats:
-        count += links[seat].next_rsu_beam != NO_BEAM
+    for ue_index in ue_indices:
+        count += ues[ue_index].pending_rsu_beam != NO_BEAM
     return count
 
 
 @fixed_kernel
 def measure_cqis(
-    meters: np.ndarray,
+    configs: np.ndarray,
     arrays: PathArrays,
-    spans: np.ndarray,
-    links: np.ndarray,
-    seats: np.ndarray,
-    free_beam: bool,
+    channels: np.ndarray,
+    ues: np.ndarray,
+    ue_indices: np.ndarray,
+    best_beam: bool,
     step: int,
     now_ns: int,
+    loss_key: int,
+    loss: float,
     reports: np.ndarray,
 ) -> None:
-    """Fill `reports[n]` for `seats[n]`: the SINR in dB that will arrive, its beam's version, and
-    the SINR that the vehicle has. Either SINR may be NOT_MEASURED.
-    """
-    meter = meters[0]
-    for index in range(len(seats)):
-        link = links[seats[index]]
-        reports[index, 0] = reports[index, 2] = NOT_MEASURED
-        reports[index, 1] = link.beam_version
-        if link.next_rsu_beam == NO_BEAM:
-            continue
-        span = spans[link.line, step]
-        snr = (
-            span.best_snr
-            if free_beam
-            else pair_snr(arrays, span, link.next_rsu_beam, link.next_vehicle_beam)
-        )
-        sinr = _estimate(
-            meter, snr / (1 + link.interference), meter.cqi_key, link.vehicle, now_ns, 0
-        )
-        reports[index, 2] = _reported_db(meter, sinr)
-        if uniform(meter.loss_key, link.vehicle, now_ns, -1) >= meter.loss:
-            reports[index, 0] = reports[index, 2]
+    """Fill a row of `reports` for each UE: its SINR in dB or NOT_MEASURED, and its beam version."""
+    config = configs[0]
+    for row in range(len(ue_indices)):
+        ue = ues[ue_indices[row]]
+        reports[row, 0], reports[row, 1] = NOT_MEASURED, ue.beam_version
+        reports[row, 2] = uniform(loss_key, ue.vehicle, now_ns, -1) < loss
+        if ue.pending_rsu_beam != NO_BEAM:
+            channel = channels[ue.link_index, step]
+            snr: float = np.float64(channel.best_snr)
+            if not best_beam:
+                snr = pair_snr(arrays, channel, ue.pending_rsu_beam, ue.pending_vehicle_beam)
+            sinr = snr / (1 + ue.interference)
+            estimate = _estimate(config, sinr, config.cqi_key, ue.vehicle, now_ns, 0)
+            reports[row, 0] = _reported_db(config, estimate)
 
 
-@kernel
+@fixed_kernel
 def deliver_cqis(
-    meters: np.ndarray,
-    links: np.ndarray,
-    seats: np.ndarray,
+    configs: np.ndarray,
+    mac_configs: np.ndarray,
+    ues: np.ndarray,
+    ue_indices: np.ndarray,
     now_ns: int,
-    settled_ns: int,
     reports: np.ndarray,
 ) -> None:
-    """Hand reports to their links. One on a beam no longer in use becomes NOT_MEASURED."""
-    for index in range(len(seats)):
-        link, level_db = links[seats[index]], reports[index, 0]
-        if reports[index, 1] != link.beam_version:
-            reports[index, 0] = NOT_MEASURED
+    """Hand reports to link adaptation. One that was lost, or is of an old beam, is NOT_MEASURED."""
+    for row in range(len(ue_indices)):
+        ue, level_db = ues[ue_indices[row]], reports[row, 0]
+        if reports[row, 1] != ue.beam_version or reports[row, 2]:
+            reports[row, 0] = NOT_MEASURED
         elif level_db != NOT_MEASURED:
-            make_way(link, now_ns, settled_ns)
-            link.next_cqi_db = level_db
-            link.low_reports = link.low_reports + 1 if level_db < meters[0].outage_db else 0
+            order_cqi(mac_configs[0], ue, level_db, level_db < configs[0].outage_db, now_ns)

@@ -1,11 +1,8 @@
-"""What links and RSUs have in common, as a policy sees them."""
-
-from __future__ import annotations
+"""What links, RSUs and vehicles have in common, as a policy sees them."""
 
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import simpy
@@ -13,12 +10,13 @@ import simpy
 from netsim.base.seeds import stream
 from netsim.base.units import NS_PER_S
 from netsim.network.clock import Process
-from netsim.network.handles.supervision import supervised
+from netsim.network.connection import Connection
+from netsim.network.events import Mailbox
+from netsim.network.handles.supervision import Supervisor
+from netsim.network.handles.ticks import Ticker, Ticking
+from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
-from netsim.network.waiting import Ticker, Ticking
-
-if TYPE_CHECKING:
-    from netsim.network.network import Agent
+from netsim.radio.antennas.codebook import Codebook
 
 
 def checked_ns(ms: float) -> int:
@@ -31,12 +29,10 @@ def checked_ns(ms: float) -> int:
 class Actor:
     """A clock, a random stream and processes of its own."""
 
-    def __init__(self, agent: Agent, subject: str) -> None:
-        self.codebook = agent.codebook
-        self._agent, self._network, self._clock = agent, agent.network, agent.network.clock
-        self._subject = subject
+    def __init__(self, network: Network, supervisor: Supervisor) -> None:
+        self.codebook: Codebook = supervisor.policy.deployment.codebook
+        self._network, self._clock, self._supervisor = network, network.clock, supervisor
         self._born_ns = self._clock.now_ns
-        self._running: dict[Process, simpy.Process] = {}
 
     @property
     def now_s(self) -> float:
@@ -46,7 +42,7 @@ class Actor:
     @cached_property
     def rng(self) -> np.random.Generator:
         """Random numbers that repeat with the seed, whatever other policies do."""
-        return stream(self._network.seed, "policy", self._subject, self._born_ns)
+        return stream(self._network.seed, "policy", self._supervisor.subject, self._born_ns)
 
     def wait(self, *, ms: float) -> simpy.Event:
         """An event `ms` from now."""
@@ -76,18 +72,40 @@ class Actor:
 
     def start(self, process: Process) -> simpy.Process:
         """Run another generator alongside, until it returns or this link or RSU ends."""
-        agent = self._agent
-        watched = supervised(self._clock, agent.label, agent.policy, self._subject, process)
-        started = self._running[process] = Ticking(self._clock, watched)
+        return self._supervisor.start(process)
 
-        def forget(_: simpy.Event) -> None:
-            self._running.pop(process, None)
 
-        started.callbacks.append(forget)
-        return started
+class LinkEnd(Actor):
+    """One end of a link, which exchanges the policy's own messages with the other."""
 
-    def _stop(self) -> None:
-        for process in self._running:
-            if hasattr(process, "close"):
-                process.close()
-        self._running.clear()
+    def __init__(
+        self, network: Network, supervisor: Supervisor, connection: Connection, sends_on: int
+    ) -> None:
+        super().__init__(network, supervisor)
+        self._connection, self._direction = connection, sends_on
+        mailboxes = connection.rsu_mailbox, connection.vehicle_mailbox  # by the direction sent in
+        self._inbox: Mailbox = mailboxes[sends_on]
+        self._outbox: Mailbox = mailboxes[1 - sends_on]
+
+    def send(
+        self, message: object, *, bits: int = 0, airtime_us: float | None = None
+    ) -> simpy.Event:
+        """Send anything to the other end's `receive`, paying for `bits` or a stated airtime.
+
+        A lost message is sent again. The event is its arrival.
+        """
+        if not bits >= 0:
+            raise ValueError(f"a message cannot have {bits} bits")
+        control = self._network.control
+        length_ns = (
+            control.airtime_ns(bits) if airtime_us is None else checked_ns(airtime_us / 1000)
+        )
+        if not self._connection.is_open:
+            return self.event()
+        arrival = control.send(self._connection, self._direction, length_ns)
+        arrival.callbacks.append(lambda _: self._outbox.put(message))
+        return arrival
+
+    def receive(self) -> simpy.Event:
+        """The next message from the other end's `send`."""
+        return self._inbox.next()

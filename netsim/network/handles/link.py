@@ -1,53 +1,46 @@
 """One RSU-to-vehicle link, as its policy sees it: only what messages have brought."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import simpy
 
 from netsim.base.units import NS_PER_S
+from netsim.network.access.visit import Visit
+from netsim.network.connection import Connection
 from netsim.network.control.sweeps import Sweep
-from netsim.network.handles.actor import Actor, checked_ns
+from netsim.network.handles.actor import LinkEnd, checked_ns
+from netsim.network.handles.rsu import Rsu
+from netsim.network.handles.supervision import Supervisor
 from netsim.network.mac.airtime import DOWNLINK
-from netsim.network.mac.slots import close_interval, order
-from netsim.network.mac.state import NO_BEAM, OTHER
-from netsim.network.mail import Mailbox
-from netsim.network.messages import Pairs, Report, ReportForm
-from netsim.network.waiting import CqiListeners
+from netsim.network.messages import Pairs, ReportForm
 from netsim.radio.antennas.codebook import Pair
 
-if TYPE_CHECKING:
-    from netsim.network.access.visit import Visit
-    from netsim.network.airtime import Airtime
-    from netsim.network.handles.rsu import Rsu
-    from netsim.network.handles.vehicle import Vehicle
-
-HANDOVER_BITS = 256
+_RECORDABLE = int, float, str, np.integer, np.floating, np.bool_, type(None)
+_RECORDS_OWN_COLUMNS = {"policy", "time_s", "vehicle", "policy_index", "replication"}
 
 
-class Link(Actor):
+class Link(LinkEnd):
     """Methods that return an event are meant to be yielded; events combine with `|` and `&`."""
 
-    def __init__(self, visit: Visit, rsu: Rsu, airtime: Airtime) -> None:
-        super().__init__(visit.agent, f"vehicle '{visit.name}'")
+    def __init__(
+        self, supervisor: Supervisor, visit: Visit, connection: Connection, rsu: Rsu["Link"]
+    ) -> None:
+        super().__init__(visit.network, supervisor, connection, DOWNLINK)
         self.rsu = rsu
-        self.vehicle = visit.vehicle  # its number in position reports
-        self.pair: Pair | None = None  # the last one passed to `use`
-        self.is_open = True
-        self._visit, self._airtime, self._seat = visit, airtime, visit.seat
-        self._state, self._tally = visit.state, visit.tally
-        self._control_ns, self._numbers, self._switching = 0, (NO_BEAM, NO_BEAM), 0
-        self._held: list[Pair] = []  # off-grid beams live while a slot may still use them
-        self._report: Report | None = None
-        self._report_ns = -1
-        self._aligning = False
-        self._inbox = Mailbox(self._clock)
-        self._onboard: Vehicle | None = None
-        self._cqi_period_ns: int | None = None
-        self._cqis = CqiListeners(self._clock)
+        self.vehicle = connection.vehicle  # its number in position reports
+        self._visit = visit
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it still lasts."""
+        return self._connection.is_open
+
+    @property
+    def pair(self) -> Pair | None:
+        """The last one passed to `use`."""
+        return self._connection.pair
 
     def sweep(self, pairs: Pairs, report: ReportForm = 1) -> simpy.Event:
         """Send a pilot on each pair. The event's value is the vehicle's `Report`.
@@ -55,11 +48,13 @@ class Link(Actor):
         `report` asks for the K strongest, "all", or "complex" gains; more costs more airtime.
         With 0 there is none: only `run_vehicle` hears the pilots, and the event is their end.
         """
-        return self._airtime.sweeper.queue(Sweep(self.codebook, [self], pairs, report))
+        sweep = Sweep(self.codebook, [self._connection], pairs, report)
+        return self._network.sweeps.request(self._connection.ledger, sweep)
 
     def search(self, level: int = 0) -> simpy.Event:
         """Find the best pair of a beamwidth level from scratch, in the antenna's own way."""
-        return self._airtime.sweeper.queue(Sweep.searching(self, level))
+        sweep = Sweep.searching(self.codebook, self._connection, level)
+        return self._network.sweeps.request(self._connection.ledger, sweep)
 
     def use(self, pair: Pair | Any, snr_db: float | None = None) -> None:
         """Send data on `pair`. A change of beam is a message, and applies after a delay.
@@ -67,116 +62,86 @@ class Link(Actor):
         The rate follows `snr_db`, or the pair's level in a report that has just arrived, or else
         the last CQI. The first two are SNRs, so `interference_db` is taken off them.
         """
-        if not self.is_open:
+        connection, recorder = self._connection, self._network.recorder
+        if not connection.is_open:
             return
         rsu_beam, vehicle_beam = pair
-        numbers = self.codebook.rsu.number(rsu_beam), self.codebook.vehicle.number(vehicle_beam)
+        beams = self.codebook.rsu.number(rsu_beam), self.codebook.vehicle.number(vehicle_beam)
         if snr_db is None:
             snr_db = self._just_reported_db((rsu_beam, vehicle_beam))
         elif not math.isfinite(snr_db):
             raise ValueError(f"snr_db must be finite, not {snr_db}")
-        self._begin_alignment()
-        self._aligning = False
-        self._network.recorder.decision(self, numbers)
-        at_ns = self._clock.now_ns
-        if numbers != self._numbers:
-            self.pair = Pair(*(b if not isinstance(b, np.integer) else int(b) for b in pair))
-            self._tally["switches"] += self._numbers[0] != NO_BEAM
-            self._numbers = numbers
-            self._held = [*self._held[-self._switching - 2 :], self.pair]
-            length_ns = self._network.switch_ns
-            _, sent_ns = self._airtime.book(OTHER, self._agent, length_ns, at_ns, DOWNLINK, self)
-            at_ns = sent_ns + self._network.switch_delay_ns
-        elif self._switching or snr_db is None:
-            return
-        self._switching += 1
-        if at_ns == self._clock.now_ns:
-            self._apply(numbers, snr_db)
-        else:
-            self._clock.call_at(at_ns, self._apply, numbers, snr_db)
-
-    def send(self, message: Any, *, bits: int = 0, airtime_us: float | None = None) -> simpy.Event:
-        """Send anything to `Vehicle.receive`, paying for `bits` or a stated airtime.
-
-        The event is its arrival.
-        """
-        inbox = self._onboard._inbox if self._onboard else Mailbox(self._clock)
-        return inbox.post(self, DOWNLINK, message, bits, airtime_us)
-
-    def receive(self) -> simpy.Event:
-        """The next message from `Vehicle.send`."""
-        return self._inbox.next()
+        if recorder.events_until_ns:
+            recorder.event(connection.ue_index, "use")
+        if recorder.recording.decisions:
+            recorder.decision(connection.ue_index, beams, *self._evidence_times_s())
+        if beams != connection.beams:
+            pair = Pair(*(int(beam) if isinstance(beam, np.integer) else beam for beam in pair))
+        self._network.beam_orders.order(connection, pair, beams, snr_db)
 
     @property
     def neighbours(self) -> list[int]:
         """The numbers of the other RSUs that reach the vehicle."""
-        return [rsu for rsu in self._visit.in_reach if rsu != self.rsu.number]
+        return [rsu for rsu in self._visit.in_reach if rsu != self._connection.rsu]
 
     def probe(self, rsu: int, pairs: Pairs, report: ReportForm = 1) -> simpy.Event:
         """`sweep`, but sent by another RSU on that RSU's airtime."""
-        if rsu not in range(len(self._agent.rsus)):
-            raise ValueError(f"there is no RSU {rsu}")
-        sweep = Sweep(self.codebook, [self], pairs, report)
-        sweep.neighbour = rsu
         network = self._network
-        return (network.airtimes[rsu] if network.shares_airtime else self._airtime).sweeper.queue(
-            sweep
-        )
+        if rsu not in range(len(network.connections)):
+            raise ValueError(f"there is no RSU {rsu}")
+        sweep = Sweep(self.codebook, [self._connection], pairs, report)
+        sweep.neighbour = rsu
+        ledger = network.ledgers[rsu] if network.ledgers else self._connection.ledger
+        return network.sweeps.request(ledger, sweep)
 
     def hand_over(self, rsu: int) -> None:
         """Order the vehicle to a neighbour. This link ends when the order arrives."""
         if rsu not in self.neighbours:
             raise ValueError(f"RSU {rsu} is not among the link's neighbours {self.neighbours}")
-
-        def obey(_: simpy.Event) -> None:
-            if self.is_open and rsu in self.neighbours:
-                self._visit.hand_over(rsu)
-
-        order = Mailbox(self._clock).post(self, DOWNLINK, None, HANDOVER_BITS, None)
-        order.callbacks.append(obey)
+        if self.is_open:
+            self._visit.order_handover(rsu)
 
     @property
     def cqi_db(self) -> float | None:
         """The SINR that the rate now follows; None until one is known."""
-        level_db = float(self._state["next_cqi_db"])
-        return level_db if level_db > -math.inf else None
+        return self._connection.cqi_db
 
     @property
     def interference_db(self) -> float:
         """By how much other RSUs raise the link's noise, as its last sweep report said."""
-        return self._report.interference_db if self._report else 0.0
+        return self._connection.interference_db
 
     def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
         """The next periodic report on the beam in use that is below `below_db`, with its value."""
-        return self._cqis.next(below_db)
+        return self._connection.rsu_cqis.next(below_db)
 
     def beam_failure(self) -> simpy.Event:
         """The report that makes `protocol.failure_reports` in a row below the lowest rate."""
-        return self._cqis.next(low_reports=self._network.deployment.protocol.failure_reports)
+        reports = self._network.deployment.protocol.failure_reports
+        return self._connection.rsu_cqis.next(low_reports=reports)
 
     def set_cqi_period(self, *, ms: float | None) -> None:
         """Have this link report its CQI at another period than the scenario's, or never."""
-        if ms is not None and checked_ns(ms) < self._network.slot_ns:
+        period_ns = None if ms is None else checked_ns(ms)
+        if period_ns is not None and period_ns < self._network.mac.slot_ns:
             raise ValueError(f"a CQI period must be a slot or more, not {ms} ms")
         if self.is_open:
-            self._set_cqi_period(None if ms is None else checked_ns(ms))
+            self._network.cqi_reports.set_period(self._connection, period_ns)
 
     @property
     def acknowledged_bits(self) -> int:
         """The bits delivered to this vehicle so far."""
-        self._network.settle()
-        return int(self._tally["bits"]) + self._visit.earlier_bits
+        return self._connection.total("bits")
 
     @property
     def data_s(self) -> float:
         """The airtime that this vehicle's data has had so far."""
-        self._network.settle()
-        return (int(self._tally["data_ns"]) + self._visit.earlier_data_ns) / NS_PER_S
+        return self._connection.total("data_ns") / NS_PER_S
 
     @property
     def control_s(self) -> float:
         """The airtime of this link's own sweeps, their reports and its beam changes so far."""
-        return self._control_ns / NS_PER_S
+        return self._connection.control_ns / NS_PER_S
 
     def position(self, ahead_ms: float = 0) -> np.void | None:
         """The vehicle's last POSITION report, extrapolated to now or later; None without one."""
@@ -192,59 +157,42 @@ class Link(Actor):
 
     def predict(self, pairs: Pairs, at_s: float | None = None) -> None:
         """State, likeliest first, which pairs will be best now or at `at_s`. It is only scored."""
-        numbers = self.codebook.numbers(pairs)
+        beams, recorder = self.codebook.numbers(pairs), self._network.recorder
         ahead_ns = 0 if at_s is None else checked_ns(round((at_s - self.now_s) * 1000, 6))
-        self._network.recorder.prediction(self, pairs, numbers, ahead_ns)
+
+        def score(_: Pairs) -> None:  # holding the pairs keeps off-grid beams alive until then
+            if self.is_open and recorder.recording.best_pairs:
+                recorder.prediction(self._connection.ue_index, beams)
+
+        if ahead_ns:
+            self._clock.call_at(self._clock.now_ns + ahead_ns, score, pairs)
+        else:
+            score(pairs)
 
     def record(self, **values: float | str) -> None:
         """Add a row of the policy's own to the results' `records` table."""
-        self._network.recorder.record(self, values)
-
-    def _begin_alignment(self) -> None:
-        """An alignment interval begins with the first sweep, or the `use`, after the last `use`."""
-        if not self._aligning:
-            self._aligning = True
-            self._network.settle()
-            books = self._network.books
-            close_interval(books.rules, books.links, books.tallies, self._seat)
-
-    def _take_report(self, answer: simpy.Event) -> None:
-        self._report, self._report_ns = answer.value, self._clock.now_ns
+        if taken := _RECORDS_OWN_COLUMNS & set(values):
+            raise ValueError(f"the records table has its own column '{min(taken)}'")
+        for name, value in values.items():
+            if not isinstance(value, _RECORDABLE):
+                raise TypeError(f"'{name}' is a {type(value).__name__}, not a number or text")
+        if not self._supervisor.policy.is_training:
+            own = self._connection
+            row = {"policy_index": own.policy_index, "time_s": self.now_s, "vehicle": own.vehicle}
+            self._network.recorder.records.append(row | values)
 
     def _just_reported_db(self, pair: Any) -> float | None:
-        report = self._report
-        if report is None or self._report_ns != self._clock.now_ns:
+        report = self._connection.report
+        if report is None or self._connection.report_ns != self._clock.now_ns:
             return None
         if pair == report.best:
-            level_db = report.best_snr_db
-        elif pair in (pairs := report.pairs):
-            level_db = float(report.snr_db[pairs.index(pair)])
-        else:
-            return None
-        return level_db
+            return report.best_snr_db
+        pairs = report.pairs
+        return float(report.snr_db[pairs.index(pair)]) if pair in pairs else None
 
-    def _apply(self, numbers: tuple[int, int], snr_db: float | None) -> None:
-        self._switching -= 1
-        if not self.is_open:
-            return
-        network = self._network
-        network.settle()
-        sinr_db = math.nan if snr_db is None else float(snr_db) - self.interference_db
-        times_ns = self._clock.now_ns, network.settled_ns
-        order(network.books.links, self._seat, *numbers, sinr_db, *times_ns)
-
-    def _set_cqi_period(self, period_ns: int | None) -> None:
-        if self._cqi_period_ns is not None:
-            self._airtime.feedback(self._agent, self._cqi_period_ns).leave(self)
-        self._cqi_period_ns = period_ns
-        if period_ns is not None:
-            self._airtime.feedback(self._agent, period_ns).join(self)
-
-    def _close(self) -> None:
-        self._set_cqi_period(None)
-        self.is_open = False
-        self._stop()
-        if self._onboard is not None:
-            self._onboard._stop()
-        # The seat goes to another vehicle, whose figures this link must not show.
-        self._state, self._tally = self._state.copy(), self._tally.copy()
+    def _evidence_times_s(self) -> tuple[float, float]:
+        """When the last sweep was measured, and the last position taken; NaN for never."""
+        report, position_s = self._connection.report, math.nan
+        if "positions" in self._supervisor.policy.needs and self.position() is not None:
+            position_s = self.rsu.positions().time_s
+        return report.measured_s if report else math.nan, position_s

@@ -1,14 +1,11 @@
 """The contract of a beam-management policy."""
 
-from __future__ import annotations
-
 import inspect
 import typing
 from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import PydanticSchemaGenerationError, create_model
@@ -17,49 +14,13 @@ from pydantic.fields import FieldInfo
 from netsim.base.hooks import check_hooks
 from netsim.base.settings import Setting, Settings
 from netsim.network.clock import Process
-from netsim.network.protocol import Protocol
-from netsim.radio.antennas.codebook import Codebook
-from netsim.radio.block import Radio
-from netsim.radio.phy.cqi import Cqi
-from netsim.radio.phy.rates import McsTable
-from netsim.world.buildings.base import Building
-from netsim.world.sites import Site
-
-if TYPE_CHECKING:
-    from netsim.network.handles.link import Link
-    from netsim.network.handles.rsu import Rsu
-    from netsim.network.handles.vehicle import Vehicle
+from netsim.network.deployment import Deployment
+from netsim.network.handles.link import Link
+from netsim.network.handles.rsu import Rsu
+from netsim.network.handles.supervision import PROCESS_HOOKS
+from netsim.network.handles.vehicle import Vehicle
 
 Model = dict[str, np.ndarray]
-PROCESS_HOOKS = "run", "run_rsu", "run_vehicle"
-
-
-@dataclass(frozen=True)
-class Deployment:
-    """What an operator knows before any vehicle comes."""
-
-    sites: list[Site]
-    buildings: list[Building]
-    codebook: Codebook
-    radio: Radio
-    protocol: Protocol
-    cqi: Cqi
-    mcs_table: McsTable
-
-    @property
-    def ladder(self) -> McsTable:
-        """`mcs_table`, by the name that netsim 0.1 documented."""
-        return self.mcs_table
-
-    def for_policy(self) -> Deployment:
-        """A copy through which one policy can change nothing for the others, or the network."""
-        return replace(
-            self,
-            sites=list(self.sites),
-            buildings=list(self.buildings),
-            codebook=self.codebook.for_policy(),
-            mcs_table=deepcopy(self.mcs_table),
-        )
 
 
 @dataclass(frozen=True)
@@ -83,7 +44,7 @@ class Policy:
     # Settings that training does not depend on, so that changing them keeps the trained model.
     run_time_settings: ClassVar[frozenset[str]] = frozenset()
 
-    if TYPE_CHECKING:
+    if TYPE_CHECKING:  # at run time it would be taken for a setting
         deployment: Deployment
     is_training = False
 
@@ -97,7 +58,7 @@ class Policy:
         """Manage one link, from its start until the vehicle leaves or is handed over."""
         yield from ()
 
-    def run_rsu(self, rsu: Rsu) -> Process:
+    def run_rsu(self, rsu: Rsu[Link]) -> Process:
         """Act for a whole RSU, from the start of the run."""
         yield from ()
 
@@ -121,6 +82,13 @@ class Policy:
 
     def load(self, model: Model) -> None:
         """Take up what `fit` returned. The arrays are shared: copy any that will change."""
+
+
+class LabelledPolicy(NamedTuple):
+    """A prepared policy, and the name of its rows in the results."""
+
+    label: str
+    policy: Policy
 
 
 def check_methods(policy: type[Policy]) -> None:

@@ -9,7 +9,7 @@ from netsim.network.mac.state import PACKET
 from netsim.network.mac.traffic import Packets, Traffic
 
 
-class Offers:
+class Arrivals:
     """Those of one block. `packets` holds each vehicle's arrivals together, in time order."""
 
     def __init__(self, by_vehicle: dict[int, np.ndarray]) -> None:
@@ -35,9 +35,9 @@ class PacketSource:
         self._traffic, self._seed = traffic, seed
         self._drawn: dict[tuple[int, int], np.ndarray] = {}  # by vehicle and second
 
-    def offers(self, vehicles: np.ndarray, start_ns: int, end_ns: int) -> Offers:
+    def arrivals(self, vehicles: np.ndarray, start_ns: int, end_ns: int) -> Arrivals:
         if not isinstance(traffic := self._traffic, Packets):
-            return Offers({})
+            return Arrivals({})
         seconds = range(start_ns // NS_PER_S, -(-end_ns // NS_PER_S))
         earlier, self._drawn, by_vehicle = self._drawn, {}, {}
         for vehicle in np.unique(vehicles).tolist():
@@ -50,7 +50,7 @@ class PacketSource:
                     self._drawn[vehicle, second] = part
                 parts.append(part[slice(*part["time_ns"].searchsorted((start_ns, end_ns)))])
             by_vehicle[vehicle] = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return Offers(by_vehicle)
+        return Arrivals(by_vehicle)
 
     def _draw(self, traffic: Packets, vehicle: int, start_ns: int) -> np.ndarray:
         end_ns = start_ns + NS_PER_S

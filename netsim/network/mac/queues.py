@@ -1,4 +1,4 @@
-"""A link's packet queue, inside the slot kernel. Offered = delivered + dropped + queued."""
+"""A UE's packet queue, inside the slot kernel. Offered = delivered + dropped + queued."""
 
 import math
 from typing import Any
@@ -7,68 +7,66 @@ import numpy as np
 
 from netsim.base.jit import inlined
 from netsim.base.units import NEVER_NS
-from netsim.network.mac.state import LATENCY_BINS, LATENCY_BINS_PER_OCTAVE
+from netsim.network.mac.state import LATENCY_BINS, LATENCY_BINS_PER_OCTAVE, MacState
 
 
 @inlined
-def _pop(link: Any, queue: np.ndarray) -> None:
-    link.queued_bits -= queue[link.head].bits
-    link.head = link.head + 1 if link.head + 1 < len(queue) else 0
-    link.packets -= 1
+def _pop(ue: Any, queue: np.ndarray) -> int:
+    """Remove the first packet; returns its bits that have not been counted yet."""
+    bits, ue.unfinished_bits = queue[ue.head].bits + ue.unfinished_bits, 0
+    ue.queued_bits -= queue[ue.head].bits
+    ue.head = ue.head + 1 if ue.head + 1 < len(queue) else 0
+    ue.packets -= 1
+    return bits
 
 
 @inlined
-def admit(link: Any, tally: Any, queue: np.ndarray, arrivals: np.ndarray, before_ns: int) -> None:
-    """Queue the packets that arrived before `before_ns`, dropping those that find it full."""
-    while link.next_arrival < link.end_arrival and arrivals[link.next_arrival].time_ns < before_ns:
-        packet = arrivals[link.next_arrival]
-        link.next_arrival += 1
-        tally.offered_bits += packet.bits
-        tally.offered_packets += 1
-        if link.packets == len(queue):
-            tally.dropped_bits += packet.bits
-            tally.late_packets += 1
+def admit(mac: MacState, ue_index: int, arrivals: np.ndarray, before_ns: int) -> bool:
+    """Queue the packets that arrived before `before_ns`. True if any found it full."""
+    ue, counters, queue = mac.ues[ue_index], mac.counters[ue_index], mac.queues[ue_index]
+    dropped_before = counters.dropped_packets
+    while ue.next_arrival < ue.end_arrival and arrivals[ue.next_arrival].time_ns < before_ns:
+        packet = arrivals[ue.next_arrival]
+        ue.next_arrival += 1
+        counters.offered_bits += packet.bits
+        if ue.packets == len(queue):
+            counters.dropped_bits += packet.bits
+            counters.dropped_packets += 1
         else:
-            queue[(link.head + link.packets) % len(queue)] = packet
-            link.packets += 1
-            link.queued_bits += packet.bits
+            queue[(ue.head + ue.packets) % len(queue)] = packet
+            ue.packets += 1
+            ue.queued_bits += packet.bits
+    return counters.dropped_packets > dropped_before
 
 
 @inlined
-def expire(link: Any, tally: Any, queue: np.ndarray, before_ns: int) -> None:
-    """Drop the packets that arrived before `before_ns`, with any part already sent."""
-    while link.packets and queue[link.head].time_ns < before_ns:
-        tally.dropped_bits += queue[link.head].bits + link.unfinished_bits
-        tally.late_packets += 1
-        link.unfinished_bits = 0
-        _pop(link, queue)
+def expire(mac: MacState, ue_index: int, end_ns: int) -> bool:
+    """Drop the packets that a slot ending at `end_ns` would deliver too late. True if any are."""
+    ue, counters, queue = mac.ues[ue_index], mac.counters[ue_index], mac.queues[ue_index]
+    dropped_before = counters.dropped_packets
+    while ue.packets and queue[ue.head].time_ns < end_ns - mac.configs[0].deadline_ns:
+        counters.dropped_bits += _pop(ue, queue)
+        counters.dropped_packets += 1
+    return counters.dropped_packets > dropped_before
 
 
 @inlined
-def serve(
-    rule: Any,
-    link: Any,
-    tally: Any,
-    queue: np.ndarray,
-    latencies: np.ndarray,
-    bits: int,
-    end_ns: int,
-) -> None:
+def serve(mac: MacState, ue_index: int, bits: int, end_ns: int) -> None:
     """Send up to `bits` from the queue. A packet is delivered at the end of its last slot."""
-    while link.packets and bits >= queue[link.head].bits:
-        bits -= queue[link.head].bits
-        tally.bits += queue[link.head].bits + link.unfinished_bits
-        link.unfinished_bits = 0
-        latency_ns = end_ns - queue[link.head].time_ns
-        tally.delivered_packets += 1
-        tally.latency_ns += latency_ns
+    ue, counters, queue = mac.ues[ue_index], mac.counters[ue_index], mac.queues[ue_index]
+    while ue.packets and bits >= queue[ue.head].bits:
+        bits -= queue[ue.head].bits
+        latency_ns = end_ns - queue[ue.head].time_ns
+        counters.delivered_packets += 1
+        counters.latency_ns += latency_ns
         octaves = max(math.log2(latency_ns / 1000), 0.0)
-        latencies[min(int(octaves * LATENCY_BINS_PER_OCTAVE), LATENCY_BINS - 1)] += 1
-        _pop(link, queue)
-    if link.packets:
-        queue[link.head].bits -= bits
-        link.queued_bits -= bits
-        if rule.deadline_ns == NEVER_NS:
-            tally.bits += bits
+        latency_bin = min(int(octaves * LATENCY_BINS_PER_OCTAVE), LATENCY_BINS - 1)
+        mac.latencies[ue.policy_index, latency_bin] += 1
+        counters.bits += _pop(ue, queue)
+    if ue.packets:
+        queue[ue.head].bits -= bits
+        ue.queued_bits -= bits
+        if mac.configs[0].deadline_ns == NEVER_NS:
+            counters.bits += bits
         else:  # the packet may yet be dropped, and then none of it was of use
-            link.unfinished_bits += bits
+            ue.unfinished_bits += bits

@@ -1,15 +1,16 @@
 """Who gets a data slot. A scheduler is a small function, compiled and called by the slot kernel."""
 
+import inspect
 from abc import abstractmethod
+from collections import namedtuple
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
 import numba
-from llvmlite import ir
 
 from netsim.base.errors import InputError
-from netsim.base.jit import callback, intrinsic
+from netsim.base.jit import callback
 from netsim.base.provenance.own_code import is_own
 from netsim.base.registry import Registry
 from netsim.base.settings import Part, Setting
@@ -32,6 +33,7 @@ class Scheduler(Part):
         That is: the time since its last turn, the rate it would be sent at, the average of that
         rate over all data airtime (zero where it had none), its queue, and its oldest packet's
         age. A turn is a whole slot's length of data, so a short slot does not end it.
+        Written with `self` in place of `@staticmethod`, it can read its numeric settings.
         """
 
     def address(self) -> int:
@@ -41,7 +43,9 @@ class Scheduler(Part):
     @cached_property
     def _compiled(self) -> Any:
         # Numba freezes the globals that it meets, and a user's may change between two runs.
-        priority = type(self).priority
+        priority: Callable[..., float] = type(self).priority
+        if inspect.ismethod(self.priority):
+            return _compile.__wrapped__(_with_settings(priority, dict(self)))
         return (_compile if is_own(priority.__module__) else _compile.__wrapped__)(priority)
 
 
@@ -70,19 +74,15 @@ def _compile(priority: Callable[..., float]) -> Any:
     try:
         return callback(priority, _INPUTS)
     except numba.core.errors.NumbaError as error:
-        raise InputError(f"Numba cannot compile {priority.__qualname__}: {error}") from error
+        raise InputError(f"Numba cannot compile the scheduler's priority: {error}") from error
 
 
-@intrinsic
-def call_priority(_: Any, address: Any, inputs: Any) -> Any:
-    """Call a compiled priority by address. Passing the function itself would defeat the cache."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * _INPUTS)
-        values = [builder.extract_value(args[1], index) for index in range(_INPUTS)]
-        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
-
-    return numba.float64(numba.int64, numba.types.UniTuple(numba.float64, _INPUTS)), build
+def _with_settings(method: Callable[..., float], settings: dict[str, Any]) -> Callable[..., float]:
+    """A method as a function, whose `self` is a constant that holds its numeric settings."""
+    numbers = {name: value for name, value in settings.items() if isinstance(value, int | float)}
+    own = namedtuple("Settings", numbers)(**numbers)
+    compiled = numba.njit(method, error_model="numpy")
+    return lambda waited, rate, mean, bits, age: compiled(own, waited, rate, mean, bits, age)
 
 
 SCHEDULERS = Registry(

@@ -11,7 +11,7 @@ from netsim.base.settings import Part, Setting, refuse
 from netsim.base.units import NS_PER_MS, NS_PER_S
 
 MAX_PACKETS_PER_S = 1e6
-Arrivals = tuple[np.ndarray, np.ndarray | int]
+TimesAndBits = tuple[np.ndarray, np.ndarray | int]
 
 
 class Traffic(Part):
@@ -23,13 +23,13 @@ class FullBuffer(Traffic):
 
 
 class Packets(Traffic):
-    """Traffic with a finite queue per vehicle. Arrivals to a full one are dropped."""
+    """Traffic with a finite queue per vehicle. TimesAndBits to a full one are dropped."""
 
     queue_packets: int = Setting(1000, "Length of each vehicle's queue.", ge=1, le=100_000)
     deadline_ms: float | None = Setting(None, "Packets older than this are dropped.", gt=0, le=1e7)
 
     @abstractmethod
-    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> Arrivals:
+    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> TimesAndBits:
         """(rising times in ns, sizes in bits) from `start_ns` until before `end_ns`.
 
         `seed` is one vehicle's own, and the same in each call for it. The span is always one whole
@@ -69,14 +69,14 @@ class ConstantRate(Packets):
             refuse("rate_mbps", "makes over a million packets a second; raise packet_bits")
         return self
 
-    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> Arrivals:
+    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> TimesAndBits:
         return periodic_ns(seed, NS_PER_S / self.packets_per_s, start_ns, end_ns), self.packet_bits
 
 
 class Poisson(ConstantRate):
     """Equal packets at random times."""
 
-    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> Arrivals:
+    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> TimesAndBits:
         return poisson_ns(seed, self.packets_per_s, start_ns, end_ns), self.packet_bits
 
 
@@ -86,7 +86,7 @@ class FileTransfers(Packets):
     files_per_s: float = Setting(2, "Mean requests of each vehicle.", gt=0, le=MAX_PACKETS_PER_S)
     file_mbytes: float = Setting(0.5, "Size of a file.", ge=1e-6, le=1e5)
 
-    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> Arrivals:
+    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> TimesAndBits:
         return poisson_ns(seed, self.files_per_s, start_ns, end_ns), round(self.file_mbytes * 8e6)
 
 
@@ -97,7 +97,7 @@ class SensorFrames(Packets):
     frame_kbytes: float = Setting(200, "Size of a frame.", ge=0.001, le=1e8)
     deadline_ms: float | None = Setting(50, "Frames older than this are dropped.", gt=0, le=1e7)
 
-    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> Arrivals:
+    def arrivals(self, seed: int, start_ns: int, end_ns: int) -> TimesAndBits:
         times_ns = periodic_ns(seed, self.period_ms * NS_PER_MS, start_ns, end_ns)
         return times_ns, round(self.frame_kbytes * 8e3)
 

@@ -2,37 +2,41 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
-import simpy
 
 from netsim.base.draws import fill_uniform, normal
 from netsim.base.jit import kernel
 from netsim.base.seeds import derive
-from netsim.base.settings import Setting, Settings
+from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_S
-from netsim.network.clock import POSITIONS, Clock, Process
 from netsim.network.messages import POSITION, Positions
 from netsim.network.protocol import ms_to_ns
-from netsim.world.sites import World
+from netsim.network.sensing.feed import Sensor
+from netsim.world.sites import Site, World
 
 
-class Positioning(Settings):
+class Positioning(Sensor):
     """What vehicles say about where they are."""
 
-    period_ms: float = Setting(100, "Between reports.", ge=1, le=1e6)
-    delay_ms: float = Setting(20, "From a fix to its use at the RSU.", ge=0, le=1e5)
     error_m: float = Setting(1, "Standard deviation of the error on each axis.", ge=0, le=1000)
     heading_error_deg: float = Setting(1, "Standard deviation of the heading.", ge=0, le=180)
     correlation_s: float = Setting(10, "Gauss–Markov time constant of both errors.", ge=0)
     connected_pct: float = Setting(100, "The share of vehicles that report.", ge=0, le=100)
-    bits: int = Setting(
-        128, "Charged per report to policies that use them; 0 for free.", ge=0, le=10**6
-    )
+
+    def open(self, world: World, seed: int) -> Callable[[int | None, Site], Positions]:
+        take_round = lru_cache(maxsize=1)(Receivers(world, self, seed).round)
+
+        def read(time_ns: int | None, site: Site) -> Positions:
+            reports = np.empty(0, POSITION) if time_ns is None else take_round(time_ns)
+            return Positions(heard_within(reports, *site.circle_m), (time_ns or 0) / NS_PER_S)
+
+        return read
 
 
-class Reporter:
-    """Where one world's vehicles believe they are. Errors change once a period."""
+class Receivers:
+    """The satellite receivers of one world's vehicles. Their errors change once a period."""
 
     def __init__(self, world: World, settings: Positioning, seed: int) -> None:
         self._world, self._settings, self._key = world, settings, derive(seed, "position error")
@@ -107,42 +111,3 @@ def heard_within(reports: np.ndarray, x_m: float, y_m: float, radius_m: float) -
     near = reports[np.hypot(reports["x_m"] - x_m, reports["y_m"] - y_m) <= radius_m]
     near.flags.writeable = False
     return near
-
-
-class PositionFeed:
-    """The process that brings the same reports to every policy that asks for them."""
-
-    def __init__(self, clock: Clock, world: World, settings: Positioning, seed: int) -> None:
-        self.payers: list[Callable[[], None]] = []
-        self._clock, self._sites, self._settings = clock, world.sites, settings
-        self._reporter = Reporter(world, settings, seed)
-        self._latest = Positions(np.empty(0, POSITION), 0.0)
-        self._heard: dict[int, Positions] = {}
-        self._waiting: list[simpy.Event] = []
-        clock.process(self._report())
-
-    def heard_by(self, rsu: int) -> Positions:
-        if rsu not in self._heard:
-            near = heard_within(self._latest.reports, *self._sites[rsu].circle_m)
-            self._heard[rsu] = Positions(near, self._latest.time_s)
-        return self._heard[rsu]
-
-    def next_round(self) -> simpy.Event:
-        self._waiting.append(simpy.Event(self._clock))
-        return self._waiting[-1]
-
-    def _report(self) -> Process:
-        period_ns, delay_ns = ms_to_ns(self._settings.period_ms), ms_to_ns(self._settings.delay_ms)
-        fix_ns = 0
-        while True:
-            yield self._clock.at(fix_ns + delay_ns, POSITIONS)
-            self._latest, self._heard = (
-                Positions(self._reporter.round(fix_ns), fix_ns / NS_PER_S),
-                {},
-            )
-            for pay in self.payers:
-                pay()
-            for event in self._waiting:
-                event.succeed()
-            self._waiting.clear()
-            fix_ns += period_ns

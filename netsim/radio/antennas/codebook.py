@@ -16,7 +16,7 @@ from netsim.radio.antennas.base import Antenna, BeamPattern
 from netsim.radio.antennas.beams import RSU, VEHICLE, VIEW_ROWS, BeamTable
 from netsim.radio.lanes import WIDTH
 from netsim.radio.paths import unit_vectors
-from netsim.radio.power import FIRST_VIEW, SPAN, PathArrays, beam_gains
+from netsim.radio.power import FIRST_VIEW, LINK_CHANNEL, PathArrays, beam_gains
 
 INTEGERS = int, np.integer
 
@@ -127,7 +127,7 @@ class BeamSet:
         self.antenna.array_response(x, y, z, rays[self._first_view :, :count])
         arrays = PathArrays.of(rays, WIDTH, self._table.beams, self._table.weights)
         out = np.empty((count, len(numbers)), np.complex64)
-        beam_gains(arrays, np.zeros(1, SPAN), 2 * numbers + self._end, out)
+        beam_gains(arrays, np.zeros(1, LINK_CHANNEL), 2 * numbers + self._end, out)
         return out
 
     def gains_db(

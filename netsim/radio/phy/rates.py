@@ -9,7 +9,7 @@ from netsim.base.errors import InputError
 from netsim.base.registry import Registry
 from netsim.base.settings import Part, Setting
 from netsim.base.units import from_db
-from netsim.radio.block import Radio
+from netsim.radio.link_budget import Radio
 
 # (bits per symbol, code rate × 1024, SINR in dB for 10% block errors). The first two are TS 38.214
 # Tables 5.1.3.1-1 and -2; the thresholds are read from 5G-LENA's AWGN curves.

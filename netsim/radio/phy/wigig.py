@@ -2,7 +2,7 @@
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
-from netsim.radio.block import Radio
+from netsim.radio.link_budget import Radio
 from netsim.radio.phy.rates import TabledRate
 
 CHANNEL_MHZ = 2160

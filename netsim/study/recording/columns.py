@@ -1,4 +1,4 @@
-"""A finished network's journal as plain columns and rows, so that workers need no pandas."""
+"""A finished network's records as plain columns and rows, so that workers need no pandas."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from netsim.base.units import NS_PER_MS, NS_PER_S, to_db
-from netsim.network.network import Agent, Network
+from netsim.network.network import Network
+from netsim.network.simulation import Simulation
 from netsim.scenario.metric import ratio
 from netsim.study.recording.metrics import (
     LOSSES,
@@ -15,34 +16,38 @@ from netsim.study.recording.metrics import (
     policy_ratios,
     visits_of,
 )
+from netsim.world.tracks import Tracks
 
 Columns = dict[str, np.ndarray]
 # By name, what `pandas.DataFrame` takes: Columns, or a list of rows.
 PlainTables = dict[str, Any]
 
 
-def plain_tables(network: Network, oracle: Agent | None = None) -> PlainTables:
+def plain_tables(simulation: Simulation, network: Network) -> PlainTables:
     """A network's tables. Those with nothing in them are left out."""
-    recorder, agents = network.recorder, network.agents
+    recorder, tracks = network.recorder, simulation.setup.world.tracks
     tables: PlainTables = {"runs": [], "weights": []}
-    for agent in agents:
-        ratios = policy_ratios(agent, oracle).items()
-        tables["runs"].append({"policy": agent.label, **{k: float(r.value) for k, r in ratios}})
-        weights = {name: float(found.denominator) for name, found in ratios}
-        tables["weights"].append({"policy": agent.label, **weights})
-    if network.books.latencies.any():
-        tables["latencies"] = _latencies(network)
-    if recorder.stays:
-        tables["vehicles"] = _end_to_end([_vehicles(agent) for agent in agents])
-    if any(map(len, recorder.samples)):
-        tables["timeseries"] = _timeseries(network)
+    for index, label in enumerate(network.labels):
+        ratios = policy_ratios(simulation, network, index).items()
+        tables["runs"].append({"policy": label, **{k: float(r.value) for k, r in ratios}})
+        tables["weights"].append({"policy": label, **{k: float(r.denominator) for k, r in ratios}})
+    numbered = {}
+    if network.mac.state.latencies.any():
+        numbered["latencies"] = _latencies(network)
+    if recorder.visits:
+        each = [_vehicles(network, tracks, index) for index in range(len(network.labels))]
+        numbered["vehicles"] = _end_to_end(each)
+    if any(map(len, recorder.time_series)):
+        numbered["timeseries"] = _timeseries(network, tracks)
     if recorder.events:
-        events = sorted(recorder.events, key=lambda event: event.start_ns)
-        tables["events"] = _named(network, _transposed(events))
+        numbered["events"] = _transposed(sorted(recorder.events, key=lambda one: one.start_ns))
     if recorder.decisions:
-        tables["decisions"] = _decisions(network)
+        numbered["decisions"] = _decisions(network)
+    labels: np.ndarray = np.array(network.labels, object)
+    names: np.ndarray = np.array([*tracks.names, ""], object)  # -1 stands for a whole RSU
+    tables |= {name: _named(columns, labels, names) for name, columns in numbered.items()}
     if recorder.records:
-        tables["records"] = [_record(network, **row) for row in recorder.records]
+        tables["records"] = [_named(dict(row), labels, names) for row in recorder.records]
     return tables
 
 
@@ -55,7 +60,7 @@ def joined(networks: Sequence[PlainTables]) -> PlainTables:
 def _end_to_end(parts: list[Any]) -> Any:
     if isinstance(parts[0], list):
         return [row for part in parts for row in part]
-    filled = [part for part in parts if len(part["policy"])]
+    filled = [part for part in parts if len(next(iter(part.values())))]
     return {name: np.concatenate([part[name] for part in filled]) for name in filled[0]}
 
 
@@ -67,60 +72,52 @@ def _transposed(rows: Sequence[Any]) -> Columns:
     }
 
 
-def _named(network: Network, columns: Columns) -> Columns:
-    """With policies and vehicles by name instead of number."""
-    labels = np.array([agent.label for agent in network.agents], object)[columns.pop("owner")]
-    vehicles = np.array([*network.world.tracks.names, ""], object)[columns["vehicle"]]
-    return {"policy": labels, **columns, "vehicle": vehicles}
+def _named(columns: dict[str, Any], labels: np.ndarray, names: np.ndarray) -> dict[str, Any]:
+    """Columns, or one row, with policies and vehicles by name instead of number."""
+    if "vehicle" in columns:
+        columns["vehicle"] = names[columns["vehicle"]]
+    return {"policy": labels[columns.pop("policy_index")], **columns}
 
 
-def _record(network: Network, /, owner: int, **row: Any) -> dict[str, Any]:
-    vehicle = network.world.tracks.names[row["vehicle"]]
-    return {"policy": network.agents[owner].label, **row, "vehicle": vehicle}
-
-
-def _vehicles(agent: Agent) -> Columns:
-    stays, tallies = visits_of(agent)
-    tracks = agent.network.world.tracks
+def _vehicles(network: Network, tracks: Tracks, policy_index: int) -> Columns:
+    visits, counters = visits_of(network, policy_index)
     columns = {
-        "policy": np.full(len(stays), agent.label, object),
-        "vehicle": np.array([tracks.names[stay.vehicle] for stay in stays], object),
-        "kind": np.array([tracks.kinds[stay.vehicle] for stay in stays], object),
-        "start_s": np.array([stay.start_ns / NS_PER_S for stay in stays]),
-        **{name: r.value for name, r in link_ratios(tallies, agent.network.slot_ns).items()},
-        "served_s": tallies["slots"] * agent.network.slot_ns / NS_PER_S,
-        "handovers": np.array([stay.handovers for stay in stays]),
-        "delivered_bits": tallies["bits"],
+        "policy_index": np.full(len(visits), policy_index),
+        "vehicle": np.array([visit.vehicle for visit in visits]),
+        "kind": np.array([tracks.kinds[visit.vehicle] for visit in visits], object),
+        "start_s": np.array([visit.start_ns / NS_PER_S for visit in visits]),
+        **{name: r.value for name, r in link_ratios(counters, network.mac.slot_ns).items()},
+        "served_s": counters["slots"] * network.mac.slot_ns / NS_PER_S,
+        "handovers": np.array([visit.handovers for visit in visits]),
+        "delivered_bits": counters["bits"],
     }
-    if not agent.network.books.rules[0]["full_buffer"]:
-        columns |= {name: tallies[name] for name in ("offered_bits", "dropped_bits")}
-        columns["queued_bits"] = np.array([stay.queued_bits for stay in stays])
-        columns |= dict.fromkeys(LOSSES, np.full(len(stays), np.nan))  # known for whole runs only
+    if not network.mac.full_buffer:
+        columns |= {name: counters[name] for name in ("offered_bits", "dropped_bits")}
+        columns["queued_bits"] = np.array([visit.queued_bits for visit in visits])
+        columns |= dict.fromkeys(LOSSES, np.full(len(visits), np.nan))  # known for whole runs only
     return columns
 
 
 def _latencies(network: Network) -> Columns:
-    owners, bins = np.nonzero(network.books.latencies)
-    return {
-        "policy": np.array([agent.label for agent in network.agents], object)[owners],
-        "latency_ms": latency_bins_ms(bins),
-        "packets": network.books.latencies[owners, bins],
-    }
+    counts = network.mac.state.latencies
+    policies, bins = np.nonzero(counts)
+    latencies_ms = latency_bins_ms(bins)
+    return {"policy_index": policies, "latency_ms": latencies_ms, "packets": counts[policies, bins]}
 
 
-def _timeseries(network: Network) -> Columns:
-    rows = np.concatenate(network.recorder.samples)
-    poses = network.world.tracks.poses_at(rows["vehicle"], rows["time_ns"])
+def _timeseries(network: Network, tracks: Tracks) -> Columns:
+    rows = np.concatenate(network.recorder.time_series)
+    poses = tracks.poses_at(rows["vehicle"], rows["time_ns"])
     codebook = network.deployment.codebook
     columns = {
-        "owner": rows["owner"],
+        "policy_index": rows["policy_index"],
         "time_s": rows["time_ns"] / NS_PER_S,
         "vehicle": rows["vehicle"],
         "rsu": rows["rsu"],
         "x_m": poses["x_m"],
         "y_m": poses["y_m"],
-        "served_s": rows["slots"] * network.slot_ns / NS_PER_S,
-        "throughput_mbps": rows["bits"] / (rows["slots"] * network.slot_ns / 1e3),
+        "served_s": rows["slots"] * network.mac.slot_ns / NS_PER_S,
+        "throughput_mbps": rows["bits"] / (rows["slots"] * network.mac.slot_ns / 1e3),
         "outage_pct": 100 * rows["outage_slots"] / rows["slots"],
         "snr_db": np.where(rows["rsu_beam"] < 0, np.nan, to_db(rows["snr"])),
         "best_snr_db": to_db(rows["best_snr"]),
@@ -132,12 +129,12 @@ def _timeseries(network: Network) -> Columns:
         "beam_azimuth_deg": np.degrees(rows["rsu_azimuth_rad"]),
         "beam_half_width_deg": np.degrees(rows["rsu_half_width_rad"]),
     }
-    if not network.books.rules[0]["full_buffer"]:
-        slot_us = network.slot_ns / 1e3
+    if not network.mac.full_buffer:
+        slot_us = network.mac.slot_ns / 1e3
         columns["dropped_mbps"] = rows["dropped_bits"] / (rows["slots"] * slot_us)
         columns["backlog_pct"] = 100 * rows["backlog_slots"] / rows["slots"]
         columns["backlog_rate_mbps"] = ratio(rows["capacity_bits"], rows["backlog_slots"] * slot_us)
-    return _named(network, columns)
+    return columns
 
 
 def _decisions(network: Network) -> Columns:
@@ -148,4 +145,4 @@ def _decisions(network: Network) -> Columns:
     for name in ("report", "position"):
         age_s = columns["time_s"] - columns.pop(f"{name}_s")
         columns[f"{name}_age_ms"] = age_s * NS_PER_S / NS_PER_MS
-    return _named(network, columns)
+    return columns

@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 
 from netsim.base.units import NS_PER_MS, NS_PER_S
-from netsim.network.mac.state import DATA, LATENCY_BINS_PER_OCTAVE, PILOT, TALLY, USE_NAMES
-from netsim.network.network import Agent
+from netsim.network.deployment import Deployment
+from netsim.network.mac.state import DATA, LATENCY_BINS_PER_OCTAVE, LINK_COUNTERS, PILOT, USE_NAMES
+from netsim.network.network import Network
+from netsim.network.recorder import FinishedVisit
+from netsim.network.setup import ORACLE
+from netsim.network.simulation import Simulation
 from netsim.scenario.metric import Ratio, ratio
 
 LOSSES = "loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"
@@ -15,53 +19,60 @@ LATENCY_PERCENTILES = 50, 95, 99
 _REFERENCE_SWEEPS_PER_S = 5  # as `exhaustive` makes by default
 
 
-def link_ratios(tally: Any, slot_ns: int) -> dict[str, Ratio]:
-    """The metrics that hold for one visit or for the sum of many; `tally` maps TALLY's fields."""
+def link_ratios(counts: Any, slot_ns: int) -> dict[str, Ratio]:
+    """The metrics of one visit, or of the sum of many, from their LINK_COUNTERS."""
     slot_s = slot_ns / NS_PER_S
-    served_s = tally["slots"] * slot_s
+    served_s = counts["slots"] * slot_s
 
     def time_pct(slots: Any) -> Ratio:
         return Ratio(100 * (slots * slot_s), served_s)
 
-    misaligned_slots = tally["outage_slots"] - tally["blockage_slots"] - tally["interfered_slots"]
+    misaligned_slots = (
+        counts["outage_slots"] - counts["blockage_slots"] - counts["interfered_slots"]
+    )
     return {
-        "throughput_mbps": Ratio(tally["bits"] / 1e6, served_s),
-        "outage_pct": time_pct(tally["outage_slots"]),
-        "alignment_pct": time_pct(tally["aligned_slots"]),
-        "stability_pct": Ratio(100 * tally["stability"], tally["intervals"]),
-        "throughput_ratio_pct": Ratio(100 * tally["capacity"], tally["best_capacity"]),
-        "beam_switches_per_s": Ratio(tally["switches"], served_s),
-        "rsrp_gap_db": Ratio(tally["gap_db"] * slot_s, served_s),
-        "block_error_pct": Ratio(100 * tally["lost_slots"], tally["data_slots"]),
-        "outage_blockage_pct": time_pct(tally["blockage_slots"]),
+        "throughput_mbps": Ratio(counts["bits"] / 1e6, served_s),
+        "outage_pct": time_pct(counts["outage_slots"]),
+        "alignment_pct": time_pct(counts["aligned_slots"]),
+        "stability_pct": Ratio(100 * counts["stability"], counts["intervals"]),
+        "throughput_ratio_pct": Ratio(100 * counts["capacity"], counts["best_capacity"]),
+        "beam_switches_per_s": Ratio(counts["switches"], served_s),
+        "rsrp_gap_db": Ratio(counts["gap_db"] * slot_s, served_s),
+        "block_error_pct": Ratio(100 * counts["block_errors"], counts["data_slots"]),
+        "outage_blockage_pct": time_pct(counts["blockage_slots"]),
         "outage_misalignment_pct": time_pct(misaligned_slots),
-        "outage_interference_pct": time_pct(tally["interfered_slots"]),
-        **{name: Ratio(tally[name.replace("mbps", "bits")] / 1e6, served_s) for name in LOSSES},
+        "outage_interference_pct": time_pct(counts["interfered_slots"]),
+        **{name: Ratio(counts[name.replace("mbps", "bits")] / 1e6, served_s) for name in LOSSES},
     }
 
 
-def visits_of(agent: Agent) -> tuple[list[Any], np.ndarray]:
-    """A policy's finished visits in order of vehicle, and their TALLY records."""
-    recorder = agent.network.recorder
-    own = [n for n, stay in enumerate(recorder.stays) if stay.owner == agent.owner]
-    own.sort(key=lambda n: (recorder.stays[n].vehicle, recorder.stays[n].start_ns))
-    return [recorder.stays[n] for n in own], np.array([recorder.tallies[n] for n in own], TALLY)
+def visits_of(network: Network, policy_index: int) -> tuple[list[FinishedVisit], np.ndarray]:
+    """A policy's finished visits in order of vehicle, and their LINK_COUNTERS."""
+    own = [visit for visit in network.recorder.visits if visit.policy_index == policy_index]
+    own.sort(key=lambda visit: (visit.vehicle, visit.start_ns))
+    return own, np.array([visit.counters for visit in own], LINK_COUNTERS)
 
 
-def policy_ratios(agent: Agent, oracle: Agent | None = None) -> dict[str, Ratio]:
+def throughput_mbps(network: Network) -> float:
+    """That of all a network's vehicles; NaN if it served none."""
+    counters = [visit.counters for visit in network.recorder.visits]
+    bits, slots = (sum(int(one[name]) for one in counters) for name in ("bits", "slots"))
+    return bits / (slots * network.mac.slot_ns) * 1e3 if slots else np.nan
+
+
+def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -> dict[str, Ratio]:
     """One policy's metrics in one replication, each with the weight that it is pooled by."""
-    network, slot_s = agent.network, agent.network.slot_ns / NS_PER_S
-    stays, tallies = visits_of(agent)
-    total = {name: tallies[name].sum() for name in TALLY.names or ()}
-    overall, each = link_ratios(total, network.slot_ns), link_ratios(tallies, network.slot_ns)
-    served_s, visits_s = total["slots"] * slot_s, tallies["slots"] * slot_s
+    mac, policy = network.mac, network.recorder.policies[policy_index]
+    (visits, counters), slot_s = visits_of(network, policy_index), mac.slot_ns / NS_PER_S
+    total = {name: counters[name].sum() for name in LINK_COUNTERS.names or ()}
+    overall, each = link_ratios(total, mac.slot_ns), link_ratios(counters, mac.slot_ns)
+    served_s, visits_s = total["slots"] * slot_s, counters["slots"] * slot_s
     rates_mbps, stabilities_pct = each["throughput_mbps"].value, each["stability_pct"].value
-    spent_s = network.books.spent_ns[agent.owner] / NS_PER_S
-    airtime_s = network.books.spent_ns.sum() / NS_PER_S
-    predictions, first_right, any_right = network.recorder.predictions[agent.owner]
-    all_served_s = sum(tally["slots"] for tally in network.recorder.tallies) * slot_s
+    spent_s = mac.state.spent_ns[policy_index] / NS_PER_S
+    airtime_s = mac.state.spent_ns.sum() / NS_PER_S
+    all_served_s = sum(visit.counters["slots"] for visit in network.recorder.visits) * slot_s
     # A link lasts whole channel steps, so can outlast its vehicle by a little.
-    vehicle_s = max(network.vehicle_ns / NS_PER_S, all_served_s)
+    vehicle_s = max(simulation.setup.vehicle_ns / NS_PER_S, all_served_s)
     row = {
         "throughput_mbps": overall["throughput_mbps"],
         "throughput_p5_mbps": Ratio.of(quantile(rates_mbps, visits_s, 0.05), served_s),
@@ -76,40 +87,41 @@ def policy_ratios(agent: Agent, oracle: Agent | None = None) -> dict[str, Ratio]
         "fairness": Ratio.of(
             ratio((visits_s @ rates_mbps) ** 2, served_s * (visits_s @ rates_mbps**2)), served_s
         ),
-        "sweeps_per_s": Ratio(agent.sweeps, served_s),
-        "sweep_pilots_per_s": Ratio(agent.sweep_pilots, served_s),
-        "pilot_reduction_pct": _pilot_reduction_pct(agent, spent_s[PILOT], served_s),
-        "sweep_wait_ms": Ratio(agent.sweep_wait_ns / NS_PER_MS, agent.sweeps),
+        "sweeps_per_s": Ratio(policy.sweeps, served_s),
+        "sweep_pilots_per_s": Ratio(policy.sweep_pilots, served_s),
+        "pilot_reduction_pct": _pilot_reduction_pct(network.deployment, spent_s[PILOT], served_s),
+        "sweep_wait_ms": Ratio(policy.sweep_wait_ns / NS_PER_MS, policy.sweeps),
         "beam_failures_per_s": Ratio(total["failures"], served_s),
         "blockage_recovery_ms": Ratio(
             total["blockage_outage_slots"] * slot_s * 1000, total["blockages"]
         ),
-        "handovers": Ratio(sum(stay.handovers for stay in stays), 1),
-        "ping_pongs": Ratio(sum(stay.ping_pongs for stay in stays), 1),
-        "top1_pct": Ratio(100 * first_right, predictions),
-        "topk_pct": Ratio(100 * any_right, predictions),
-        "vehicles": Ratio(len({stay.vehicle for stay in stays}), 1),
+        "handovers": Ratio(sum(visit.handovers for visit in visits), 1),
+        "ping_pongs": Ratio(sum(visit.ping_pongs for visit in visits), 1),
+        "top1_pct": Ratio(100 * policy.top1_hits, policy.predictions),
+        "topk_pct": Ratio(100 * policy.topk_hits, policy.predictions),
+        "vehicles": Ratio(len({visit.vehicle for visit in visits}), 1),
         "served_s": Ratio(served_s, 1),
         "served_pct": Ratio(100 * all_served_s, vehicle_s),
     }
-    is_full_buffer = bool(network.books.rules[0]["full_buffer"])
+    oracle = next((one for one in simulation.networks if one.labels == [ORACLE]), None)
     lost_mbit = np.array([overall[name].numerator for name in LOSSES])
     if oracle is not None:
-        oracle_mbit, own_mbit = _oracle_bits(oracle, stays) / 1e6, total["bits"] / 1e6
-        lost_mbit = split_gap(oracle_mbit - own_mbit, lost_mbit, is_full_buffer)
+        oracle_mbit, own_mbit = _oracle_bits(oracle, visits) / 1e6, total["bits"] / 1e6
+        lost_mbit = split_gap(oracle_mbit - own_mbit, lost_mbit, mac.full_buffer)
         share = Ratio(100 * own_mbit, oracle_mbit)
         row = {"throughput_mbps": row["throughput_mbps"], "of_oracle_pct": share, **row}
-    elif not is_full_buffer:
+    elif not mac.full_buffer:
         lost_mbit *= np.nan  # lost capacity is lost throughput only if there was data to fill it
     row |= {name: Ratio(mbit, served_s) for name, mbit in zip(LOSSES, lost_mbit, strict=True)}
-    if not is_full_buffer:
-        row |= _packet_ratios(total, network.books.latencies[agent.owner], served_s)
+    if not mac.full_buffer:
+        row |= _packet_ratios(total, mac.state.latencies[policy_index], served_s)
     return row
 
 
-def policy_metrics(agent: Agent) -> dict[str, float]:
+def policy_metrics(simulation: Simulation, network: Network, index: int = 0) -> dict[str, float]:
     """One policy's metrics in one replication."""
-    return {name: float(found.value) for name, found in policy_ratios(agent).items()}
+    ratios = policy_ratios(simulation, network, index)
+    return {name: float(found.value) for name, found in ratios.items()}
 
 
 def quantile(values: np.ndarray, weights: np.ndarray, share: Any) -> Any:
@@ -137,14 +149,13 @@ def _shares(sizes: np.ndarray) -> np.ndarray:
     return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
 
 
-def _oracle_bits(oracle: Agent, stays: list[Any]) -> int:
+def _oracle_bits(oracle: Network, visits: list[FinishedVisit]) -> int:
     """What the oracle delivered to the same vehicles; in shared mode those are only some."""
-    vehicles, (every, tallies) = {stay.vehicle for stay in stays}, visits_of(oracle)
-    return int(tallies["bits"][[stay.vehicle in vehicles for stay in every]].sum())
+    vehicles, (every, counters) = {visit.vehicle for visit in visits}, visits_of(oracle, 0)
+    return int(counters["bits"][[visit.vehicle in vehicles for visit in every]].sum())
 
 
-def _pilot_reduction_pct(agent: Agent, pilots_s: float, served_s: float) -> Ratio:
-    deployment = agent.network.deployment
+def _pilot_reduction_pct(deployment: Deployment, pilots_s: float, served_s: float) -> Ratio:
     cqis_per_s = 1000 / (deployment.cqi.period_ms or np.inf)
     pilots_per_s = _REFERENCE_SWEEPS_PER_S * len(deployment.codebook.pairs()) + cqis_per_s
     reference_s = pilots_per_s * served_s * deployment.protocol.pilot_ns / NS_PER_S
@@ -157,7 +168,7 @@ def latency_bins_ms(bins: np.ndarray) -> np.ndarray:
 
 
 def _packet_ratios(total: dict[str, Any], counts: np.ndarray, served_s: float) -> dict[str, Ratio]:
-    delivered, late = total["delivered_packets"], total["late_packets"]
+    delivered, late = total["delivered_packets"], total["dropped_packets"]
     latencies_ms = latency_bins_ms(np.arange(len(counts)))
     return {
         "offered_mbps": Ratio((total["offered_bits"] - total["carried_bits"]) / 1e6, served_s),

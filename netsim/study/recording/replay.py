@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsim.base.units import NEVER_NS, NS_PER_S, to_db
-from netsim.network.clock import SAMPLE, Process
+from netsim.network.clock import SAMPLING, Process
 from netsim.network.mac.state import USE_NAMES
 from netsim.network.network import Network
 from netsim.network.recorder import Event
@@ -45,8 +45,8 @@ class ReplayRecorder:
         self._events: list[tuple[object, ...]] = []
         self._times_ns: list[int] = []
         self._rows = 0
-        # [network][seat, (vehicle, bits, data time)] at the previous frame
-        self._sent = [np.zeros((len(n.books.links), 3), np.int64) for n in simulation.networks]
+        # [network][UE, (vehicle, bits, data time)] at the previous frame
+        self._sent = [np.zeros((len(n.mac.orders), 3), np.int64) for n in simulation.networks]
         simulation.clock.process(self._watch())
 
     def _watch(self) -> Process:
@@ -56,7 +56,7 @@ class ReplayRecorder:
         period_ns = min(-(-window_ns // (FRAMES * step_ns)) * step_ns, window_ns)
         # A log that nobody else asked for is borrowed, and handed back empty.
         borrowed = [n.recorder for n in networks if not n.recorder.events_until_ns]
-        yield clock.at(setup.warmup_ns, SAMPLE)
+        yield clock.at(setup.warmup_ns, SAMPLING)
         for recorder in borrowed:
             recorder.events_until_ns = NEVER_NS
         while (
@@ -65,7 +65,7 @@ class ReplayRecorder:
             and self._rows + len(self._events) < MOST_ROWS
         ):
             logged = [len(network.recorder.events) for network in networks]
-            yield clock.at(clock.now_ns + period_ns, SAMPLE)
+            yield clock.at(clock.now_ns + period_ns, SAMPLING)
             self._frame(logged)
             for recorder in borrowed:
                 recorder.events.clear()
@@ -82,54 +82,58 @@ class ReplayRecorder:
     def _frame(self, logged: list[int]) -> None:
         networks, now_ns = self._simulation.networks, self._simulation.clock.now_ns
         step = (now_ns - 1) // self._setup.channel.step_ns
-        within = step - networks[0].block.first_step
-        lines = np.unique(np.concatenate([self._links(n, within) for n in range(len(networks))]))
-        if not len(lines) and not self._times_ns:
+        within = step - networks[0].mac.block.first_step
+        link_indices = np.unique(
+            np.concatenate([self._links(n, within) for n in range(len(networks))])
+        )
+        if not len(link_indices) and not self._times_ns:
             return
         for network, first in zip(networks, logged, strict=True):
             self._events += [
-                (network.agents[event.owner].label, *event[1:])
+                (network.labels[event.policy_index], *event[1:])
                 for event in network.recorder.events[first:]
                 if event.rsu in self._rsus and event.event in USE_NAMES
             ]
         self._poses(step * self._setup.channel.step_ns)
         if self._has_directions:
-            self._rays(networks[0], lines, within)
+            self._rays(networks[0], link_indices, within)
         self._times_ns.append(now_ns)
 
     def _links(self, number: int, step: int) -> np.ndarray:
-        """Keep the state of one network's watched links; returns their lines."""
+        """Keep the state of one network's watched links; returns their indices."""
         network, sent = self._simulation.networks[number], self._sent[number]
-        network.settle()
-        seats = np.fromiter(network.visits, np.int64, len(network.visits))
-        links, tallies = network.books.links[seats], network.books.tallies[seats]
-        totals = np.column_stack([links["vehicle"], tallies["bits"], tallies["data_ns"]])
-        is_same = (sent[seats, 0] == totals[:, 0]) & (sent[seats, 1] <= totals[:, 1])
-        news = totals - sent[seats] * is_same[:, None]
-        sent[seats] = totals
+        present, mac = np.array(network.mac.present, np.int64), network.mac.state
+        links, counters = mac.ues[present], mac.counters[present]
+        totals = np.column_stack([links["vehicle"], counters["bits"], counters["data_ns"]])
+        is_same = (sent[present, 0] == totals[:, 0]) & (sent[present, 1] <= totals[:, 1])
+        news = totals - sent[present] * is_same[:, None]
+        sent[present] = totals
         watched = self._is_watched[links["rsu"]]
         links, news = links[watched], news[watched]
-        spans, beams = network.block.spans[links["line"], step], network.block.arrays.beams
-        outage_snr = network.books.rules[0]["outage_snr"]
-        used, best = beams[2 * links["rsu_beam"]], beams[2 * spans["best_rsu_beam"].astype(int)]
+        channels, beams = (
+            network.mac.block.channels[links["link_index"], step],
+            network.mac.block.arrays.beams,
+        )
+        outage_snr = mac.configs[0]["outage_snr"]
+        used, best = beams[2 * links["rsu_beam"]], beams[2 * channels["best_rsu_beam"].astype(int)]
         self._keep(
             "links",
-            policy=np.array([agent.label for agent in network.agents], object)[links["owner"]],
+            policy=np.array(network.labels, "O")[links["policy_index"]],
             **{name: links[name].copy() for name in ("vehicle", "rsu", "aligned")},
             in_outage=links["snr"] < outage_snr * (1 + links["last_interference"]),
-            sight=spans["sight"],
+            sight=channels["sight"],
             bits=news[:, 1],
             data_ns=news[:, 2],
             snr=links["snr"].copy(),
             beam=links["rsu_beam"].copy(),
             azimuth_rad=used["azimuth_rad"],
             half_width_rad=used["half_width_rad"],
-            best_snr=spans["best_snr"],
-            best_beam=np.where(spans["count"], spans["best_rsu_beam"], -1),
+            best_snr=channels["best_snr"],
+            best_beam=np.where(channels["count"], channels["best_rsu_beam"], -1),
             best_azimuth_rad=best["azimuth_rad"],
             best_half_width_rad=best["half_width_rad"],
         )
-        return links["line"]
+        return links["link_index"]
 
     def _poses(self, time_ns: int) -> None:
         vehicles = self._world.tracks.during(time_ns, time_ns)
@@ -139,16 +143,17 @@ class ReplayRecorder:
         columns = {name: poses[name][near] for name in ("x_m", "y_m", "heading_rad")}
         self._keep("poses", vehicle=vehicles[near], **columns)
 
-    def _rays(self, network: Network, lines: np.ndarray, step: int) -> None:
+    def _rays(self, network: Network, link_indices: np.ndarray, step: int) -> None:
+        block = network.mac.block
         for rsu in self._rsus:
-            stretch, found = network.block.traced[rsu]
+            stretch, found = block.traced[rsu]
             vehicles = stretch.vehicles[stretch.receivers]
-            served = network.block.vehicles[lines[network.block.rsus[lines] == rsu]]
-            offset = sum(len(other.paths) for _, other in network.block.traced[:rsu])
-            spans = network.block.spans[lines[network.block.rsus[lines] == rsu], step]
-            counts = spans["count"].astype(int)
+            served = block.vehicles[link_indices[block.rsus[link_indices] == rsu]]
+            offset = sum(len(other.paths) for _, other in block.traced[:rsu])
+            channels = block.channels[link_indices[block.rsus[link_indices] == rsu], step]
+            counts = channels["count"].astype(int)
             ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-            paths = found.paths[np.repeat(spans["first"] - offset, counts) + ranks]
+            paths = found.paths[np.repeat(channels["first"] - offset, counts) + ranks]
             owners, gains = np.repeat(served, counts), np.abs(paths["gain"])
             strongest = np.lexsort((-gains, owners))[ranks < RAYS_PER_LINK]
             paths, owners = paths[strongest], owners[strongest]

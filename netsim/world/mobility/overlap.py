@@ -28,7 +28,7 @@ def overlap(judged: Tracks, duration_ns: int, taught: Tracks, clocks_apart_ns: i
     if not kept.any() or not len(taught):
         return False
     samples, vehicles = samples[kept], vehicles[kept]
-    fewer = min(max(np.sum(np.bincount(vehicles) >= _LEAST_INSTANTS), 1), len(taught))
+    fewer = min(max(int(np.sum(np.bincount(vehicles) >= _LEAST_INSTANTS)), 1), len(taught))
     for shift_ns in {0, clocks_apart_ns}:
         twins = _twin_speeds_mps(samples, vehicles, taught, shift_ns, _NEAR_M)
         if len(twins) >= _LEAST_SHARE * fewer or _is_no_accident(twins):

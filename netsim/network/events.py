@@ -1,11 +1,11 @@
-"""Events that policies race against one another: ticks, and news that must not be lost."""
+"""Events by which the engine tells a policy news, which must survive a race against a tick."""
 
 import math
 import weakref
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-import simpy
 from simpy.events import NORMAL, URGENT, Condition, Event
 
 from netsim.network.clock import Clock
@@ -58,50 +58,35 @@ class CqiListeners:
                 self.waiting.append(entry)
 
 
-class _Phase:
-    """One run of ticks. Each counts from the last that came due."""
-
-    def __init__(self, from_ns: int) -> None:
-        self.last_ns = self.due_ns = from_ns
-        self.period_ns, self.waiters = -1, Waiters()
-        self.event: Event | None = None
-
-    def is_free(self) -> bool:
-        return self.event is None or self.event.processed or self.waiters.were_left
-
-
-class Ticker:
-    """The ticks of one process.
-
-    A tick carries on from the last, even at another period, if that has passed or lost a race.
-    Otherwise the two run side by side, and from then on are told apart by their periods.
-    """
+class Mailbox:
+    """A policy's own messages wait here, in order of arrival, until they are read."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._phases = clock, [_Phase(clock.now_ns)]
+        self._clock = clock
+        self._unread: deque[Any] = deque()
+        self._next: Event | None = None
 
-    def next(self, period_ns: int) -> Event:
-        phase, now_ns = self._phase_for(period_ns), self._clock.now_ns
-        if phase.due_ns <= now_ns:
-            phase.last_ns = phase.due_ns
-        phase.period_ns, phase.due_ns = period_ns, max(phase.last_ns + period_ns, now_ns)
-        event = phase.event = self._clock.at(phase.due_ns)
-        event.callbacks = phase.waiters = Waiters()
+    def next(self) -> Event:
+        """The event of the oldest unread message.
+
+        A message that comes while no process waits on the event stays unread, so the event may
+        lose a race against a tick, and be waited on again or asked for anew.
+        """
+        event = self._next
+        if event is None:
+            event = self._next = Event(self._clock)
+            event.callbacks = waiters = Waiters()
+            waiters.on_wait = self._deliver
+        if self._unread:
+            self._next = None
+            event.succeed(self._unread.popleft())
         return event
 
-    def _phase_for(self, period_ns: int) -> _Phase:
-        for phase in self._phases:
-            if phase.period_ns == period_ns:
-                return phase
-        if free := [phase for phase in self._phases if phase.is_free()]:
-            return min(free, key=lambda phase: abs(phase.period_ns - period_ns))
-        self._phases.append(_Phase(max(phase.last_ns for phase in self._phases)))
-        return self._phases[-1]
+    def put(self, message: Any) -> None:
+        self._unread.append(message)
+        self._deliver()
 
-
-class Ticking(simpy.Process):
-    """A policy's process, whose ticks count from its start."""
-
-    def __init__(self, clock: Clock, generator: Any) -> None:
-        super().__init__(clock, generator)
-        self.ticker = Ticker(clock)
+    def _deliver(self) -> None:
+        if self._unread and self._next is not None and self._next.callbacks:
+            announce(self._clock, self._next, self._unread.popleft())
+            self._next = None

@@ -1,0 +1,90 @@
+"""The engine's state of one link between an RSU and a vehicle."""
+
+import math
+from collections.abc import Callable
+
+import simpy
+
+from netsim.network.clock import Clock
+from netsim.network.events import CqiListeners, Mailbox
+from netsim.network.ledger import Ledger
+from netsim.network.mac.mac import Mac
+from netsim.network.mac.state import NO_BEAM
+from netsim.network.messages import Report
+from netsim.radio.antennas.codebook import Beam, Pair
+
+_TOTALS = "bits", "data_ns"
+
+
+class Connection:
+    """It lasts until a handover or the vehicle's leaving, and reaches a policy only by events."""
+
+    def __init__(self, clock: Clock, mac: Mac, ledger: Ledger, ue_index: int) -> None:
+        self._mac, self.ledger, self.ue_index = mac, ledger, ue_index
+        self.orders = mac.orders[ue_index]  # its UE_STATE, for the fields that slots do not change
+        self.vehicle, self.rsu = int(self.orders["vehicle"]), int(self.orders["rsu"])
+        self.policy_index = int(self.orders["policy_index"])
+        self.is_open = True
+        self.control_ns = 0  # the airtime of its own sweeps and messages
+        self.before_close: list[Callable[[], None]] = []
+        self.after_close: list[Callable[[], None]] = []
+        self._final_totals: dict[str, int] = {}
+
+        # At the RSU.
+        self.pair: Pair | None = None  # the last one ordered
+        self.beams = NO_BEAM, NO_BEAM  # that pair's numbers in the table of beams
+        self.orders_under_way = 0
+        self.recent_pairs: list[Pair] = []  # keeps off-grid beams alive while a slot may use them
+        self.is_aligning = False  # a sweep has been asked for since the last order
+        self.report: Report | None = None  # the last of a sweep
+        self.report_ns = -1  # when that arrived
+        self.cqi_period_ns: int | None = None
+        self.rsu_mailbox, self.rsu_cqis = Mailbox(clock), CqiListeners(clock)
+
+        # On board.
+        self.has_onboard_process = False
+        self.listening_beam: int | Beam | None = None  # for bursts
+        self.next_pilots: simpy.Event | None = None
+        self.vehicle_mailbox, self.vehicle_cqis = Mailbox(clock), CqiListeners(clock)
+
+    @property
+    def cqi_db(self) -> float | None:
+        """The SINR that the rate follows; None until one is known."""
+        level_db = float(self.orders["pending_cqi_db"])
+        return level_db if level_db > -math.inf else None
+
+    @property
+    def interference_db(self) -> float:
+        """The rise of the noise, as the last sweep report said."""
+        return self.report.interference_db if self.report else 0.0
+
+    def total(self, counter: str) -> int:
+        """The "bits" delivered to the vehicle, or its "data_ns", over its visit so far."""
+        if self.is_open:
+            return self._mac.total(self.ue_index, counter)
+        return self._final_totals[counter]
+
+    def book(
+        self, use: int, length_ns: int, from_ns: int, direction: int, ledger: Ledger | None = None
+    ) -> tuple[int, int]:
+        """Book airtime for this link alone, by default on its own RSU's ledger."""
+        ledger = ledger or self.ledger
+        self.control_ns += length_ns * ledger.is_open
+        return ledger.book(use, self.policy_index, length_ns, from_ns, direction, self.vehicle)
+
+    def begin_alignment(self) -> None:
+        """An alignment interval begins with the first sweep, or the order, after the last order."""
+        if not self.is_aligning:
+            self.is_aligning = True
+            self._mac.close_interval(self.ue_index)
+
+    def close(self) -> None:
+        for notify in self.before_close:
+            notify()
+        # Its row goes to another vehicle, whose figures this one must not show.
+        self._final_totals = {counter: self.total(counter) for counter in _TOTALS}
+        self.orders, self.is_open = self.orders.copy(), False
+        for notify in self.after_close:
+            notify()
+        self.before_close, self.after_close = [], []
+        self.ledger.is_open = self._mac.shares_airtime
