@@ -180,6 +180,12 @@ class Codebook:
             )
         return self._pairs[level]
 
+    def search_pilots(self, level: int = 0) -> int:
+        """How many pilots `Link.search(level)` sends."""
+        rsu = self.rsu
+        per_beam = rsu.antenna.search_pilots(min(level, rsu.levels - 1)) or len(rsu.beams(level))
+        return per_beam * len(self.vehicle.beams(level))
+
     @staticmethod
     def cross(
         rsu_beams: np.ndarray | list[int], vehicle_beams: np.ndarray | list[int]
