@@ -69,7 +69,7 @@ def _accumulate(
     tables: np.ndarray,
     samples: np.ndarray,
     targets: np.ndarray,
-    worths: np.ndarray,
+    amounts: np.ndarray,
     cells: np.ndarray,
     shares: np.ndarray,
     design: np.ndarray,
@@ -86,7 +86,7 @@ def _accumulate(
                     count += design[cells[corner]] == 0
                     design[cells[corner]] += shares[corner] / points
         for one in range(count):
-            weighted = worths[number] * design[touched[one]]
+            weighted = amounts[number] * design[touched[one]]
             moments[touched[one]] += weighted * targets[number]
             for other in range(count):
                 gram[touched[one], touched[other]] += weighted * design[touched[other]]
@@ -98,7 +98,7 @@ class Additive:
     """Coarse tables generalise, fine ones refine, and a cell without samples adds nothing."""
 
     def __init__(self, tables: Sequence[tuple[float, Sequence[Axis]]]) -> None:
-        """Each table is its ridge, the worth of samples that pulls a cell to zero, and its axes."""
+        """Each table is (ridge, axes). A ridge pulls a cell to zero, as that much data would."""
         self.tables, ridges = np.zeros(len(tables), _TABLE), list[float]()
         for table, (ridge, axes) in zip(self.tables, tables, strict=True):
             table["first"], table["count"] = len(ridges), len(axes)
@@ -116,11 +116,11 @@ class Additive:
         predict(self.tables, self.weights, rows, *self._scratch, out)
         return out
 
-    def learn(self, samples: np.ndarray, targets: np.ndarray, worths: np.ndarray) -> None:
+    def learn(self, samples: np.ndarray, targets: np.ndarray, amounts: np.ndarray) -> None:
         """Refit with more targets, each the model's mean over `samples[n, point, feature]`."""
         size = len(self.weights)
         _accumulate(
-            self.tables, samples, np.ascontiguousarray(targets), np.ascontiguousarray(worths),
+            self.tables, samples, np.ascontiguousarray(targets), np.ascontiguousarray(amounts),
             *self._scratch, np.zeros(size), np.empty(size + 1, np.int64), self._gram, self._moments,
         )  # fmt: skip
         self.weights = np.linalg.solve(self._gram + np.diag(self._ridges), self._moments)

@@ -1,7 +1,7 @@
 """The default learner of beamwidth and interval: how a beam ages, and what a new search wins.
 
-Vehicles drive on whatever is decided, so actions of unequal length compare by their rate per unit
-of time, less the rate that the road would give anyway. Rates are in bit/s/Hz while scheduled.
+A vehicle moves on whatever the policy does. So intervals of unequal length are compared by the mean
+rate that they lose against a beam that is always fresh. Rates are in bit/s/Hz while scheduled.
 """
 
 import math
@@ -21,57 +21,57 @@ _FREE, _LOOSE, _FIRM = 1e-6, 0.05, 3.0  # ridges, in seconds of data
 _GAIN_RIDGE = 5.0  # in searches
 
 
-class Alignment(NamedTuple):
-    """A search, and the vehicle's course at that time: NaN for one that reports no position."""
+class Motion(NamedTuple):
+    """A vehicle's reported position and velocity, seen from its RSU; NaN if it reports none."""
 
-    level: int
     along_m: float  # past the point of its straight course that is nearest to the RSU
     across_m: float  # that point's distance; positive with the RSU on the left
-    speed_mps: float
+    speed_mps: float  # along that course
     heading_rad: float  # from the RSU's facing
 
 
-_AGE_AT = len(Alignment._fields)
+_AGE_AT = 1 + len(Motion._fields)  # in a row that starts with a level and a `Motion`
 
 
-class Review(NamedTuple):
+class BeamStatus(NamedTuple):
     """The beam in use, as its CQI reports show it."""
 
-    held: Alignment
-    age_s: float
-    cqi_db: float
+    level: int  # of the search that found it
+    motion: Motion  # at that search
+    age_s: float  # since that search
+    cqi_db: float  # the latest
     drop_db: float  # below the highest CQI since the search
 
 
 @helper
 def _describe(
-    widths_rad: np.ndarray, level: int, course: np.ndarray, age_s: float, row: np.ndarray
+    widths_rad: np.ndarray, level: int, motion: np.ndarray, age_s: float, row: np.ndarray
 ) -> None:
     """The features of a beam `age_s` after its search, with the vehicle on a straight course."""
-    start_m, across_m = course[0], course[1]
-    along_m = start_m + course[2] * age_s
+    start_m, across_m = motion[0], motion[1]
+    along_m = start_m + motion[2] * age_s
     turn_rad = math.atan2(abs(across_m * (along_m - start_m)), across_m**2 + along_m * start_m)
     row[LEVEL], row[TURN] = level, turn_rad / widths_rad[level]
     row[RANGE] = 0.5 * math.log(along_m**2 + across_m**2 + 1)
-    row[BEARING] = abs(math.sin(course[3] + math.atan2(-across_m, along_m)))
+    row[BEARING] = abs(math.sin(motion[3] + math.atan2(-across_m, along_m)))
     row[AGE] = math.sqrt(age_s)
     row[BLIND_AGE] = row[AGE] if math.isnan(along_m) else math.nan
 
 
 @kernel
 def _describe_all(
-    widths_rad: np.ndarray, alignments: np.ndarray, ages_s: np.ndarray, rows: np.ndarray
+    widths_rad: np.ndarray, beams: np.ndarray, ages_s: np.ndarray, rows: np.ndarray
 ) -> None:
-    """`rows[n, point]`: the features of `alignments[n]` at `ages_s[n, point]`."""
+    """`rows[n, point]`: the features of `beams[n]`, a level and motion, at `ages_s[n, point]`."""
     for number in range(len(rows)):
-        level, course = int(alignments[number, 0]), alignments[number, 1:]
+        level, motion = int(beams[number, 0]), beams[number, 1:]
         for point in range(rows.shape[1]):
-            _describe(widths_rad, level, course, ages_s[number, point], rows[number, point])
+            _describe(widths_rad, level, motion, ages_s[number, point], rows[number, point])
 
 
 @kernel
 def _describe_searches(widths_rad: np.ndarray, noted: np.ndarray, rows: np.ndarray) -> None:
-    """`rows[n]`: the features of `noted[n]`, which is a flat `Review` and the level searched."""
+    """`rows[n]`: the features of `noted[n]`, a flat `BeamStatus` and the level searched."""
     for number in range(len(rows)):
         one, row = noted[number], rows[number]
         _describe(widths_rad, int(one[0]), one[1:], one[_AGE_AT], row)
@@ -86,19 +86,19 @@ def _losses(
 
     `rates[level]` is the fresh rate and then that at each point; the last row is a beam kept fresh.
     """
-    road = len(rates) - 1
+    fresh = len(rates) - 1
     for level in range(len(out)):
         lost, start_s = costs_s[level] * (max(rates[level, 0], 0.0) + others), 0.0
         for number in range(len(intervals_s)):
             for point in range(1 + number * _POINTS, 1 + (number + 1) * _POINTS):
-                aged = rates[level, 0] - rates[level, point] + rates[road, point] - rates[road, 0]
+                aged = rates[level, 0] - rates[level, point] + rates[fresh, point] - rates[fresh, 0]
                 lost += max(aged, 0.0) * (intervals_s[number] - start_s) / _POINTS
             start_s = intervals_s[number]
             out[level, number] = lost / start_s
 
 
-class Ageing:
-    """Levels are numbered within `widths_rad`, and intervals within `intervals_s`."""
+class AgeingModel:
+    """Predicts a beam's rate and a search's gain. Levels are numbered within `widths_rad`."""
 
     def __init__(
         self,
@@ -109,7 +109,7 @@ class Ageing:
     ) -> None:
         """`spans` are the longest distance (m), and the lowest and highest CQI, that matter."""
         self._widths_rad, self._intervals_s, levels = widths_rad, intervals_s, len(widths_rad)
-        self._lay_out(*spans)
+        self._build_tables(*spans)
         self._spent = np.zeros((2, levels))  # the airtime of each level's searches, and their count
         self._carried = np.zeros(2)  # rate × time, and time
         self.costs_s, self.mean_rate = np.array(searches_s, float), 0.0
@@ -119,13 +119,13 @@ class Ageing:
         starts_s, shares = np.append(0, intervals_s[:-1]), (np.arange(_POINTS) + 0.5) / _POINTS
         ages_s = np.append(0, starts_s[:, None] + (intervals_s - starts_s)[:, None] * shares)
         self._ages_s = np.tile(ages_s, (levels + 1, 1))
-        self._options = np.zeros((levels + 1, len(Alignment._fields)))
+        self._options = np.zeros((levels + 1, _AGE_AT))
         self._options[:levels, 0] = np.arange(levels)
         self._asked = np.zeros((levels, _AGE_AT + 4))
         self._asked[:, -1] = np.arange(levels)
         self._rows = np.empty((*self._ages_s.shape, _BEAM_FEATURES))
 
-    def _lay_out(self, reach_m: float, low_db: float, high_db: float) -> None:
+    def _build_tables(self, reach_m: float, low_db: float, high_db: float) -> None:
         self._spans = np.array([reach_m, low_db, high_db])
         levels, oldest = len(self._widths_rad), math.sqrt(self._intervals_s[-1])
         each, level = (
@@ -150,13 +150,13 @@ class Ageing:
         )  # fmt: skip
         self.gain = Additive([(_GAIN_RIDGE, axes) for axes in gain_tables])
 
-    def values(self, course: tuple[float, ...], load: int) -> tuple[np.ndarray, np.ndarray]:
+    def values(self, motion: Motion, load: int) -> tuple[np.ndarray, np.ndarray]:
         """For a search now: each level's fresh rate, and the loss from it `[level, interval]`.
 
         The loss counts the airtime that the search takes from the other `load - 1` vehicles.
         """
         rows = self._rows
-        self._options[:, 1:] = course
+        self._options[:, 1:] = motion
         _describe_all(self._widths_rad, self._options, self._ages_s, rows)
         rows[-1, :, TURN:] = rows[-1, 0, TURN:]
         rates = self.rate(rows.reshape(-1, _BEAM_FEATURES)).reshape(self._ages_s.shape)
@@ -164,9 +164,9 @@ class Ageing:
         _losses(rates, self._intervals_s, self.costs_s, (load - 1) * self.mean_rate, losses)
         return rates[:-1, 0], losses
 
-    def gains_db(self, review: Review) -> np.ndarray:
+    def gains_db(self, status: BeamStatus) -> np.ndarray:
         """How much a search at each level would add now to the CQI."""
-        self._asked[:, :-1] = (*review.held, *review[1:])
+        self._asked[:, :-1] = (status.level, *status.motion, *status[2:])
         return self.gain(self._search_rows(self._asked))
 
     def note_cost(self, level: int, airtime_s: float) -> None:
@@ -174,13 +174,15 @@ class Ageing:
         self._spent[0, level] += airtime_s
         self._spent[1, level] += 1
 
-    def note_rate(self, held: Alignment, from_s: float, until_s: float, rate: float) -> None:
+    def note_rate(
+        self, level: int, motion: Motion, ages_s: tuple[float, float], rate: float
+    ) -> None:
         """Between these ages a beam's acknowledged bits came at this rate."""
-        self.stretches.append((*held, from_s, until_s, rate))
+        self.stretches.append((level, *motion, *ages_s, rate))
 
-    def note_gain(self, before: Review, level: int, gain_db: float) -> None:
+    def note_gain(self, before: BeamStatus, level: int, gain_db: float) -> None:
         """A search at `level` added this to the CQI."""
-        self.searches.append((*before.held, *before[1:], level, gain_db))
+        self.searches.append((before.level, *before.motion, *before[2:], level, gain_db))
 
     def refit(self) -> None:
         """Learn from all that was noted since the last call."""
@@ -189,9 +191,8 @@ class Ageing:
             from_s, until_s, rates = noted[:, -3:].T
             lengths_s, shares = until_s - from_s, (np.arange(_SAMPLE_POINTS) + 0.5) / _SAMPLE_POINTS
             rows = np.empty((len(noted), _SAMPLE_POINTS, _BEAM_FEATURES))
-            _describe_all(
-                self._widths_rad, noted, from_s[:, None] + lengths_s[:, None] * shares, rows
-            )
+            ages_s = from_s[:, None] + lengths_s[:, None] * shares
+            _describe_all(self._widths_rad, noted, ages_s, rows)
             self.rate.learn(rows, rates, lengths_s)
             self._carried += rates @ lengths_s, lengths_s.sum()
             self.mean_rate = float(self._carried[0] / self._carried[1])
@@ -199,9 +200,8 @@ class Ageing:
             np.divide(spent_s, counts, out=self.costs_s, where=counts > 0)
         if self.searches:
             noted = np.array(self.searches)
-            self.gain.learn(
-                self._search_rows(noted)[:, None].copy(), noted[:, -1], np.ones(len(noted))
-            )
+            rows = self._search_rows(noted)[:, None].copy()
+            self.gain.learn(rows, noted[:, -1], np.ones(len(noted)))
         self.stretches, self.searches = [], []
 
     def _search_rows(self, noted: np.ndarray) -> np.ndarray:
@@ -221,6 +221,6 @@ class Ageing:
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take up what `arrays` returned."""
-        self._lay_out(*arrays["spans"])  # those of the place where it trained
+        self._build_tables(*arrays["spans"])  # those of the place where it trained
         self.rate.weights[:], self.gain.weights[:] = arrays["rate"], arrays["gain"]
         self.costs_s[:], self.mean_rate = arrays["costs_s"], float(arrays["mean_rate"])

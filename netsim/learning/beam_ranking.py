@@ -1,6 +1,6 @@
 """From sweep reports to a model that ranks beam pairs for a situation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 from netsim.learning import estimators
 
 Target = Literal["power", "nearness"]
+Example = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, reported dB, and their pair numbers
 MOST_CANDIDATES = 512
 _UNREPORTED_DB = 3.0  # a pair left out of a report is taken to lie this far below its weakest
 
@@ -21,14 +22,23 @@ def nearness(levels_db: np.ndarray, decade_db: float) -> np.ndarray:
     return 10 ** ((levels_db - levels_db.max(axis=1, keepdims=True)) / decade_db)
 
 
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` highest scores are along the last axis, best first and ties in order."""
+    return (-scores).argsort(kind="stable")[..., :count]
+
+
 @dataclass(frozen=True)
 class Learner:
     """An estimator, and what it is taught about each pair."""
 
-    estimator: str
-    target: Target
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    decade_db: float = 10.0
+    estimator: str  # a name for `estimators.make`
+    target: Target  # each pair's level in dB, or its `nearness` to the best
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # the estimator's own
+    decade_db: float = 10.0  # of `nearness`
+
+    def fit_sweeps(self, examples: Iterable[Example]) -> dict[str, np.ndarray]:
+        """`fit`, from one example for each sweep report."""
+        return self.fit(*map(np.array, zip(*examples, strict=True)))
 
     def fit(
         self, samples: np.ndarray, levels_db: np.ndarray, pairs: np.ndarray | None = None
@@ -42,7 +52,7 @@ class Learner:
         rows = np.arange(len(pairs))
         wins = np.bincount(pairs[rows, levels_db.argmax(axis=1)], minlength=pairs.max() + 1)
         count = min(int(np.count_nonzero(wins)), MOST_CANDIDATES)
-        candidates = np.argsort(-wins, kind="stable")[:count]
+        candidates = highest(wins, count)
         places = np.full(len(wins), count)  # the rest share a column that is dropped
         places[candidates] = np.arange(count)
         targets = np.zeros((len(pairs), count + 1), np.float32)
@@ -56,11 +66,11 @@ class Learner:
 
 
 class Ranker:
-    """Scores its `candidates`, the pair numbers that it knows, by falling wins in training."""
+    """Scores its `candidates`: the pairs that won in training, the most frequent winner first."""
 
     def __init__(self, model: Mapping[str, np.ndarray]) -> None:
         self.scores, self.candidates = estimators.predictor(model), model["candidates"]
 
     def best(self, samples: np.ndarray, count: int) -> np.ndarray:
         """`[sample, rank]`: the likeliest pairs, best first. Ties go to the more frequent."""
-        return self.candidates.take((-self.scores(samples)).argsort(kind="stable")[:, :count])
+        return self.candidates.take(highest(self.scores(samples), count))

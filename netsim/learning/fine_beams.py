@@ -39,7 +39,9 @@ class FineBeams:
         self.beams, gains = [beams[number] for number in order], gains[:, order]
         self._strongest = gains.argmax(axis=1).reshape(len(_CIRCLES), -1).tolist()
         overlaps = _unit(_gains(end, None, self._zeniths_rad)).T @ _unit(gains)
-        self.of_codebook: list[int] = overlaps.argmax(axis=1).tolist()  # the likest to each
+        self.of_codebook: list[int] = overlaps.argmax(
+            axis=1
+        ).tolist()  # nearest to each codebook beam
         self.lobes: list[int] = overlaps[end.beams()].argmax(axis=0).tolist()  # and the reverse
         self._midways_rad = ((self._zeniths_rad[1:] + self._zeniths_rad[:-1]) / 2).tolist()
         self._downwards = downwards

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from netsim.learning.beam_ranking import Learner, Ranker, nearness
+from netsim.learning.beam_ranking import Learner, Ranker, highest, nearness
 from netsim.learning.situation import Encoder
 from netsim.world.beam_log import BeamLog
 
@@ -45,7 +45,7 @@ def _situation(log: BeamLog, columns: np.ndarray) -> list[np.ndarray]:
 def _aim(place: np.ndarray, known: np.ndarray, levels_db: np.ndarray) -> np.ndarray:
     """The best beam's number as a smooth function of place, by robust kernel ridge regression.
 
-    Trees split along their axes, and the borders between beams follow this one.
+    Trees split along their axes, so they gain from a feature along which the best beam changes.
     """
     from scipy.spatial.distance import cdist
 
@@ -57,12 +57,12 @@ def _aim(place: np.ndarray, known: np.ndarray, levels_db: np.ndarray) -> np.ndar
     sizes, patterns = np.linalg.eigh(np.exp(-cdist(centres, centres)))
     basis = np.exp(-cdist(points, centres)) @ (patterns / np.sqrt(np.maximum(sizes, 1e-8)))
     basis = np.column_stack([basis, 10 * points, np.full(len(points), 10)])  # a nearly free plane
-    seen, trust = basis[known], np.ones(len(known))
+    seen, huber = basis[known], np.ones(len(known))
     for _ in range(3):  # Huber's weights: a blocked sample's best beam may lie anywhere
-        normal = seen.T * trust @ seen + _AIM_RIDGE * np.eye(seen.shape[1])
-        aims = basis @ np.linalg.solve(normal, seen.T @ (trust * numbers))
+        normal = seen.T * huber @ seen + _AIM_RIDGE * np.eye(seen.shape[1])
+        aims = basis @ np.linalg.solve(normal, seen.T @ (huber * numbers))
         misses = np.abs(numbers - aims[known])
-        trust = 1 / np.maximum(1, misses / (2 * np.median(misses) + 1e-9))
+        huber = 1 / np.maximum(1, misses / (2 * np.median(misses) + 1e-9))
     return aims
 
 
@@ -74,7 +74,7 @@ def default(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarray:
     for samples in (plain, np.column_stack([plain, _aim(place, known, levels_db)])):
         ranker = Ranker(_TREES.fit(samples[known], levels_db))
         scores = scores + ranker.scores(samples[asked])
-    return ranker.candidates[np.argsort(-scores, kind="stable")[:, :RANKS]]
+    return ranker.candidates[highest(scores, RANKS)]
 
 
 def _from_position(
@@ -94,7 +94,7 @@ def paper_forest(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarr
 def fixed_beam(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """The beams that were best most often, wherever the vehicle is."""
     wins = np.bincount(_labels_db(log)[known].argmax(axis=1))
-    return np.tile(np.argsort(-wins, kind="stable")[:RANKS], (len(asked), 1))
+    return np.tile(highest(wins, RANKS), (len(asked), 1))
 
 
 def predictors(log: BeamLog, estimators: list[str]) -> dict[str, Predictor]:

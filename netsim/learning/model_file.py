@@ -20,8 +20,8 @@ _HEADER, _PREFIX = "header", "model."
 class TrainedModel:
     """A policy's arrays, and what training it took."""
 
-    arrays: dict[str, np.ndarray]
-    facts: dict[str, Any]
+    arrays: dict[str, np.ndarray]  # what the policy's `fit` returned
+    facts: dict[str, Any]  # about its training; stored as JSON
 
 
 def write_model(path: Path, model: TrainedModel) -> None:

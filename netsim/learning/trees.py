@@ -18,17 +18,8 @@ _FORMS = {
 
 
 def is_packable(estimator: Any) -> bool:
-    """Whether it is a decision tree, a random forest or extra trees."""
-    from sklearn import ensemble, tree
-
-    kinds = (
-        tree.BaseDecisionTree,
-        ensemble.RandomForestRegressor,
-        ensemble.RandomForestClassifier,
-        ensemble.ExtraTreesRegressor,
-        ensemble.ExtraTreesClassifier,
-    )
-    return isinstance(estimator, kinds)
+    """Whether a scikit-learn estimator is a decision tree, a random forest or extra trees."""
+    return type(estimator).__name__.startswith(("DecisionTree", "RandomForest", "ExtraTree"))
 
 
 def pack(estimator: Any) -> dict[str, np.ndarray]:
@@ -59,7 +50,7 @@ class PackedTrees:
     """Predicts as the estimator given to `pack` does: the mean of its trees' leaves."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], features: int) -> None:
-        """`features` is the length of a sample. The kernel checks no index, so all are here."""
+        """`features` is the length of a sample. Indices are checked here, not in the kernel."""
         if not _is_sound(arrays, features):
             raise InputError("the model's trees are damaged; train it again")
         self._arrays = [np.ascontiguousarray(arrays[name]).view() for name in _FORMS]
@@ -72,7 +63,7 @@ class PackedTrees:
         samples = np.ascontiguousarray(samples, np.float32)
         if samples.shape[1:] != (self.features,):
             raise ValueError(f"expected rows of {self.features} features, not {samples.shape}")
-        out = np.empty((len(samples), self.outputs), np.float32)
+        out = np.zeros((len(samples), self.outputs), np.float32)
         roots, links, thresholds, leaves = self._arrays
         _walk(roots, links, thresholds, leaves, samples, out)
         return out
@@ -105,8 +96,6 @@ def _walk(
 ) -> None:
     share = np.float32(1 / len(roots))
     for row in range(len(samples)):
-        for output in range(out.shape[1]):
-            out[row, output] = 0
         for root in roots:
             node = root
             while links[node, 0] != _LEAF:

@@ -24,10 +24,10 @@ class MapErrors:
     """How wrong the twin's world is. Spreads are standard deviations."""
 
     corner_m: float = 0.3  # of each building corner, on each axis
-    building_height_pct: float = 10
+    building_height_pct: float = 10  # of each building's height
     vehicle_size_pct: float = 5  # of each vehicle's length, width and height, drawn anew each time
     walls: str | None = "brick"  # what every wall is taken for; None for the true materials
-    ground: str = "asphalt"
+    ground: str = "asphalt"  # what the ground is taken for
 
 
 class Twin:
@@ -50,7 +50,7 @@ class Twin:
         """`[scene, narrow pair]` for scenes given as reports and the receiver's row in them."""
         counts = [len(positions.reports) for positions, _ in scenes]
         reports = np.concatenate([positions.reports for positions, _ in scenes])
-        turns = np.repeat(np.arange(len(scenes)), counts)
+        steps = np.repeat(np.arange(len(scenes)), counts)
         served = np.zeros(len(reports), bool)
         served[np.cumsum(counts) - counts + [row for _, row in scenes]] = True
         poses, bodies_m = (
@@ -59,7 +59,7 @@ class Twin:
         )
         scales = self._rng.normal(1, self._errors.vehicle_size_pct / 100, bodies_m.shape)
         bodies_m[~served] *= scales[~served]  # the receiver's roof must stay below its antenna
-        tracks = held_tracks(turns, self._channel.step_ns, poses, bodies_m, [""] * len(reports))
+        tracks = held_tracks(steps, self._channel.step_ns, poses, bodies_m, [""] * len(reports))
         world = World([self._site], self._buildings, tracks, served, reports["antenna_m"])
         codebook = self._deployment.codebook
         sampler = ChannelSampler(world, self._channel, self._deployment.radio, codebook, 0)
@@ -67,8 +67,7 @@ class Twin:
         snrs = np.zeros((len(scenes), len(pairs)))
         for first in range(0, len(scenes), _SCENES_AT_ONCE):
             block = sampler.block(first, min(_SCENES_AT_ONCE, len(scenes) - first))
-            for line, step in np.argwhere(block.spans["in_reach"]).tolist():
-                sweep_snrs(
-                    block.arrays, block.spans[line, step], pairs, snrs[first + step], no_fields
-                )
+            for link_index, step in np.argwhere(block.spans["in_reach"]).tolist():
+                span = block.spans[link_index, step]
+                sweep_snrs(block.arrays, span, pairs, snrs[first + step], no_fields)
         return to_db(snrs)

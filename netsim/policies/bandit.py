@@ -4,14 +4,12 @@ import heapq
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import ClassVar
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
-from netsim.network.messages import Report
-from netsim.policies.fingerprint import Cell, cell_of
-from netsim.policies.tracking import Tracking, with_current
+from netsim.policies.toolkit import Cell, position_cell, with_current
+from netsim.policies.tracking import Tracking
 from netsim.radio.antennas.codebook import Pair
 
 
@@ -19,8 +17,8 @@ from netsim.radio.antennas.codebook import Pair
 class _Arm:
     """One pair at one place. It starts as if it had once given half the best power."""
 
-    plays: int = 1
-    mean: float = 0.5
+    plays: int = 1  # probes that it was in
+    mean: float = 0.5  # of its rewards
 
 
 class Bandit(Tracking):
@@ -31,7 +29,7 @@ class Bandit(Tracking):
     found there, and their neighbours. A vehicle that reports no position is tracked.
     """
 
-    needs: ClassVar[frozenset[str]] = frozenset({"positions"})
+    needs = frozenset({"positions"})
 
     period_ms = 70
     cell_m: float = Setting(10, "Side of the squares that each have a bandit.", ge=0.1)
@@ -44,7 +42,7 @@ class Bandit(Tracking):
         self._rounds: dict[Cell, int] = defaultdict(int)
 
     def probe(self, link: Link) -> Process:
-        cell = cell_of(link, self.cell_m)
+        cell = position_cell(link, self.cell_m)
         if cell is None:
             return None
         arms = self._arms[cell]
@@ -54,20 +52,15 @@ class Bandit(Tracking):
         if not arms:
             return None
         self._rounds[cell] += 1
-        doubt = self.exploration * math.sqrt(math.log(1 + self._rounds[cell]))
+        bonus = self.exploration * math.sqrt(math.log(1 + self._rounds[cell]))
         pairs = heapq.nlargest(
-            self.probes, arms, key=lambda pair: arms[pair].mean + doubt / arms[pair].plays ** 0.5
+            self.probes, arms, key=lambda pair: arms[pair].mean + bonus / arms[pair].plays ** 0.5
         )
         link.predict(sorted(pairs, key=lambda pair: -arms[pair].mean))
-        pairs = with_current(link, pairs)
-        report = yield link.sweep(pairs, report="all")
-        self._learn(arms, pairs, report)
+        report = yield link.sweep(with_current(link, pairs), report="all")
+        if report.best_snr_db >= self.deployment.mcs_table.outage_db:  # noise ranks nothing
+            for pair, level_db in zip(report.swept, report.snr_db.tolist(), strict=True):
+                arm = arms[pair]
+                arm.plays += 1
+                arm.mean += (10 ** ((level_db - report.best_snr_db) / 10) - arm.mean) / arm.plays
         return self.adopt(link, report)
-
-    def _learn(self, arms: dict[Pair, _Arm], pairs: list[Pair], report: Report) -> None:
-        if report.best_snr_db < self.deployment.mcs_table.outage_db:
-            return  # noise ranks nothing
-        for pair, level_db in zip(pairs, report.snr_db.tolist(), strict=True):
-            arm = arms[pair]
-            arm.plays += 1
-            arm.mean += (10 ** ((level_db - report.best_snr_db) / 10) - arm.mean) / arm.plays

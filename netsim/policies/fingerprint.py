@@ -1,45 +1,30 @@
-"""A survey of which pairs were best at each place."""
+"""Multipath fingerprinting: a survey of which pairs were best at each place."""
 
-import math
 from collections import defaultdict
 from itertools import product
-from typing import ClassVar
 
 import numpy as np
-import simpy
 
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Model, Training, settings_model
 from netsim.network.handles.rsu import Rsu
-from netsim.policies.tracking import Tracking, with_current
+from netsim.network.messages import Report
+from netsim.policies.toolkit import Cell, broadcast, position_cell, with_current
+from netsim.policies.tracking import Tracking
 from netsim.radio.antennas.codebook import Pair
 
-Cell = tuple[int, int, int, int]  # RSU, heading, x, y
-
-_HEADINGS = 8
 _DEPTH = 16  # pairs in a survey report, and in a cell's ranking
 _SURVEY_MS = 100
 _ADJACENT_WEIGHT = 0.15
 
 
-def cell_of(link: Link, cell_m: float, ahead_ms: float = 0) -> Cell | None:
-    """Where a vehicle says it is. Heading counts, since it turns the vehicle's beams."""
-    position = link.position(ahead_ms)
-    if position is None:
-        return None
-    heading = round(position["heading_rad"] * _HEADINGS / math.tau) % _HEADINGS
-    return link.rsu.number, heading, int(position["x_m"] // cell_m), int(position["y_m"] // cell_m)
-
-
 class Fingerprint(Tracking):
     """Probes the pairs that a survey ranked first here. Elsewhere the vehicle is tracked."""
 
-    needs: ClassVar[frozenset[str]] = frozenset({"positions"})
-    run_time_settings: ClassVar[frozenset[str]] = frozenset(
-        {"probes", *settings_model(Tracking).model_fields}
-    )
+    needs = frozenset({"positions"})
+    run_time_settings = frozenset({"probes", *settings_model(Tracking).model_fields})
 
     period_ms, loss_db = 60, 10
     cell_m: float = Setting(2, "Side of the squares that share a ranking.", ge=0.1)
@@ -55,7 +40,7 @@ class Fingerprint(Tracking):
             yield from super().run(link)
 
     def probe(self, link: Link) -> Process:
-        pairs = self._rankings.get(cell_of(link, self.cell_m))
+        pairs = self._rankings.get(position_cell(link, self.cell_m))
         if pairs is None:
             return None
         link.predict(pairs)
@@ -68,15 +53,13 @@ class Fingerprint(Tracking):
 
     def run_rsu(self, rsu: Rsu) -> Process:
         while self.is_training:
-            answers = rsu.sweep(rsu.codebook.pairs(), report=_DEPTH)
-            notes = [rsu.start(self._note(link, answer)) for link, answer in answers.items()]
-            yield rsu.all_of([*notes, rsu.tick(ms=_SURVEY_MS)])
+            reports = broadcast(rsu, rsu.codebook.pairs(), self._add_survey, _DEPTH)
+            yield rsu.all_of([*reports, rsu.tick(ms=_SURVEY_MS)])
 
-    def _note(self, link: Link, answer: simpy.Event) -> Process:
-        report = yield answer
-        if report is None or report.best_snr_db < self.deployment.mcs_table.outage_db:
+    def _add_survey(self, link: Link, report: Report) -> None:
+        if report.best_snr_db < self.deployment.mcs_table.outage_db:
             return
-        if cell := cell_of(link, self.cell_m, (report.measured_s - link.now_s) * 1000):
+        if cell := position_cell(link, self.cell_m, (report.measured_s - link.now_s) * 1000):
             shares = 10 ** ((report.snr_db - report.best_snr_db) / 10)
             self._surveys[cell].append((report.indices, shares))
 
@@ -104,7 +87,7 @@ class Fingerprint(Tracking):
 def _ranking(indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Pairs in the order that adds most to the best power found so far, over `[survey, rank]`.
 
-    Ranking by mean power instead would fill the list with one path's near twins.
+    Ranking by mean power instead would fill the list with adjacent pairs that all see one path.
     """
     known, columns = np.unique(indices, return_inverse=True)
     powers = np.zeros((len(indices), len(known)))

@@ -1,12 +1,11 @@
 """One beamwidth and one alignment interval."""
 
-import numpy as np
-
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Policy
+from netsim.policies.toolkit import level_of_width
 
 
 class Fixed(Policy):
@@ -19,11 +18,7 @@ class Fixed(Policy):
     def prepare(self) -> None:
         codebook = self.deployment.codebook
         if self.half_width_deg is not None:
-            widths_deg = codebook.rsu.half_widths_deg
-            self.level = int(np.argmin(np.abs(np.subtract(widths_deg, self.half_width_deg))))
-            if abs(widths_deg[self.level] - self.half_width_deg) > 0.05:
-                known = ", ".join(f"{width:.3g}" for width in widths_deg)
-                raise InputError(f"the RSU's beams have half widths of {known} degrees")
+            self.level = level_of_width(codebook, self.half_width_deg)
         if self.level >= codebook.levels:
             raise InputError(f"the codebook's levels are 0 to {codebook.levels - 1}")
 

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from typing import ClassVar
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
-from netsim.policies.tracking import Tracking, with_current
+from netsim.policies.toolkit import with_current
+from netsim.policies.tracking import Tracking
 from netsim.radio.antennas.codebook import BeamSet, Pair
 
 # Directions this close share one ranking of the beams.
@@ -20,7 +20,7 @@ _AZIMUTH_STEP_RAD, _ZENITH_STEP_RAD = math.radians(0.25), math.radians(2)
 class Geometric(Tracking):
     """Aims at the reported position, extrapolated. A vehicle that reports none is tracked."""
 
-    needs: ClassVar[frozenset[str]] = frozenset({"positions", "directions"})
+    needs = frozenset({"positions", "directions"})
 
     loss_db = 3
     probes: int = Setting(
@@ -61,10 +61,8 @@ class Geometric(Tracking):
         if self.off_grid:
             return [Pair(*(end.steer(*direction_rad) for end, direction_rad in aims))]
         (rsu_beams, rsu_db), (vehicle_beams, vehicle_db) = (
-            self._strongest(
-                end, round(azimuth / _AZIMUTH_STEP_RAD), round(zenith / _ZENITH_STEP_RAD)
-            )
-            for end, (azimuth, zenith) in aims
+            self._strongest(end, round(az / _AZIMUTH_STEP_RAD), round(zen / _ZENITH_STEP_RAD))
+            for end, (az, zen) in aims
         )
         order = np.argsort(-np.add.outer(rsu_db, vehicle_db), axis=None, kind="stable")
         places = (divmod(at, len(vehicle_beams)) for at in order[: self.probes or 1].tolist())

@@ -2,7 +2,7 @@
 
 import math
 from itertools import count
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _SUBCARRIER_HZ = 120e3
 _PREAMBLE_SYMBOLS = 2  # format A1, TS 38.211 Table 6.3.3.2-4
 _RESPONSE_SLOTS = 4
 _SHORTEST_INDICATION_MS = 2
-_SPARE_DB = 10  # that a link as short as an RSU is high can lose to a beam that is not its best
+_SPARE_DB = 10  # a vehicle right under an RSU is so near that it can spare this much gain
 
 Count = Literal[1, 2, 3, 4, 5, 6, 8, 10]
 
@@ -55,22 +55,22 @@ def l1_rsrp_dbm(levels_dbm: list[float]) -> list[int]:
 class SsbReport(NamedTuple):
     """The strongest SSBs' beams, best first, and the vehicle's beam that heard the best."""
 
-    beams: list[int]
-    rsrp_dbm: list[int]
-    receive_beam: int
+    beams: list[int]  # the RSU's
+    rsrp_dbm: list[int]  # of each, as quantised for the report
+    receive_beam: int  # the vehicle's
 
 
 class Preamble(NamedTuple):
     """A request for recovery. Its occasion names an SSB."""
 
-    beam: int
-    receive_beam: int
+    beam: int  # the RSU's, of that SSB
+    receive_beam: int  # the vehicle's, which heard it best
 
 
 class NrSsb(Policy):
     """Broadcasts SSBs on wide beams, refines both ends on CSI-RS, and recovers from failures."""
 
-    needs: ClassVar[frozenset[str]] = frozenset({"shared_airtime"})
+    needs = frozenset({"shared_airtime"})
 
     ssb_period_ms: Literal[5, 10, 20, 40, 80, 160] = Setting(20, "Between bursts.")
     ssb_level: int = Setting(2, "Codebook level of the SSBs; 0 is the narrowest.", ge=0)
@@ -113,7 +113,7 @@ class NrSsb(Policy):
             beam: codebook.vehicle.nearest(beam, self.receive_beams, 0)
             for beam in codebook.vehicle.beams(self.receive_level).tolist()
         }
-        self._plumb = [self._plumb_pair(site.downtilt_deg) for site in self.deployment.sites]
+        self._nadir = [self._nadir_pair(site.downtilt_deg) for site in self.deployment.sites]
         self._reported = min(self.reported_beams, len(self._ssbs))
         self._report_bits = (
             self._reported * (len(self._ssbs) - 1).bit_length()
@@ -129,7 +129,7 @@ class NrSsb(Policy):
         tilts_deg = np.abs(np.degrees(end.zenith_rad[beams]) - 90)
         return beams[tilts_deg <= tilts_deg.min() + self.tilt_deg]
 
-    def _plumb_pair(self, downtilt_deg: float) -> tuple[int, int] | None:
+    def _nadir_pair(self, downtilt_deg: float) -> tuple[int, int] | None:
         """The wide pair for a vehicle right under an RSU, unless the bursts try it anyway."""
 
         def strongest(end: BeamSet, level: int, zenith_deg: float, tried: list[int]) -> int:
@@ -174,10 +174,10 @@ class NrSsb(Policy):
 
     def _refine(self, link: Link, ssbs: list[int], receive_beam: int) -> Process:
         # Flat beams have a null straight down, so one more pilot looks there.
-        plumb = self._plumb[link.rsu.number]
-        best = yield from self._narrowed(link, ssbs, receive_beam, plumb)
-        if plumb is not None and best == plumb:
-            best = yield from self._narrowed(link, [plumb[0]], plumb[1], None)
+        nadir = self._nadir[link.rsu.number]
+        best = yield from self._narrowed(link, ssbs, receive_beam, nadir)
+        if nadir is not None and best == nadir:
+            best = yield from self._narrowed(link, [nadir[0]], nadir[1], None)
         link.use(best)
 
     def _narrowed(
@@ -194,7 +194,7 @@ class NrSsb(Policy):
 
     def run_vehicle(self, vehicle: Vehicle) -> Process:
         levels_db = np.full((len(self._receivers), len(self._ssbs)), -np.inf)
-        vehicle.start(self._watch(vehicle, levels_db))
+        vehicle.start(self._detect_failure(vehicle, levels_db))
         for burst in count():
             turn = burst % len(self._receivers)
             vehicle.listen(self._receivers[turn])
@@ -215,7 +215,7 @@ class NrSsb(Policy):
             self._receivers[levels_db[:, order[0]].argmax()],
         )
 
-    def _watch(self, vehicle: Vehicle, levels_db: np.ndarray) -> Process:
+    def _detect_failure(self, vehicle: Vehicle, levels_db: np.ndarray) -> Process:
         """Beam failure detection and the request for recovery, TS 38.321 §5.17."""
         period_ms = max(self.deployment.cqi.period_ms or 0, _SHORTEST_INDICATION_MS)
         instances, last = 0, -math.inf

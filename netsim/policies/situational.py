@@ -2,43 +2,40 @@
 
 import math
 from collections import deque
-from typing import Annotated, Any, ClassVar, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import numpy as np
-import simpy
 from pydantic import Field
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
 from netsim.learning import estimators
-from netsim.learning.beam_ranking import Learner, Ranker, Target
+from netsim.learning.beam_ranking import Example, Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Model, Policy, Training
 from netsim.network.handles.rsu import Rsu
-from netsim.network.messages import Pairs, Positions, Report
-from netsim.policies.hierarchical import HierarchicalSearch, cqi_drop
-from netsim.radio.antennas.codebook import Beam
+from netsim.network.messages import Positions, Report
+from netsim.policies.toolkit import HierarchicalSearch, broadcast, cqi_drop, with_current
 
 MOST_REPORTED = 4096
-_UNPLACED_MS = 200
+_NO_POSITION_MS = 200  # between the searches for a vehicle that reports no position
 
 # Learning in service.
-_FIRST_FIT = 20  # reports; each later fit waits for half as many again as the last one had
-_REMEMBERED = 20_000
+_FIRST_FIT = 20  # reports; each later fit comes when their number has grown by half
+_REMEMBERED = 20_000  # reports
 _GOOD_DB = 1.0  # a prediction is good if it holds a pair this near to the best
-_VERDICTS = 30  # predictions judged before the sweeps' period is doubled or halved
+_JUDGED = 30  # predictions judged before the sweeps' period is doubled or halved
 _LONGEST = 32  # times the first period
 
 
 class Situational(Policy):
     """Predicts the best pairs from position reports, and confirms the likeliest with pilots."""
 
-    needs: ClassVar[frozenset[str]] = frozenset({"positions"})
-    run_time_settings: ClassVar[frozenset[str]] = frozenset(
-        {"period_ms", "confirm", "drop_db", "sweep_ms", "trust_pct"}
-    )
+    needs = frozenset({"positions"})
+    run_time_settings = frozenset({"period_ms", "confirm", "drop_db", "sweep_ms", "trust_pct"})
 
     period_ms: float = Setting(80, "Between the predictions of one link.", ge=0.1)
     confirm: int = Setting(6, "Likeliest pairs tried with pilots; 0 for none.", ge=0, le=512)
@@ -89,9 +86,7 @@ class Situational(Policy):
         self._columns = self._encoder.columns(self.features)[None]
         self._ranker: Ranker | None = None
         self._in_service = self.learning == "in_service"
-        self._seen: deque[tuple[np.ndarray, ...]] = deque(
-            maxlen=_REMEMBERED if self._in_service else None
-        )
+        self._seen: deque[Example] = deque(maxlen=_REMEMBERED if self._in_service else None)
         self._until_fit = _FIRST_FIT
         self._searched_s: dict[Link, float] = {}
         self._step_ms = self.deployment.protocol.whole_slots_ms(self.learning_sweep_ms)
@@ -104,8 +99,7 @@ class Situational(Policy):
     def fit(self) -> Model:
         if not self._seen:
             return {}  # no vehicle is connected, and every link will search
-        samples, levels_db, pairs = map(np.array, zip(*self._seen, strict=True))
-        model = Learner(self.estimator, self.target, self.parameters).fit(samples, levels_db, pairs)
+        model = Learner(self.estimator, self.target, self.parameters).fit_sweeps(self._seen)
         return model | {"neighbours": np.array(self._encoder.neighbours), "columns": self._columns}
 
     def load(self, model: Model) -> None:
@@ -131,13 +125,13 @@ class Situational(Policy):
         while not self.is_training:
             pairs, cqi_db = self.likeliest(link), link.cqi_db
             if pairs is None and link.pair and self._search and link.position() is None:
-                yield from self._do_without(link, self._search)
+                yield from self._search_without_position(link, self._search)
                 continue
             level_db = None if cqi_db is None else cqi_db + link.interference_db
             if pairs is not None:
                 link.predict(pairs)
                 if self.confirm or level_db is None:
-                    report = yield link.sweep(_with_current(link, pairs))
+                    report = yield link.sweep(with_current(link, pairs))
                     link.use(report.best)
                     level_db = report.best_snr_db
                 elif followed != (followed := pairs[0].tolist()):
@@ -154,11 +148,11 @@ class Situational(Policy):
                 wake |= cqi_drop(link, level_db, self.drop_db)
             yield wake
 
-    def _do_without(self, link: Link, search: HierarchicalSearch) -> Process:
+    def _search_without_position(self, link: Link, search: HierarchicalSearch) -> Process:
         """One round of `hierarchical`, for a vehicle that reports no position."""
         report = yield from search.search(link)
         link.use(report.best)
-        wake = link.tick(ms=min(_UNPLACED_MS, self.sweep_ms))
+        wake = link.tick(ms=min(_NO_POSITION_MS, self.sweep_ms))
         yield wake | cqi_drop(link, report.best_snr_db, self.drop_db or math.inf)
 
     def close(self, link: Link) -> None:
@@ -166,47 +160,27 @@ class Situational(Policy):
 
     def run_rsu(self, rsu: Rsu) -> Process:
         """The broadcast sweeps that it learns from."""
-        periods, verdicts = 1, list[bool]()
+        periods, hits = 1, list[bool]()
         while self.is_training or self._in_service:
             yield rsu.tick(ms=periods * self._step_ms)
-            positions = rsu.positions()
-            answers = rsu.sweep(self._pairs, self.report)
-            yield rsu.all_of(
-                [rsu.start(self._learn(*item, positions, verdicts)) for item in answers.items()]
-            )
-            if len(verdicts) >= _VERDICTS:
-                is_trusted = 100 * np.mean(verdicts) >= self.trust_pct
+            learn = partial(self._learn, rsu.positions(), hits)
+            yield rsu.all_of(broadcast(rsu, self._pairs, learn, self.report))
+            if len(hits) >= _JUDGED:
+                is_trusted = 100 * np.mean(hits) >= self.trust_pct
                 periods = min(2 * periods, _LONGEST) if is_trusted else max(periods // 2, 1)
-                verdicts.clear()
+                hits.clear()
             if self._in_service and self._until_fit <= 0:
                 self.load(self.fit())
                 self._until_fit = len(self._seen) // 2
 
-    def _learn(
-        self, link: Link, answer: simpy.Event, positions: Positions, verdicts: list[bool]
-    ) -> Process:
-        report = yield answer
-        if report is None:
-            return
+    def _learn(self, positions: Positions, hits: list[bool], link: Link, report: Report) -> None:
         if self._in_service and link.is_open:
             link.use(report.best)
             self._searched_s[link] = report.measured_s
         sample = self._sample(link, positions, report.measured_s)
         if sample is not None and report.best_snr_db > self._outage_db:
             if self._ranker is not None:
-                verdicts.append(_holds_good(self._ranker.best(sample, self.confirm or 1), report))
+                good = report.indices[report.snr_db >= report.best_snr_db - _GOOD_DB]
+                hits.append(bool(np.isin(self._ranker.best(sample, self.confirm or 1), good).any()))
             self._seen.append((sample[0], report.snr_db.astype(np.float32), report.indices))
             self._until_fit -= 1
-
-
-def _with_current(link: Link, pairs: np.ndarray) -> Pairs:
-    """With the pair in use, which a search may have put off the grid. Arrays sweep faster."""
-    if link.pair is None or list(link.pair) in pairs.tolist():
-        return pairs
-    joined = [*pairs.tolist(), link.pair]
-    return joined if isinstance(link.pair.rsu, Beam) else np.array(joined)
-
-
-def _holds_good(predicted: np.ndarray, report: Report) -> bool:
-    good = report.indices[report.snr_db >= report.best_snr_db - _GOOD_DB]
-    return bool(np.isin(predicted, good).any())

@@ -3,15 +3,12 @@
 import math
 from functools import cache
 
-import numpy as np
-
 from netsim.base.settings import Setting
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Policy
 from netsim.network.messages import Report
-from netsim.policies.hierarchical import HierarchicalSearch, cqi_drop
-from netsim.radio.antennas.codebook import Pair
+from netsim.policies.toolkit import HierarchicalSearch, codebook_pair, cqi_drop, neighbour_pairs
 
 
 class Tracking(Policy):
@@ -32,8 +29,9 @@ class Tracking(Policy):
     )
 
     def prepare(self) -> None:
-        self._search = HierarchicalSearch(self.deployment.codebook, self.wide_level, branches=2)
-        self.neighbours = cache(self._neighbours)
+        codebook, counts = self.deployment.codebook, (self.rsu_neighbours, self.vehicle_neighbours)
+        self._search = HierarchicalSearch(codebook, self.wide_level, branches=2)
+        self.neighbours = cache(lambda pair: neighbour_pairs(codebook, pair, *counts))
 
     def run(self, link: Link) -> Process:
         outage_db = self.deployment.mcs_table.outage_db
@@ -41,11 +39,10 @@ class Tracking(Policy):
         while True:
             since_ms = (link.now_s - searched_s) * 1000
             level_db = yield from self.probe(link)
-            if level_db is None and since_ms < self.refresh_ms:
-                level_db = yield from self._track(link)
-            if level_db is None or (
-                level_db < max(peak_db - self.loss_db, outage_db) and since_ms >= self.search_gap_ms
-            ):
+            if level_db is None and since_ms < self.refresh_ms and (pair := codebook_pair(link)):
+                level_db = self.adopt(link, (yield link.sweep(self.neighbours(pair))))
+            lost_db = max(peak_db - self.loss_db, outage_db)
+            if level_db is None or (level_db < lost_db and since_ms >= self.search_gap_ms):
                 searched_s = link.now_s
                 level_db = peak_db = yield from self.search(link)
             peak_db = max(peak_db, level_db)
@@ -57,35 +54,10 @@ class Tracking(Policy):
 
     def search(self, link: Link) -> Process:
         """Find a beam from scratch and return its level in dB."""
-        report = yield from self._search.search(link, _listed_pair(link))
+        report = yield from self._search.search(link, codebook_pair(link))
         return self.adopt(link, report)
 
     def adopt(self, link: Link, report: Report) -> float:
         """Use a report's best pair and return its level in dB."""
         link.use(report.best)
         return report.best_snr_db
-
-    def _track(self, link: Link) -> Process:
-        if (pair := _listed_pair(link)) is None:
-            return None
-        return self.adopt(link, (yield link.sweep(self.neighbours(pair))))
-
-    def _neighbours(self, pair: tuple[int, int]) -> np.ndarray:
-        """`pair` first, then those that differ from it at one end."""
-        codebook, (rsu, vehicle) = self.deployment.codebook, pair
-        rsu_beams = codebook.rsu.nearest(rsu, 1 + self.rsu_neighbours)
-        vehicle_beams = codebook.vehicle.nearest(vehicle, 1 + self.vehicle_neighbours)
-        return np.vstack(
-            [codebook.cross(rsu_beams, [vehicle]), codebook.cross([rsu], vehicle_beams[1:])]
-        )
-
-
-def _listed_pair(link: Link) -> Pair | None:
-    """The pair in use, if it is one of the codebook's."""
-    pair = link.pair
-    return pair if pair and isinstance(pair.rsu, int) and isinstance(pair.vehicle, int) else None
-
-
-def with_current(link: Link, pairs: list[Pair]) -> list[Pair]:
-    """`pairs` and the one in use, which stays unless a probe finds a better one."""
-    return pairs if link.pair is None or link.pair in pairs else [*pairs, link.pair]

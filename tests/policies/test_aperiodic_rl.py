@@ -74,10 +74,8 @@ def test_a_model_keeps_its_meaning_elsewhere_or_is_refused():
         )
         return other.labelled_policy("aperiodic_rl", arrays).policy.agent.model
 
-    training_plan = -300.0, 40.0, 25.0, -np.pi / 2
-    here, there = (
-        m.values(training_plan, 1)[0] for m in (loaded(), loaded(**{"rsus.0.reach_m": 3000}))
-    )
+    motion = -300.0, 40.0, 25.0, -np.pi / 2
+    here, there = (m.values(motion, 1)[0] for m in (loaded(), loaded(**{"rsus.0.reach_m": 3000})))
     assert here.tolist() == there.tolist()
     for key, value in (("intervals_ms", [500]), ("learner", "paper"), ("half_widths_deg", [7])):
         with pytest.raises(InputError, match="its model was trained for"):

@@ -5,7 +5,7 @@ from timelines import PARKED, simulate
 import netsim
 from netsim import InputError
 from netsim.policies.fingerprint import _ranking
-from netsim.policies.hierarchical import cqi_drop
+from netsim.policies.toolkit import cqi_drop
 
 BASELINES = ["hierarchical", "tracking", "geometric", "fingerprint", "bandit"]
 ARRAYS = {"rsu_antenna": {"columns": 16, "rows": 2}, "radio": {"tx_power_dbm": 0}}

@@ -1,38 +1,34 @@
-"""The default learner of `aperiodic_rl` at work on a link: planning, reviewing and exploring."""
+"""The default learner of `aperiodic_rl` on a link: it plans, checks the CQI and explores."""
 
 import math
-from collections.abc import Generator
-from typing import Any
 
 import numpy as np
-import simpy
 
 from netsim.base.units import NS_PER_S
-from netsim.learning.ageing import Ageing, Alignment, Review
+from netsim.learning.ageing import AgeingModel, BeamStatus, Motion
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Model
-from netsim.policies.aperiodic.base import Aperiodic, course_of
+from netsim.policies.aperiodic.base import Aperiodic, motion_of
 
 _RANDOM_DECISIONS = 400  # before the first fit
 _LEAST_EXPLORATION = 0.2
 _REFIT_GROWTH = 1.5
 _REVIEW_MS = 10
-_CQI_MARGIN_DB = 5  # beyond the lowest and highest rate, a CQI tells nothing more
+_SPARE_DB = 5  # beyond the lowest and highest rate, a CQI tells nothing more
 
 
 class AgeingLearner:
-    """Plans each interval from the vehicle's course or, given CQIs, ends it when that pays."""
+    """Plans each interval from the vehicle's motion or, given CQIs, ends it when that pays."""
 
     def __init__(self, policy: Aperiodic, use_cqi: bool) -> None:
         self.policy, deployment = policy, policy.deployment
-        mcs_table, cqi = deployment.mcs_table, deployment.cqi
-        self.mcs_table = mcs_table
+        self.mcs_table, cqi = deployment.mcs_table, deployment.cqi
         low_db, high_db = cqi.low_db, cqi.high_db
-        if len(mcs_table.rates_bps):
-            low_db, high_db = mcs_table.thresholds_db[[0, -1]] + [-_CQI_MARGIN_DB, _CQI_MARGIN_DB]
+        if len(self.mcs_table.rates_bps):
+            low_db, high_db = self.mcs_table.thresholds_db[[0, -1]] + [-_SPARE_DB, _SPARE_DB]
         reach_m = max(site.reach_m for site in deployment.sites)
-        self.model = Ageing(
+        self.model = AgeingModel(
             np.radians(policy.widths_deg),
             np.divide(policy.searches_ns, NS_PER_S),
             policy.intervals_s,
@@ -43,40 +39,37 @@ class AgeingLearner:
 
     def run(self, link: Link) -> Process:
         policy, model = self.policy, self.model
-        last: Review | None = None
+        last: BeamStatus | None = None
         wanted: int | None = None
         while True:
-            course, exploring = course_of(link), policy.is_training and self._explores(link)
+            motion, exploring = motion_of(link), policy.is_training and self._explores(link)
             if exploring:
                 level = int(link.rng.random() * len(policy.levels))
                 interval = int(link.rng.random() * len(policy.intervals_s))
             elif wanted is None:
-                fresh, losses = model.values(course, link.rsu.load)
+                fresh, losses = model.values(motion, link.rsu.load)
                 level, interval = divmod(int((fresh[:, None] - losses).argmax()), losses.shape[1])
             else:
                 level = wanted
-            held, start_s, control_s = Alignment(level, *course), link.now_s, link.control_s
-            report = yield link.search(policy.levels[level])
-            link.use(report.best)
-            if policy.is_training:
-                model.note_cost(level, link.control_s - control_s)
-            # A beam that reviews let live is a lucky one, so only planned intervals teach ageing.
-            planned = exploring or self.review_ms is None
-            length_s = float(policy.intervals_s[interval if planned else -1])
-            last, wanted = yield from self._hold(link, held, start_s, length_s, planned, last)
+            # Ending bad beams early biases the survivors, so only planned intervals teach ageing.
+            plan = interval if exploring or self.review_ms is None else None
+            last, wanted = yield from self._search_and_hold(link, level, motion, plan, last)
 
-    def _hold(
-        self,
-        link: Link,
-        held: Alignment,
-        start_s: float,
-        length_s: float,
-        planned: bool,
-        before: Review | None,
-    ) -> Generator[simpy.Event, Any, tuple[Review | None, int | None]]:
-        """Keep a beam. Returns its last review, and the level that this asks to search next."""
-        training, age_s, peak_db = self.policy.is_training, link.now_s - start_s, -math.inf
-        review = wanted = None
+    def _search_and_hold(
+        self, link: Link, level: int, motion: Motion, plan: int | None, before: BeamStatus | None
+    ) -> Process:
+        """Keep the beam for the interval numbered `plan`; with None, until a search pays.
+
+        Returns its last `BeamStatus` and the level to search next. Either may be None.
+        """
+        policy, training, planned = self.policy, self.policy.is_training, plan is not None
+        start_s, control_s = link.now_s, link.control_s
+        link.use((yield link.search(policy.levels[level])).best)
+        if training:
+            self.model.note_cost(level, link.control_s - control_s)
+        length_s = float(policy.intervals_s[-1 if plan is None else plan])
+        age_s, peak_db = link.now_s - start_s, -math.inf
+        status = wanted = None
         if training and planned:
             bits, data_s = link.acknowledged_bits, link.data_s
         while True:
@@ -86,36 +79,35 @@ class AgeingLearner:
             from_s, age_s = age_s, link.now_s - start_s
             if training and planned and (sent_s := link.data_s - data_s) > 0:
                 sent = link.acknowledged_bits - bits
-                self.model.note_rate(
-                    held, from_s, age_s, sent / sent_s / self.mcs_table.bandwidth_hz
-                )
+                rate = sent / sent_s / self.mcs_table.bandwidth_hz
+                self.model.note_rate(level, motion, (from_s, age_s), rate)
                 bits, data_s = bits + sent, link.data_s
             if self.review_ms and (cqi_db := link.cqi_db) is not None:
-                if training and before and not review:
-                    self.model.note_gain(before, held.level, cqi_db - before.cqi_db)
+                if training and before and not status:
+                    self.model.note_gain(before, level, cqi_db - before.cqi_db)
                 peak_db = max(peak_db, cqi_db)
-                review = Review(held, age_s, cqi_db, peak_db - cqi_db)
-                wanted = None if planned else self._wanted(link, review, ends)
+                status = BeamStatus(level, motion, age_s, cqi_db, peak_db - cqi_db)
+                wanted = None if planned else self._level_due(link, status, ends)
             if ends or wanted is not None:
-                return review, wanted
+                return status, wanted
 
-    def _wanted(self, link: Link, review: Review, overdue: bool) -> int | None:
+    def _level_due(self, link: Link, status: BeamStatus, overdue: bool) -> int | None:
         """The level to search now, if a search is due.
 
         With a loss that grows steadily, the mean of loss and search cost is least when the loss
         accumulated, half the present one times the beam's age, reaches the cost.
         """
         model, load = self.model, link.rsu.load
-        levels_db = [review.cqi_db + gain_db for gain_db in (0, *model.gains_db(review).tolist())]
+        levels_db = [status.cqi_db + gain_db for gain_db in (0, *model.gains_db(status).tolist())]
         now, *rates = self.mcs_table.smooth_bps_per_hz(levels_db).tolist()
         gains, price = [rate - now for rate in rates], 2 * load * model.mean_rate
         due = [
-            overdue or gain * review.age_s > cost_s * price
+            overdue or gain * status.age_s > cost_s * price
             for gain, cost_s in zip(gains, model.costs_s.tolist(), strict=True)
         ]
         if not any(due):
             return None
-        _, losses = model.values(course_of(link), load)
+        _, losses = model.values(motion_of(link), load)
         level = int((gains - losses.min(axis=1)).argmax())
         return level if due[level] else None
 
@@ -126,9 +118,6 @@ class AgeingLearner:
             self.refit_at *= _REFIT_GROWTH
         share = max(math.sqrt(_RANDOM_DECISIONS / self.decisions), _LEAST_EXPLORATION)
         return link.rng.random() < share
-
-    def close(self, link: Link) -> None:
-        """An interval cut short by a departure is left out."""
 
     def fit(self) -> Model:
         self.model.refit()

@@ -1,15 +1,13 @@
 """Any agent that maps observations to (beamwidth, interval), as a policy."""
 
 import math
-from collections.abc import Generator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import simpy
 
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
-from netsim.policies.aperiodic.base import UNKNOWN, Aperiodic, course_of
+from netsim.policies.aperiodic.base import UNKNOWN, Aperiodic, motion_of
 
 Observation = dict[str, np.ndarray]  # each a float32 array of one number
 Action = Sequence[int] | np.ndarray  # a number in `levels`, and one in `intervals_s`
@@ -46,7 +44,7 @@ class AgentPolicy(Aperiodic):
         """Choose the search to make now, and the time to the next."""
         raise NotImplementedError("a subclass of AgentPolicy must define act(self, seen)")
 
-    def decide(self, link: Link, seen: Observation) -> Generator[simpy.Event, Any, Action]:
+    def decide(self, link: Link, seen: Observation) -> Process:
         """`act`, as a process: the environment waits here for its caller."""
         yield from ()
         return self.act(seen)
@@ -54,9 +52,8 @@ class AgentPolicy(Aperiodic):
     def checked(self, action: Action) -> tuple[int, int]:
         """An action as two numbers. Raises ValueError if it is not in the action set."""
         numbers, sizes = np.ravel(action), (len(self.levels), len(self.intervals_s))
-        if numbers.shape != (2,) or not all(
-            n in range(size) for n, size in zip(numbers.tolist(), sizes, strict=True)
-        ):
+        is_listed = (n in range(size) for n, size in zip(numbers.tolist(), sizes, strict=True))
+        if numbers.shape != (2,) or not all(is_listed):
             raise ValueError(
                 f"an action is a width from 0 to {sizes[0] - 1} and an interval "
                 f"from 0 to {sizes[1] - 1}, not {action!r}"
@@ -66,10 +63,10 @@ class AgentPolicy(Aperiodic):
     def run(self, link: Link) -> Process:
         last: dict[str, float] = {}
         while True:
-            seen, course = {"load": link.rsu.load, **last}, course_of(link)
-            if course is not UNKNOWN:
-                seen |= {**course._asdict(), "has_position": 1}
-                seen["heading_rad"] = math.remainder(course.heading_rad, math.tau)
+            seen, motion = {"load": link.rsu.load, **last}, motion_of(link)
+            if motion is not UNKNOWN:
+                seen |= {**motion._asdict(), "has_position": 1}
+                seen["heading_rad"] = math.remainder(motion.heading_rad, math.tau)
             start_s, bits = link.now_s, link.acknowledged_bits
             level, interval = self.checked((yield from self.decide(link, observation(**seen))))
             report = yield link.search(self.levels[level])

@@ -1,7 +1,6 @@
 """The bound for policies that choose only a beamwidth and an interval."""
 
 from collections import deque
-from typing import ClassVar
 
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
@@ -13,7 +12,7 @@ Schedule = list[tuple[int, float]]  # each search's codebook level, and the seco
 class Optimal(Aperiodic):
     """A bound: replays the best widths and intervals, solved beforehand from the true world."""
 
-    needs: ClassVar[frozenset[str]] = frozenset()
+    needs = frozenset()
 
     def follow(self, schedules: dict[int, list[Schedule]]) -> None:
         """Take each vehicle's schedules, one for each time that it comes into reach."""

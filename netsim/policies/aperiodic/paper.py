@@ -1,15 +1,17 @@
 """The beamwidth paper's learner: its Algorithm 1, deciding once per alignment."""
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 from netsim.base.settings import Setting, Settings
 from netsim.base.units import KMH_PER_MPS
+from netsim.learning.ageing import Motion
 from netsim.learning.q_table import QTable, State
 from netsim.network.clock import Process
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Model
-from netsim.policies.aperiodic.base import UNKNOWN, Aperiodic, Course, course_of
+from netsim.policies.aperiodic.base import UNKNOWN, Aperiodic, motion_of
 
 _BINS_ALONG_THE_REACH = 80  # 25 m on the paper's road
 _SPEED_BIN_KMH = 10
@@ -31,10 +33,10 @@ def reward(beta: float, past_bits: int, bits: int, length_s: float, left_s: floa
 
 
 class _Step(NamedTuple):
-    state: State
-    action: int
-    start_s: float
-    past_bits: int
+    state: State  # in which the action was chosen
+    action: int  # its index in `PaperLearner.actions`
+    start_s: float  # when it was chosen
+    past_bits: int  # delivered on the trip until then
     left_s: float  # of the trip, from the step's start
 
 
@@ -43,62 +45,53 @@ class PaperLearner:
 
     def __init__(self, policy: Aperiodic, settings: PaperSettings) -> None:
         self.policy, self.settings = policy, settings
-        self.actions = [
-            (level, interval_s)
-            for level in policy.levels
-            for interval_s in policy.intervals_s.tolist()
-        ]
+        self.actions = list(product(policy.levels, policy.intervals_s.tolist()))
         self.model = QTable(len(self.actions), settings.learning_rate, settings.discount)
         self.steps: dict[Link, _Step] = {}
 
     def run(self, link: Link) -> Process:
         training, reach_m = self.policy.is_training, link.rsu.site.reach_m
         while True:
-            course = course_of(link)
-            state = _state(course, reach_m)
+            motion = motion_of(link)
+            state = _state(motion, reach_m)
             if training:
-                bits = self._learn(link, state)
+                bits = self.learn(link, state)
             if training and link.rng.random() < self.settings.exploration:
                 action = int(link.rng.random() * len(self.actions))
             else:
                 action = self.model.best(state, link.rng.random())
             level, interval_s = self.actions[action]
             if training:
-                left_s = _left_s(course, reach_m)
+                left_s = _left_s(motion, reach_m)
                 self.steps[link] = _Step(state, action, link.now_s, bits, left_s)
             report = yield link.search(level)
             link.use(report.best)
             yield link.tick(ms=1000 * interval_s)
 
-    def close(self, link: Link) -> None:
-        if self.policy.is_training:
-            self._learn(link, None)
-
     def fit(self) -> Model:
         return self.model.arrays()
 
-    def _learn(self, link: Link, after: State | None) -> int:
-        """Score the step that has just ended, if any. Returns the trip's bits so far."""
+    def learn(self, link: Link, after: State | None) -> int:
+        """Score the step just ended; `after` is None at the trip's end. Returns the bits so far."""
         bits, step = link.acknowledged_bits, self.steps.pop(link, None)
         if step is not None and (length_s := link.now_s - step.start_s) > 0:
             left_s = max(step.left_s - length_s, 0)
-            earned = reward(
-                self.settings.beta, step.past_bits, bits - step.past_bits, length_s, left_s
-            )
+            new_bits = bits - step.past_bits
+            earned = reward(self.settings.beta, step.past_bits, new_bits, length_s, left_s)
             self.model.update(step.state, step.action, earned, after)
         return bits
 
 
-def _state(course: Course, reach_m: float) -> State:
-    if course is UNKNOWN:
+def _state(motion: Motion, reach_m: float) -> State:
+    if motion is UNKNOWN:
         return _NO_POSITION
-    place = math.floor(course.along_m / (2 * reach_m) * _BINS_ALONG_THE_REACH)
-    return round(course.speed_mps * KMH_PER_MPS / _SPEED_BIN_KMH), place
+    place = math.floor(motion.along_m / (2 * reach_m) * _BINS_ALONG_THE_REACH)
+    return round(motion.speed_mps * KMH_PER_MPS / _SPEED_BIN_KMH), place
 
 
-def _left_s(course: Course, reach_m: float) -> float:
+def _left_s(motion: Motion, reach_m: float) -> float:
     """The time until the vehicle leaves the RSU's reach, at 1 m/s or more; 0 if that is unknown."""
-    if course is UNKNOWN:
+    if motion is UNKNOWN:
         return 0
-    exit_m = math.sqrt(max(reach_m**2 - course.across_m**2, 0))
-    return (exit_m - course.along_m) / max(course.speed_mps, 1)
+    exit_m = math.sqrt(max(reach_m**2 - motion.across_m**2, 0))
+    return (exit_m - motion.along_m) / max(motion.speed_mps, 1)

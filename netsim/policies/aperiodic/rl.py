@@ -42,7 +42,8 @@ class AperiodicRl(Aperiodic):
         return self.agent.run(link)
 
     def close(self, link: Link) -> None:
-        self.agent.close(link)
+        if self.is_training and isinstance(self.agent, PaperLearner):
+            self.agent.learn(link, None)  # `ageing` leaves out an interval that is cut short
 
     def training(self) -> Training | None:
         if self.learner == "random":
