@@ -25,6 +25,8 @@ _NAMES = {
     "network.mac.traffic": "Packets",
     "network.access.visit": "Visit",
     "policies.aperiodic.agent": "AgentPolicy",
+    "policies.toolkit": "HierarchicalSearch broadcast codebook_pair cqi_drop level_of_width "
+    "neighbour_pairs position_cell with_current",
     "policies.tracking": "Tracking",
     "radio.channels.base": "Channel Propagation Stretch",
     "radio.antennas.codebook": "Beam Codebook Pair",

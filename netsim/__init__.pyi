@@ -22,6 +22,14 @@ from netsim.network.messages import Measurement as Measurement
 from netsim.network.messages import Positions as Positions
 from netsim.network.messages import Report as Report
 from netsim.policies.aperiodic.agent import AgentPolicy as AgentPolicy
+from netsim.policies.toolkit import HierarchicalSearch as HierarchicalSearch
+from netsim.policies.toolkit import broadcast as broadcast
+from netsim.policies.toolkit import codebook_pair as codebook_pair
+from netsim.policies.toolkit import cqi_drop as cqi_drop
+from netsim.policies.toolkit import level_of_width as level_of_width
+from netsim.policies.toolkit import neighbour_pairs as neighbour_pairs
+from netsim.policies.toolkit import position_cell as position_cell
+from netsim.policies.toolkit import with_current as with_current
 from netsim.policies.tracking import Tracking as Tracking
 from netsim.radio.antennas.codebook import Beam as Beam
 from netsim.radio.antennas.codebook import Codebook as Codebook
