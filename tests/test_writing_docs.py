@@ -90,6 +90,10 @@ PARTS = {
     "scheduler": ("oldest_first", "OldestFirst", "window_ms"),
     "metric": ("worst_vehicle", "WorstVehicle", "least_s"),
     "association": ("closest", "Closest", "margin_m"),
+    "antenna": ("tapered", "Tapered", "beta"),
+    "rate": ("four_schemes", "FourSchemes", "loss_db"),
+    "mobility": ("roundabout", "Roundabout", "radius_m"),
+    "buildings": ("kiosk", "Kiosk", "height_m"),
 }
 
 
@@ -110,6 +114,7 @@ def installed(tmp_path, monkeypatch):
 
 def scenario_with(role, part):
     keys = {"policy": {"policies": {"own": part}}, "metric": {"metrics": [part]}}
+    keys |= {"antenna": {"rsu_antenna": part}, "mobility": {"mobility": part, "buildings": "none"}}
     base = {"duration_s": 0.6, "channel": "path_loss", "traffic": "sensor_frames", "bounds": []}
     return (
         PROVING_GROUND | base | {"rsus": [{"x_m": -9}, {"x_m": 9}]} | keys.get(role, {role: part})
@@ -125,7 +130,8 @@ def test_a_part_loads_alike_from_a_file_a_module_and_an_entry_point(role, instal
     kinds = f"{installed / home}.py:{name}", f"{home}:{name}", "mine"
     first, *others = (runs(scenario_with(role, {"kind": kind})) for kind in kinds)
     assert all(first.equals(other) for other in others)
-    assert not first.equals(runs(scenario_with("description", "")))
+    # The path-loss channel does not see buildings.
+    assert first.equals(runs(scenario_with("description", ""))) == (role == "buildings")
 
 
 @pytest.mark.parametrize("role", PARTS)

@@ -37,11 +37,3 @@ def fill_uniform(key: int, out: np.ndarray) -> None:
     """Fill `out[entity]` with uniform draws."""
     for entity in range(len(out)):
         out[entity] = uniform(key, entity, 0, 0)
-
-
-@kernel
-def fill_normal(key: int, entities: np.ndarray, moment: int, out: np.ndarray) -> None:
-    """Fill `out[entity, index]` with standard normal draws."""
-    for row in range(out.shape[0]):
-        for index in range(out.shape[1]):
-            out[row, index] = normal(key, entities[row], moment, index)

@@ -105,6 +105,9 @@ class Part(Settings):
 
     kind: str = Setting("", "A built-in name, `file.py:Class`, `module:Class` or an entry point.")
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # so that what a part has read can be cached by it
+
     @model_validator(mode="before")
     @classmethod
     def _known_hooks(cls, given: Any) -> Any:

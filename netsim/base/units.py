@@ -10,6 +10,7 @@ NS_PER_MS = 1_000_000
 NS_PER_US = 1_000
 NEVER_NS = 2**62
 KMH_PER_MPS = 3.6
+FOOT_M = 0.3048
 
 
 def to_db(ratio: Any) -> Any:

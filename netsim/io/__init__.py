@@ -1,1 +1,1 @@
-"""Reading and writing tables, XML and timestamps, whatever they describe."""
+"""Reading and writing tables and XML, whatever they describe."""

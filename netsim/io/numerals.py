@@ -1,4 +1,4 @@
-"""Cells of a table to numbers and times, as spreadsheets in any locale write them."""
+"""Cells of a table to numbers, as spreadsheets in any locale write them."""
 
 import re
 from collections.abc import Iterable

@@ -1,20 +1,19 @@
 """The one reader of users' tables: CSV as people save it, gzipped or not, and Parquet.
 
-    table = Table(path, expected=["x_m", "y_m"])
+    table = TableReader(path, expected=["x_m", "y_m"])
     rows = table.read([table.require("x_m", "x"), ...])  # or `for rows in table.batches(...)`
     rows.numbers("x_m")
 
-Columns go by `plain_name`, so letter case, spaces and punctuation do not matter.
+Columns go by `plain_name`, so letter case, spaces and punctuation do not matter. Arrow
+parses the rows. The header and its separator are found by the names that the caller expects.
 """
 
 import csv
-import io
 import re
 import tempfile
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,9 +21,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from pyarrow.parquet import ParquetFile
 
 from netsim.base.errors import InputError, suggest
 from netsim.io import numerals
+from netsim.io.rows import InputRows
 from netsim.io.streams import is_gzipped, opened, reading
 
 MAX_COLUMNS = 20_000
@@ -32,7 +33,6 @@ MAX_CELLS = 50_000_000  # of a table that is read whole
 MAX_UNPACKED_BYTES = 2 << 30  # of gzipped Parquet, which goes to a temporary file
 _HEADER_WITHIN = 50  # lines
 _BLOCK_BYTES = 1 << 21  # also the longest row
-_MISSING = ["", "nan", "na", "n/a"]
 _SPACES = " "
 _SEPARATORS = ",", ";", "\t", "|", _SPACES
 
@@ -42,72 +42,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Some rows of a table. Every fault is reported with its file, line and column."""
-
-    cells: pa.RecordBatch | pa.Table
-    positions: np.ndarray  # of each row in the file, for `place`
-    place: Callable[[int], str]
-    mark: str | None
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def take(self, chosen: np.ndarray) -> "Rows":
-        """The rows where `chosen` is true."""
-        cells = self.cells if chosen.all() else self.cells.filter(pa.array(chosen))
-        return replace(self, cells=cells, positions=self.positions[chosen])
-
-    def refuse(self, row: int, reason: str) -> NoReturn:
-        """Raise an InputError that points at a row."""
-        raise InputError(f"{self.place(int(self.positions[row]))}: {reason}")
-
-    def _column(self, name: str) -> pa.Array:
-        column = self.cells[name]
-        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-
-    def _trimmed(self, name: str) -> pa.Array:
-        try:
-            return pc.utf8_trim_whitespace(self._column(name).cast(pa.string())).fill_null("")
-        except pa.ArrowException:
-            self.refuse(0, f"{name} holds {self._column(name).type}, not text or numbers")
-
-    def filled(self, name: str) -> np.ndarray:
-        """Whether each cell of a column holds anything."""
-        return numerals.flags(pc.not_equal(self._trimmed(name), ""))
-
-    def texts(self, name: str, *, blank: bool = False) -> np.ndarray:
-        """A column as an object array of str. Blank cells are refused, or "" if `blank`."""
-        coded = self._trimmed(name).dictionary_encode()
-        words = [unicodedata.normalize("NFC", word) for word in coded.dictionary.to_pylist()]
-        texts = np.array(words, object)[coded.indices.to_numpy()]
-        if not blank and "" in words:
-            self.refuse(int(np.argmax(texts == "")), f"{name} is empty")
-        return texts
-
-    def numbers(self, name: str, *, blank: bool = False) -> np.ndarray:
-        """A column as finite floats. Blank cells, `nan` and `NA` are refused, or NaN if `blank`."""
-        column = self._column(name)
-        plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-        if plain or column.type == pa.string():
-            values = numerals.parsed(column, self.mark)
-        else:
-            values = numerals.parsed(self._trimmed(name), self.mark)
-        wrong = ~np.isfinite(values)
-        if blank and wrong.any():
-            missing = pc.is_in(pc.utf8_lower(self._trimmed(name)), pa.array(_MISSING))
-            wrong &= ~numerals.flags(missing)
-        if wrong.any():
-            row = int(np.argmax(wrong))
-            cell = self._trimmed(name)[row].as_py()
-            if numerals.is_number(cell) and "," in cell:
-                self.refuse(row, f"{name}: is the comma in '{cell}' decimal? Use a point, or none")
-            self.refuse(row, f"{name} should be a finite number, not {cell[:40]!r}")
-        return values
-
-
-class Table:
+class TableReader:
     """A table whose header has been found. Its rows are read on demand."""
 
     def __init__(self, path: Path, expected: Collection[str], headless: Sequence[str] = ()) -> None:
@@ -116,7 +51,8 @@ class Table:
         If no line holds any, the first columns are called `headless`, where that is given.
         """
         self.path = path
-        self._mark: str | None = None
+        self._mark: str | None = None  # the decimal mark, if the first rows show it
+        self._skipped_lines: list[int] = []  # comments and blank rows that Arrow passed over
         self._parquet = bool({".parquet", ".pq"} & set(map(str.lower, path.suffixes)))
         with reading(path):
             if self._parquet:
@@ -139,7 +75,7 @@ class Table:
         hint = suggest(plain_name(names[0]), filter(None, self.names[:100]))
         raise InputError(f"{self.path}: no column '{names[0]}'. {hint}")
 
-    def batches(self, names: Iterable[str]) -> Iterator[Rows]:
+    def batches(self, names: Iterable[str]) -> Iterator[InputRows]:
         """The named columns, a few megabytes at a time, without rows that are blank in all."""
         wanted = [self.require(name) for name in dict.fromkeys(names)]
         for name in wanted:
@@ -149,7 +85,7 @@ class Table:
         with reading(self.path):
             for arrays in (self._parquet_blocks if self._parquet else self._text_blocks)(columns):
                 cells = pa.RecordBatch.from_arrays(arrays, wanted)
-                rows = Rows(cells, done + np.arange(len(cells)), self._place, self._mark)
+                rows = InputRows(cells, done + np.arange(len(cells)), self._place, self._mark)
                 done += len(cells)
                 filled = np.full(len(rows), self._parquet)
                 for name in wanted:
@@ -161,7 +97,7 @@ class Table:
         if not found:
             raise InputError(f"{self.path}: there are no rows below the header")
 
-    def read(self, names: Iterable[str]) -> Rows:
+    def read(self, names: Iterable[str]) -> InputRows:
         """The named columns, whole."""
         parts, cells = [], 0
         for rows in self.batches(names):
@@ -169,12 +105,10 @@ class Table:
             cells += len(rows) * rows.cells.num_columns
             if cells > MAX_CELLS:
                 raise InputError(f"{self.path}: this table may hold at most {MAX_CELLS:,} values")
-        whole = pa.Table.from_batches([rows.cells for rows in parts])
+        whole = pa.concat_batches([rows.cells for rows in parts])
         return replace(parts[0], cells=whole, positions=np.hstack([r.positions for r in parts]))
 
-    def _parquet_file(self) -> "pa.parquet.ParquetFile":
-        from pyarrow.parquet import ParquetFile
-
+    def _parquet_file(self) -> ParquetFile:
         if not is_gzipped(self.path):
             return ParquetFile(self.path, buffer_size=_BLOCK_BYTES, pre_buffer=False)
         # Parquet is read from its end, which a gzip stream cannot do.
@@ -226,14 +160,19 @@ class Table:
         return header
 
     def _text_blocks(self, columns: list[int]) -> Iterator[list[pa.Array]]:
-        spaced, width, ragged = self._separator == _SPACES, len(self._header), []
+        """One row for each line, blank ones too, so that a row's position gives its line."""
+        # Arrow cannot split at runs of spaces, so such lines are read whole and split afterwards.
+        spaced, ragged, done = self._separator == _SPACES, [], 0
+        self._skipped_lines = []
 
         def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-            if self._holds_values(row.text):
+            if row.text.strip(f' \t"`{self._separator}') and not row.text.startswith("#"):
                 ragged.append(row)
-            return "error" if ragged else "skip"
+                return "error"
+            self._skipped_lines.append(row.number)
+            return "skip"
 
-        names = [str(column) for column in range(1 if spaced else width)]
+        names = [str(column) for column in range(1 if spaced else len(self._header))]
         wanted = names if spaced else [names[column] for column in columns]
         options = (
             pyarrow.csv.ReadOptions(
@@ -242,6 +181,7 @@ class Table:
             pyarrow.csv.ParseOptions(
                 delimiter="\x1f" if spaced else self._separator,
                 newlines_in_values=True,
+                ignore_empty_lines=False,
                 invalid_row_handler=on_ragged,
             ),
             pyarrow.csv.ConvertOptions(
@@ -251,49 +191,35 @@ class Table:
         stream = pa.input_stream(self.path, "gzip" if is_gzipped(self.path) else None)
         try:
             for block in pyarrow.csv.open_csv(stream, *options):
-                yield self._words(block[0], columns) if spaced else block.columns
+                yield self._words(block[0], columns, done) if spaced else block.columns
+                done += len(block)
         except pa.ArrowInvalid as error:
             if ragged:
-                self._refuse_ragged()
+                self._refuse_ragged(ragged[0].number, ragged[0].actual_columns)
             if not re.search("Empty CSV|Could not skip", str(error)):
                 raise
 
-    def _words(self, lines: pa.Array, columns: list[int]) -> list[pa.Array]:
+    def _words(self, lines: pa.Array, columns: list[int], first: int) -> list[pa.Array]:
         lines = pc.utf8_trim_whitespace(lines)
-        words = pc.utf8_split_whitespace(lines.filter(pc.not_equal(lines, "")))
-        if (pc.list_value_length(words).to_numpy() != len(self._header)).any():
-            self._refuse_ragged()
+        words = pc.utf8_split_whitespace(pc.if_else(pc.equal(lines, ""), None, lines))
+        counts = pc.list_value_length(words).fill_null(len(self._header)).to_numpy()
+        for row in np.flatnonzero(counts != len(self._header)):
+            self._refuse_ragged(self._skip + first + int(row) + 1, counts[row])
         return [pc.list_element(words, column) for column in columns]
 
-    def _holds_values(self, line: str) -> bool:
-        return bool(line.strip(f' \t"`{self._separator}')) and not line.startswith("#")
-
-    def _numbered(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with its line. Slow, so only faults are located this way."""
-        with io.TextIOWrapper(opened(self.path), "utf-8-sig", "replace", newline="") as file:
-            lines = islice(file, self._skip, None)
-            if self._separator == _SPACES:
-                yield from enumerate(map(str.split, lines), self._skip + 1)
-            else:
-                reader = csv.reader(lines, delimiter=self._separator)
-                yield from ((self._skip + reader.line_num, cells) for cells in reader)
-
-    def _refuse_ragged(self) -> NoReturn:
-        width = len(self._header)
-        for line, cells in self._numbered():
-            if len(cells) != width and self._holds_values(self._separator.join(cells)):
-                raise InputError(
-                    f"{self.path}, line {line}: {len(cells)} cells under a header of {width}; "
-                    "is the file cut short, or a separator inside a value?"
-                )
-        raise InputError(f"{self.path}: its rows differ in length")
+    def _refuse_ragged(self, line: int, cells: int) -> NoReturn:
+        raise InputError(
+            f"{self.path}, line {line}: {cells} cells under a header of {len(self._header)}; "
+            "is the file cut short, or a separator inside a value?"
+        )
 
     def _place(self, position: int) -> str:
         if self._parquet:
             return f"{self.path}, row {position + 1}"
-        whole = (line for line, cells in self._numbered() if len(cells) == len(self._header))
-        with reading(self.path):
-            return f"{self.path}, line {next(islice(whole, position, None), '?')}"
+        line = self._skip + position + 1
+        for skipped in self._skipped_lines:
+            line += skipped <= line
+        return f"{self.path}, line {line}"
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -1,15 +1,15 @@
 """Streaming the attributes of chosen elements out of an XML file."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import NoReturn
 from xml.parsers import expat
 
 import numpy as np
+import pyarrow as pa
 
 from netsim.base.errors import InputError
+from netsim.io.rows import InputRows
 from netsim.io.streams import opened, reading
 
 MAX_TAG_BYTES = 8 << 20
@@ -17,65 +17,15 @@ MAX_OPEN_TAGS = 100_000
 _CHUNK_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
-class Elements:
-    """Some elements of a file, read by attribute as `tables.Rows` are by column."""
-
-    path: Path
-    attributes: list[dict[str, str]]
-    lines: list[int]
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def take(self, chosen: np.ndarray) -> "Elements":
-        """The elements where `chosen` is true."""
-        if chosen.all():
-            return self
-        attributes, lines = compress(self.attributes, chosen), compress(self.lines, chosen)
-        return Elements(self.path, list(attributes), list(lines))
-
-    def refuse(self, row: int, reason: str) -> NoReturn:
-        """Raise an InputError that points at an element."""
-        raise InputError(f"{self.path}, line {self.lines[row]}: {reason}")
-
-    def texts(self, name: str, *, blank: bool = False) -> np.ndarray:
-        """An attribute as an object array of str. A missing one is refused, or "" if `blank`."""
-        texts = [element.get(name, "").strip() for element in self.attributes]
-        if not blank and "" in texts:
-            self.refuse(texts.index(""), f"{name} is missing")
-        return np.array(texts, object)
-
-    def numbers(self, name: str, *, blank: bool = False) -> np.ndarray:
-        """An attribute as finite floats. A missing one is refused, or NaN if `blank`."""
-        cells = [element.get(name) or "nan" for element in self.attributes]
-        try:
-            values = np.fromiter(map(float, cells), float, len(cells))
-        except ValueError:
-            values = np.array([_number(cell) for cell in cells])
-        for row in np.flatnonzero(~np.isfinite(values)).tolist():
-            if cell := self.attributes[row].get(name):
-                self.refuse(row, f"{name} should be a finite number, not {cell[:40]!r}")
-            if not blank:
-                self.refuse(row, f"{name} is missing")
-        return values
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return np.nan
-
-
 def elements(
-    path: Path, tags: Collection[str], inherited: tuple[str, str] = ("", "")
-) -> Iterator[Elements]:
-    """The elements with one of `tags`, a megabyte of the file at a time.
+    path: Path, tags: Collection[str], names: Collection[str], parent: tuple[str, str] = ("", "")
+) -> Iterator[InputRows]:
+    """The attributes `names` of the elements with one of `tags`, a megabyte of the file at a time.
 
-    With `inherited` as (tag, attribute), each also gets that attribute of the latest such tag.
+    With `parent` as (tag, attribute), each also gets that attribute of the latest such tag.
     """
-    parser, (parent, heirloom) = expat.ParserCreate(), inherited
+    parser, (parent_tag, inherited) = expat.ParserCreate(), parent
+    columns = pa.struct([(name, pa.string()) for name in names])
     found: list[dict[str, str]] = []
     lines: list[int] = []
     value = ""
@@ -83,14 +33,17 @@ def elements(
     def on_start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal value
         if tag in tags:
-            attributes[heirloom] = value
+            attributes[inherited] = value
             found.append(attributes)
             lines.append(parser.CurrentLineNumber)
-        elif tag == parent:
-            value = attributes.get(heirloom, "")
+        elif tag == parent_tag:
+            value = attributes.get(inherited, "")
+
+    def place(line: int) -> str:
+        return f"{path}, line {line}"
 
     def refuse(reason: str) -> NoReturn:
-        raise InputError(f"{path}, line {parser.CurrentLineNumber}: {reason}")
+        raise InputError(f"{place(parser.CurrentLineNumber)}: {reason}")
 
     parser.StartElementHandler = on_start
     parser.EntityDeclHandler = lambda *_: refuse("XML entity declarations are not accepted")
@@ -113,7 +66,8 @@ def elements(
             if fed_bytes - parser.CurrentByteIndex > MAX_TAG_BYTES:
                 refuse(f"a tag or comment is longer than {MAX_TAG_BYTES >> 20} MB")
             if found:
-                yield Elements(path, found, lines)
+                cells = pa.RecordBatch.from_struct_array(pa.array(found, columns))
+                yield InputRows(cells, np.array(lines), place, allows_commas=False)
                 found, lines = [], []
             if not chunk:
                 return

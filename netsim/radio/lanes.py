@@ -6,6 +6,7 @@ A link has a few dozen paths: too few for LLVM to vectorise a loop over them by 
 
 import operator
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from llvmlite import ir
@@ -68,78 +69,68 @@ def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(table, types.intp, types.intp, LANES), build
 
 
-@intrinsic
-def splat(_: Any, value: Any) -> Any:
+def _operation(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Makes an operation for kernels from a function that emits its LLVM code with a `builder`."""
+
+    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(emit)
+        def typer(*_: Any) -> Any:
+            return signature, lambda _, builder, __, operands: emit(builder, *operands)
+
+        return intrinsic(typer)
+
+    return define
+
+
+@_operation(LANES(types.float32))
+def splat(builder: Any, value: Any) -> Any:
     """One number in every lane."""
-    return LANES(types.float32), lambda context, builder, _, args: _repeat(builder, args[0])
+    return _repeat(builder, value)
 
 
-@intrinsic
-def head(_: Any, value: Any, count: Any) -> Any:
+@_operation(LANES(LANES, types.int32))
+def head(builder: Any, value: Any, count: Any) -> Any:
     """The first `count` lanes, and zero in the rest."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        order = ir.Constant(_INTEGERS, list(range(WIDTH)))
-        kept = builder.icmp_signed("<", order, _repeat(builder, args[1]))
-        return builder.select(kept, args[0], ir.Constant(_VECTOR, None))
-
-    return LANES(LANES, types.int32), build
+    order = ir.Constant(_INTEGERS, list(range(WIDTH)))
+    kept = builder.icmp_signed("<", order, _repeat(builder, count))
+    return builder.select(kept, value, ir.Constant(_VECTOR, None))
 
 
-@intrinsic
-def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+@_operation(LANES(LANES, LANES, LANES, LANES))
+def where_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if left < right else otherwise`."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
-
-    return LANES(LANES, LANES, LANES, LANES), build
+    return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
 
-@intrinsic
-def bits_less(_: Any, left: Any, right: Any) -> Any:
+@_operation(types.int64(LANES, LANES))
+def bits_less(builder: Any, left: Any, right: Any) -> Any:
     """An integer with bit i set where `left < right` in lane i."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(WIDTH))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(LANES, LANES), build
+    bits = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(WIDTH))
+    return builder.zext(bits, ir.IntType(64))
 
 
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
+@_operation(types.int64(types.int64))
+def lowest_bit(builder: Any, bits: Any) -> Any:
     """The position of the lowest set bit, to walk the result of `bits_less`."""
-    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(
-        args[0], ir.IntType(1)(0)
-    )
+    return builder.cttz(bits, ir.IntType(1)(0))
 
 
-@intrinsic
-def root(_: Any, value: Any) -> Any:
+@_operation(LANES(LANES))
+def root(builder: Any, value: Any) -> Any:
     """The square root of each lane."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        name = f"llvm.sqrt.v{WIDTH}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return LANES(LANES), build
+    kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{WIDTH}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
+@_operation(types.float32(LANES))
+def total(builder: Any, value: Any) -> Any:
     """The sum of the lanes."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        folded, half = args[0], WIDTH // 2
-        while half:
-            order = ir.Constant(_INTEGERS, [lane ^ half for lane in range(WIDTH)])
-            folded = builder.fadd(folded, builder.shuffle_vector(folded, folded, order))
-            half //= 2
-        return builder.extract_element(folded, ir.IntType(32)(0))
-
-    return types.float32(LANES), build
+    half = WIDTH // 2
+    while half:
+        order = ir.Constant(_INTEGERS, [lane ^ half for lane in range(WIDTH)])
+        value = builder.fadd(value, builder.shuffle_vector(value, value, order))
+        half //= 2
+    return builder.extract_element(value, ir.IntType(32)(0))
 
 
 @inlined
@@ -155,12 +146,9 @@ def most(left: Any, right: Any) -> Any:
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args, flags=_FREE)
-
-        return LANES(LANES, LANES), build
+    @_operation(LANES(LANES, LANES))
+    def apply(builder: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, instruction)(left, right, flags=_FREE)
 
     @overload(operation, strict=False, jit_options={"forceinline": True})
     def _(left: Any, right: Any) -> Any:

@@ -13,12 +13,12 @@ from netsim.policies import POLICIES
 from netsim.scenario.schema import Scenario
 
 
-class Kind(NamedTuple):
+class CatalogueEntry(NamedTuple):
     """One name in a registry."""
 
-    name: str
-    summary: str
-    settings: type[Settings]
+    name: str  # what `kind` takes
+    summary: str  # from the class's docstring
+    settings: type[Settings]  # the keys that it takes
 
 
 def hint_of(field: FieldInfo) -> Any:
@@ -48,15 +48,15 @@ def summary_of(thing: type) -> str:
     return " ".join(inspect.cleandoc(thing.__doc__ or "").partition("\n\n")[0].split())
 
 
-def kinds_of(registry: Registry[Any], *, installed: bool = True) -> list[Kind]:
+def kinds_of(registry: Registry[Any], *, installed: bool = True) -> list[CatalogueEntry]:
     """The built-in kinds and, if `installed`, those that other packages add."""
     kinds = []
     for name in registry.targets() if installed else registry.built_in:
         try:
             found = registry.find(name)
         except ValueError as error:
-            kinds.append(Kind(name, f"Not usable: {error}", Settings))
+            kinds.append(CatalogueEntry(name, f"Not usable: {error}", Settings))
             continue
         model = settings_model(found) if registry is POLICIES else found
-        kinds.append(Kind(name, summary_of(found), model))
+        kinds.append(CatalogueEntry(name, summary_of(found), model))
     return kinds

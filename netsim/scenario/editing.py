@@ -30,10 +30,10 @@ def validated(
     try:
         return Scenario.model_validate(tree, context={"folder": folder})
     except ValidationError as error:
-        raise InputError(fault_report(error, source, lines or {})) from None
+        raise InputError(_fault_report(error, source, lines or {})) from None
 
 
-def fault_report(error: ValidationError, source: str, lines: Mapping[Key, int]) -> str:
+def _fault_report(error: ValidationError, source: str, lines: Mapping[Key, int]) -> str:
     report = []
     for fault in error.errors()[:_MOST_FAULTS_SHOWN]:
         key = tuple(part for part in fault["loc"] if part != "[key]")
@@ -85,7 +85,7 @@ def _holds(tree: Any, dotted: str) -> bool:
     return True
 
 
-def _unswept(tree: dict[str, Any], is_fixed: Callable[[str], bool]) -> dict[str, Any]:
+def _without_swept(tree: dict[str, Any], is_fixed: Callable[[str], bool]) -> dict[str, Any]:
     """`tree` with the keys that `is_fixed` picks taken out of its sweep."""
 
     def kept(block: dict[str, Any]) -> dict[str, Any]:
@@ -99,28 +99,33 @@ def _unswept(tree: dict[str, Any], is_fixed: Callable[[str], bool]) -> dict[str,
     return tree | {"sweep": list(points.values()) if any(points.values()) else {}}
 
 
-def _among(tree: dict[str, Any], labels: Collection[str]) -> dict[str, Any]:
+def _only_policies(tree: dict[str, Any], labels: Collection[str]) -> dict[str, Any]:
     """`tree` without its baseline and swept keys where they are of policies not in `labels`."""
     if tree["baseline"] not in [*labels, *BOUNDS]:
         tree = tree | {"baseline": None}
     homes = tuple(f"policies.{label}." for label in labels)
-    return _unswept(
+    return _without_swept(
         tree, lambda key: key.startswith("policies.") and not f"{key}.".startswith(homes)
     )
 
 
-def extended(base: Scenario, over: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """`over` laid on `base`. Its `policies` replace the list, but inherit each label's settings."""
+def extended(base: Scenario, over: dict[str, Any], folder: Path, place: str) -> dict[str, Any]:
+    """`over` laid on `base`. Its `policies` replace the list, but inherit each label's settings.
+
+    `place` says where those policies are written, for messages.
+    """
     tree = base.model_dump(mode="json")
-    if isinstance(policies := by_label(over.get("policies")), dict):
+    try:
+        policies = by_label(over.get("policies"))
+    except ValidationError as error:
+        raise InputError(_fault_report(error, place, {})) from None
+    if isinstance(policies, dict):
         # A label on its own keeps the kind that it has in the base.
-        bare: dict[str, Any] = {
-            k: {} for k, entry in policies.items() if entry in (None, {"kind": k})
-        }
+        bare: Any = {k: {} for k, entry in policies.items() if entry in (None, {"kind": k})}
         over = over | {"policies": policies | bare}
         tree["policies"] = {label: tree["policies"].get(label, {}) for label in policies}
-        tree = _among(tree, policies)
-    tree = _unswept(tree, lambda key: "sweep" in over or _holds(over, key))
+        tree = _only_policies(tree, policies)
+    tree = _without_swept(tree, lambda key: "sweep" in over or _holds(over, key))
     return merged(tree, over, (), folder)
 
 
@@ -162,11 +167,11 @@ def edited(
     """A scenario's plain values with dotted keys set, in order. A key set is no longer swept."""
     for dotted, value in values.items():
         if dotted == "policies" and isinstance(value, dict):
-            tree = _among(tree, value)
+            tree = _only_policies(tree, value)
         if dotted in ("policies", "sweep"):
             tree = tree | {dotted: value}
         else:
-            tree = _unswept(tree, partial(_holds, {dotted: value}))
+            tree = _without_swept(tree, partial(_holds, {dotted: value}))
             tree = _assign(tree, dotted, value, (), folder)
     return tree
 

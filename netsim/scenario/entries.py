@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import GetCoreSchemaHandler, TypeAdapter, ValidationError, ValidationInfo
-from pydantic_core import CoreSchema, core_schema
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter, ValidationError, ValidationInfo
 
 from netsim.base.registry import anchored
 from netsim.base.settings import InputFile, Settings, explained, refuse, scenario_folder
@@ -44,10 +43,10 @@ def by_label(given: Any) -> Any:
 
 @dataclass(frozen=True)
 class Entry:
-    """One competitor. In a scenario, `kind` defaults to the label."""
+    """One policy of a scenario. In a scenario, `kind` defaults to the label."""
 
-    kind: str
-    settings: Settings
+    kind: str  # the name of its class
+    settings: Settings  # validated against that class
     model: Path | None = None  # a file from `netsim train`, used instead of training
     tune: dict[str, list[Any]] = field(default_factory=dict)  # settings and the values to try
 
@@ -120,25 +119,22 @@ def _entry(label: str, given: Any, info: ValidationInfo) -> Entry:
     return Entry(kind, model.model_validate(settings, context=info.context), file, tune)
 
 
-class Entries:
-    """As `Annotated` metadata, validates the `policies` block into `dict[str, Entry]`."""
+def _entries(given: Any, info: ValidationInfo) -> dict[str, Entry]:
+    given = by_label(given)
+    if not isinstance(given, dict):
+        raise ValueError("expected a mapping of each policy's label to its settings")
+    entries = {}
+    for label, entry in given.items():
+        try:
+            entries[str(label)] = _entry(str(label), entry, info)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            refuse((str(label), *fault["loc"]), explained(fault))
+    return entries
 
-    def _validate(self, given: Any, info: ValidationInfo) -> dict[str, Entry]:
-        given = by_label(given)
-        if not isinstance(given, dict):
-            raise ValueError("expected a mapping of each policy's label to its settings")
-        entries = {}
-        for label, entry in given.items():
-            try:
-                entries[str(label)] = _entry(str(label), entry, info)
-            except ValidationError as error:
-                fault = error.errors()[0]
-                refuse((str(label), *fault["loc"]), explained(fault))
-        return entries
 
-    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        dump = core_schema.plain_serializer_function_ser_schema(
-            lambda entries, info: {label: e.dump(info.mode) for label, e in entries.items()},
-            info_arg=True,
-        )
-        return core_schema.with_info_plain_validator_function(self._validate, serialization=dump)
+Entries = Annotated[
+    dict[str, Entry],
+    PlainValidator(_entries),
+    PlainSerializer(lambda entries, info: {k: e.dump(info.mode) for k, e in entries.items()}),
+]

@@ -59,11 +59,8 @@ def field_schema(field: FieldInfo) -> Schema:
     schema = {"allOf": [_ref(block.role)]} if isinstance(block, Registry) else _block(block)
     if get_origin(field.annotation) is list:
         return {"type": "array", "items": schema}
-    return (
-        {"anyOf": [schema, {"type": "null"}]}
-        if type(None) in get_args(field.annotation)
-        else schema
-    )
+    is_optional = type(None) in get_args(field.annotation)
+    return {"anyOf": [schema, {"type": "null"}]} if is_optional else schema
 
 
 def _described(field: FieldInfo, schema: Schema) -> Schema:

@@ -5,13 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from netsim.base.errors import InputError, suggest
 from netsim.network.handles.policy import Policy
 from netsim.policies import POLICIES
 from netsim.scenario import yaml_tree
-from netsim.scenario.editing import changed, extended, fault_report, validated, with_policies
+from netsim.scenario.editing import changed, extended, validated, with_policies
 from netsim.scenario.entries import label_of
 from netsim.scenario.points import sweep_points
 from netsim.scenario.schema import Scenario
@@ -38,15 +36,6 @@ def locate(name: str | Path, folder: Path = Path()) -> Path:
     raise InputError(f"no scenario file or bundled scenario '{name}'. {suggest(name, bundled())}")
 
 
-def _extended(
-    base: Scenario, tree: dict[str, Any], folder: Path, place_of_policies: str
-) -> dict[str, Any]:
-    try:
-        return extended(base, tree, folder)
-    except ValidationError as error:
-        raise InputError(fault_report(error, place_of_policies, {})) from None
-
-
 def read_scenario(
     file: Path,
     children: tuple[Path, ...] = (),
@@ -66,7 +55,7 @@ def read_scenario(
             raise InputError(f"{file}, line {lines['extends',]}: extends: {error}") from None
         parent = read_scenario(base, (*children, file.resolve()), sifted)
         place = f"{file}, line {lines.get(('policies',))}: policies"
-        tree = _extended(parent, tree, file.parent, place)
+        tree = extended(parent, tree, file.parent, place)
     scenario = validated(tree, file.parent, str(file), lines)
     if "sweep" in tree and not children:
         sweep_points(scenario, str(file), lines)
@@ -116,11 +105,11 @@ def load_scenario(
         tree = dict(source)
         if "extends" in tree:
             base = read_scenario(locate(tree.pop("extends")))
-            tree = _extended(base, tree, Path(), "policies")
+            tree = extended(base, tree, Path(), "policies")
         source = validated(tree, Path())
     scenario = source if isinstance(source, Scenario) else read_scenario(locate(source))
     if policies and isinstance(policies, Mapping):
-        tree = _extended(scenario, {"policies": _block_of(policies)}, Path(), "policies")
+        tree = extended(scenario, {"policies": _block_of(policies)}, Path(), "policies")
         scenario = validated(tree, Path())
     elif policies:
         given = [policies] if isinstance(policies, str | type) else policies

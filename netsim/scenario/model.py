@@ -9,7 +9,8 @@ from netsim.network.handles.supervision import call
 from netsim.network.setup import LabelledPolicy, Setup
 from netsim.radio.antennas.codebook import Codebook
 from netsim.scenario.schema import Scenario
-from netsim.world.mobility.base import Extent
+from netsim.world.buildings.base import checked_buildings
+from netsim.world.mobility.base import Extent, checked_tracks
 from netsim.world.sites import World
 
 
@@ -39,7 +40,7 @@ class ScenarioModel:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self._buildings = scenario.buildings.build(scenario.mobility)
+        self._buildings = checked_buildings(scenario.buildings, scenario.mobility)
         self.deployment = Deployment(
             list(scenario.rsus),
             [one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings],
@@ -52,7 +53,7 @@ class ScenarioModel:
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
         scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
-        tracks, kinds = scenario.mobility.tracks(seed, extent), scenario.served.kinds
+        tracks, kinds = checked_tracks(scenario.mobility, seed, extent), scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
         heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
         return World(scenario.rsus, self._buildings, tracks, served, heights_m)

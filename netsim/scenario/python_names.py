@@ -14,7 +14,7 @@ _DATA_KEYS |= {"file", "vtypes", "net", "trace", "model"}
 _ENTRY_DATA = ("model",), ("label",)
 
 
-class Named(NamedTuple):
+class PythonName(NamedTuple):
     """One `file.py:Class` or `module:Class`."""
 
     name: str
@@ -37,14 +37,14 @@ def _names(node: Any, key: yaml_tree.Key) -> Iterator[tuple[str, yaml_tree.Key]]
             yield node, key
 
 
-def python_named(scenario: str | Path) -> list[Named]:
+def python_named(scenario: str | Path) -> list[PythonName]:
     """Every class that a scenario file, or one that it extends, would load."""
     found, seen, file = [], set(), locate(scenario)
     while file.resolve() not in seen:
         seen.add(file.resolve())
         tree, lines = yaml_tree.read(file)
         found += [
-            Named(anchored(name, file.parent), file, lines.get(key, 1), key)
+            PythonName(anchored(name, file.parent), file, lines.get(key, 1), key)
             for name, key in _names(tree, ())
         ]
         if isinstance(tree, dict) and "extends" in tree:

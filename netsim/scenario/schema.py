@@ -20,11 +20,10 @@ from netsim.radio.block import Radio
 from netsim.radio.channels.base import CHANNELS, Channel
 from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
-from netsim.scenario.entries import Entries, Entry
+from netsim.scenario.entries import Entries
 from netsim.scenario.metric import METRICS, Metric
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.mobility.base import MOBILITIES, Mobility
-from netsim.world.placing import placed_sites
 from netsim.world.sites import Site
 
 MAX_DURATION_S = 86_400
@@ -113,9 +112,7 @@ class Scenario(Settings):
     traffic: Annotated[Traffic, TRAFFIC] = Setting("full_buffer", "What is sent.")
     scheduler: Annotated[Scheduler, SCHEDULERS] = Setting("round_robin", "Who gets a slot.")
     association: Annotated[Association, ASSOCIATIONS] = Setting("nearest", "Which RSU serves.")
-    policies: Annotated[dict[str, Entry], Entries()] = Setting(
-        ["exhaustive"], "The competitors: each label with its settings."
-    )
+    policies: Entries = Setting(["exhaustive"], "The competitors: each label with its settings.")
     bounds: list[Bound] = Setting(list(BOUNDS), "The bounds computed beside them.")
     training: TrainingSettings = Setting({}, "Where learned policies train.")
     output: Output = Setting({}, "What is recorded.")
@@ -130,7 +127,8 @@ class Scenario(Settings):
     @field_validator("rsus")
     @classmethod
     def _in_metres(cls, sites: list[Site], info: ValidationInfo) -> list[Site]:
-        return placed_sites(sites, info.data["mobility"]) if "mobility" in info.data else sites
+        mobility = info.data.get("mobility")  # missing if it was refused
+        return [site.in_metres(n, mobility) for n, site in enumerate(sites)] if mobility else sites
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -158,10 +156,9 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Scenario":
-        if self.channel.step_ns % self.protocol.slot_ns or not self.channel.step_ns:
-            refuse(
-                "channel.step_ms", f"must be a whole number of {self.protocol.slot_us:g} µs slots"
-            )
+        channel, protocol = self.channel, self.protocol
+        if channel.step_ns % protocol.slot_ns or not channel.step_ns:
+            refuse("channel.step_ms", f"must be a whole number of {protocol.slot_us:g} µs slots")
         if self.whole_slots_ns(self.duration_s) <= self.whole_slots_ns(self.warmup_s):
             key = "warmup_s" if self.warmup_s else "duration_s"
             refuse(key, "leaves no slot to measure")
@@ -175,10 +172,7 @@ class Scenario(Settings):
         for key in ("rsu_antenna", "vehicle_antenna", "association"):
             part = getattr(self, key)
             if lacking := part.needs - self.channel.provides - {"best_pairs"}:
-                refuse(
-                    key,
-                    f"'{part.kind}' needs {min(lacking)}, which '{self.channel.kind}' lacks",
-                )
+                refuse(key, f"'{part.kind}' needs {min(lacking)}, which '{channel.kind}' lacks")
         for label, entry in self.policies.items():
             if lacking := entry.policy_class.needs - self.features:
                 refuse(("policies", label), f"needs {_NEEDS.get(min(lacking), repr(min(lacking)))}")

@@ -15,16 +15,16 @@ from netsim.world.sites import SURROUNDINGS_M, World
 _INSTANTS = 50
 
 
-class Load(NamedTuple):
+class Workload(NamedTuple):
     """Counts at evenly spread instants. A link is a served vehicle in an RSU's reach."""
 
     links: float  # the mean
-    most_links: int
+    most_links: int  # at any one instant
     most_near: int  # vehicles around any one RSU
     most_present: int  # vehicles anywhere
 
 
-def load_of(world: World, duration_s: float) -> Load:
+def load_of(world: World, duration_s: float) -> Workload:
     """The load of a world over a run."""
     centres = np.array([site.x_m + 1j * site.y_m for site in world.sites])
     reaches_m = np.array([site.reach_m for site in world.sites])
@@ -39,7 +39,7 @@ def load_of(world: World, duration_s: float) -> Load:
             beyond_m = np.abs(points - centres[group, None]) - reaches_m[group, None]
             count[0] += np.count_nonzero((beyond_m <= 0) & served)
             count[1] = max(count[1], (beyond_m <= SURROUNDINGS_M).sum(axis=1).max())
-    return Load(float(counts[:, 0].mean()), *counts.max(axis=0).tolist())
+    return Workload(float(counts[:, 0].mean()), *counts.max(axis=0).tolist())
 
 
 def check_load(built: ScenarioModel, world: World) -> None:
@@ -56,10 +56,8 @@ def _sizes(built: ScenarioModel, world: World) -> Iterator[tuple[float, float, s
     scenario, channel, codebook = built.scenario, built.scenario.channel, built.deployment.codebook
     load, duration_ms = load_of(world, scenario.duration_s), scenario.duration_s * 1000
     link_ms, labels = load.links * duration_ms, len(scenario.labels)
-    steps, pairs = (
-        link_ms / channel.step_ms,
-        len(codebook.rsu.beams()) * len(codebook.vehicle.beams()),
-    )
+    steps = link_ms / channel.step_ms
+    pairs = len(codebook.rsu.beams()) * len(codebook.vehicle.beams())
     held_steps = min(channel.block_steps, duration_ms / channel.step_ms)
     slots = duration_ms * 1000 / scenario.protocol.slot_us * (len(world.sites) + load.links)
     sample_ms, cqi_ms = scenario.output.sample_ms or np.inf, scenario.cqi.period_ms or np.inf

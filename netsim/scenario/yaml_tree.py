@@ -90,10 +90,8 @@ class _Builder:
         for text in grouped:
             odd_one_out = len(tight) < len(numbers) or re.match(r"-?\d,", text)
             if ",0" in text or (odd_one_out and len(grouped) == len(texts)):
-                whole, apart = (
-                    text.replace(",", ""),
-                    f"{text.partition(',')[0]}, {float(text.partition(',')[2]):g}",
-                )
+                first, _, second = text.partition(",")
+                whole, apart = first + second, f"{first}, {float(second):g}"
                 self._refuse(node, f"is {text} one number or two? Write {whole}, or {apart}")
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import to_db
-from netsim.io.tables import Rows, Table
-from netsim.io.timestamps import seconds
+from netsim.io.rows import InputRows
+from netsim.io.tables import TableReader
 from netsim.world.projection import Projection
 
 JUMP_M = 20.0  # without a `pass` column, a longer move between two rows starts a new pass
@@ -28,18 +28,18 @@ class BeamLog:
 
     positions_m: np.ndarray  # [row, (x, y)]; degrees become metres east and north of the first RSU
     levels_db: np.ndarray  # [row, beam]; a blank or a zero is the weakest level of the log
-    passes: np.ndarray  # numbered in order of appearance
-    rsus: np.ndarray  # likewise
+    passes: np.ndarray  # [row]: its trip past the RSU, numbered in order of appearance
+    rsus: np.ndarray  # [row]: its RSU, numbered likewise
     rsus_m: np.ndarray | None  # [RSU, (x, y)]
-    times_s: np.ndarray | None
+    times_s: np.ndarray | None  # [row], if the log has times
     reported_db: np.ndarray | None  # what a sweep told the RSU, if that is logged apart
-    extras: dict[str, np.ndarray]
+    extras: dict[str, np.ndarray]  # the further columns that were asked for, by name
     skipped: int  # rows without a position or without any power
 
 
 def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
     """Read a log, with those of the columns `extras` that it has. Raises InputError."""
-    table = Table(path, _EXPECTED)
+    table = TableReader(path, _EXPECTED)
     linear, decibels, reported = (_series(table, s) for s in ("power", "power_db", "reported_db"))
     if bool(linear) == bool(decibels):
         raise InputError(
@@ -83,13 +83,13 @@ def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
         sites = None if sites is None else np.column_stack(metres(*sites.T))
     else:
         _refuse_any(rows, own, np.abs(positions) > 1e8, "is beyond any map")
-    times_s = seconds(rows, "time_s") if "time_s" in optional else None
+    times_s = rows.seconds("time_s") if "time_s" in optional else None
     return BeamLog(
         positions,
         _filled(levels_db),
-        _codes(rows.texts("pass")) if "pass" in optional else _unbroken(positions, times_s),
+        _codes(rows.texts("pass")) if "pass" in optional else _passes_by_jumps(positions, times_s),
         rsus,
-        None if sites is None else _still(path, sites, rsus),
+        None if sites is None else _rsu_positions(path, sites, rsus),
         times_s,
         _filled(_matrix(rows, reported)) if reported else None,
         {name: rows.numbers(name) for name in extras if name in optional},
@@ -97,7 +97,7 @@ def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
     )
 
 
-def _series(table: Table, stem: str) -> list[str]:
+def _series(table: TableReader, stem: str) -> list[str]:
     """The columns `stem`_0, `stem`_1 and so on, in that order. They may count from 1."""
     found = [match for name in table.names if (match := re.fullmatch(rf"{stem}_?(\d+)", name))]
     found.sort(key=lambda match: int(match[1]))
@@ -109,14 +109,13 @@ def _series(table: Table, stem: str) -> list[str]:
     return [match[0] for match in found]
 
 
-def _matrix(rows: Rows, names: list[str]) -> np.ndarray:
+def _matrix(rows: InputRows, names: list[str]) -> np.ndarray:
     return np.column_stack([rows.numbers(name, blank=True) for name in names])
 
 
-def _refuse_any(rows: Rows, names: list[str], wrong: np.ndarray, reason: str) -> None:
-    if wrong.any():
-        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-        rows.refuse(int(row), f"{names[column]} {reason}")
+def _refuse_any(rows: InputRows, names: list[str], wrong: np.ndarray, reason: str) -> None:
+    for name, column in zip(names, wrong.T, strict=True):
+        rows.refuse_any(column, f"{name} {reason}")
 
 
 def _filled(levels_db: np.ndarray) -> np.ndarray:
@@ -131,14 +130,14 @@ def _codes(labels: np.ndarray) -> np.ndarray:
     return np.array([numbers.setdefault(label, len(numbers)) for label in plain])
 
 
-def _unbroken(positions_m: np.ndarray, times_s: np.ndarray | None) -> np.ndarray:
+def _passes_by_jumps(positions_m: np.ndarray, times_s: np.ndarray | None) -> np.ndarray:
     breaks = np.hypot(*np.diff(positions_m, axis=0).T) > JUMP_M
     if times_s is not None:
         breaks |= np.diff(times_s) < 0
     return np.cumsum(np.insert(breaks, 0, False))
 
 
-def _still(path: Path, sites_m: np.ndarray, rsus: np.ndarray) -> np.ndarray:
+def _rsu_positions(path: Path, sites_m: np.ndarray, rsus: np.ndarray) -> np.ndarray:
     """Each RSU's median position, as its own fixes wander too."""
     medians_m = np.array([np.median(sites_m[rsus == rsu], axis=0) for rsu in range(rsus.max() + 1)])
     if np.mean(np.hypot(*(sites_m - medians_m[rsus]).T) > _SAME_RSU_M) > 0.05:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netsim.base.settings import Setting, Settings
+from netsim.base.errors import InputError
+from netsim.base.settings import Setting, Settings, refuse
 from netsim.world.buildings.base import Building
+from netsim.world.mobility.base import Mobility
 from netsim.world.tracks import Tracks
 
 # Buildings and vehicles this far beyond an RSU's reach still reflect and block.
@@ -49,13 +51,28 @@ class Site(Settings):
         """(x, y, radius) of everything that can matter to this RSU."""
         return self.x_m, self.y_m, self.reach_m + SURROUNDINGS_M
 
+    def in_metres(self, number: int, mobility: Mobility) -> "Site":
+        """For the validator of the list of RSUs: this one with degrees turned into x_m and y_m."""
+        if self.lon_deg is None and self.lat_deg is None:
+            return self
+        if self.lon_deg is None or self.lat_deg is None:
+            refuse((number,), "give both lon_deg and lat_deg")
+        try:
+            if (projection := mobility.projection()) is None:
+                raise InputError("the traffic is in metres; give mobility.net or mobility.crs")
+            (x_m,), (y_m,) = projection.metres(self.lon_deg, self.lat_deg)
+        except InputError as error:
+            refuse((number, "lon_deg"), str(error))
+        place = {"x_m": round(float(x_m), 3), "y_m": round(float(y_m), 3)}
+        return self.model_copy(update={**place, "lon_deg": None, "lat_deg": None})
+
 
 @dataclass(frozen=True)
 class World:
     """Everything physical in one replication. No policy can change it."""
 
-    sites: list[Site]
-    buildings: list[Building]
-    tracks: Tracks
+    sites: list[Site]  # [RSU]
+    buildings: list[Building]  # the whole map
+    tracks: Tracks  # of all vehicles, served or not
     served: np.ndarray  # [vehicle]: whether it wants a link
     antenna_heights_m: np.ndarray  # [vehicle]

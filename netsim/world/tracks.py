@@ -8,6 +8,8 @@ import numpy as np
 
 from netsim.base.jit import kernel
 
+MAX_COORDINATE_M = 1e8
+
 # The centre of the footprint; heading anticlockwise from +x, unwrapped along a track.
 SAMPLE = np.dtype(
     [("time_ns", "i8"), ("x_m", "f8"), ("y_m", "f8"), ("heading_rad", "f8"), ("speed_mps", "f8")]
@@ -26,10 +28,10 @@ class Body(NamedTuple):
 class Track(NamedTuple):
     """One unbroken trip. The vehicle exists from its first sample until just before its last."""
 
-    name: str
-    kind: str
+    name: str  # as the result tables show it
+    kind: str  # what `served.kinds` matches
     body: Body
-    samples: np.ndarray
+    samples: np.ndarray  # SAMPLE, in time order
 
 
 def make_samples(*columns: np.ndarray | float) -> np.ndarray:
@@ -57,13 +59,13 @@ def time_present_ns(
 class Tracks:
     """All trips, numbered in order of appearance."""
 
-    names: list[str]
-    kinds: list[str]
+    names: list[str]  # [vehicle]
+    kinds: list[str]  # [vehicle]
     bodies_m: np.ndarray  # [vehicle, (length, width, height)]
     starts: np.ndarray  # a vehicle's samples are samples[starts[v] : starts[v + 1]]
-    samples: np.ndarray
-    first_ns: np.ndarray
-    last_ns: np.ndarray
+    samples: np.ndarray  # SAMPLE, of one vehicle after another
+    first_ns: np.ndarray  # [vehicle]: when it appears
+    last_ns: np.ndarray  # [vehicle]: when it is gone
 
     @classmethod
     def of(cls, tracks: Iterable[Track]) -> "Tracks":

@@ -1,8 +1,13 @@
 import numpy as np
 from scipy import stats
 
-from netsim.base.draws import fill_normal, fill_uniform
+from netsim.base.draws import fill_uniform, normal
 from netsim.base.seeds import derive
+
+
+def fill_normal(key, entities, moment, out):
+    for row, index in np.ndindex(out.shape):
+        out[row, index] = normal(key, entities[row], moment, index)
 
 
 def test_draws_follow_their_distributions():

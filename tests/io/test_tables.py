@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from netsim.base.errors import InputError
 from netsim.io import numerals, tables
-from netsim.io.tables import Table
+from netsim.io.tables import TableReader
 
 CLEAN = "name,x_m\na,1234.5\nb,-0.25\n"
 
@@ -17,7 +17,7 @@ CLEAN = "name,x_m\na,1234.5\nb,-0.25\n"
 def read(folder, content, name="t.csv"):
     file = folder / name
     file.write_bytes(content.encode() if isinstance(content, str) else content)
-    rows = Table(file, ["name", "x_m"]).read(["name", "x_m"])
+    rows = TableReader(file, ["name", "x_m"]).read(["name", "x_m"])
     return rows.texts("name").tolist(), rows.numbers("x_m").tolist()
 
 
@@ -63,10 +63,13 @@ def test_other_cells_settle_what_a_comma_means(tmp_path, other, value):
         ("name;x_m\na;1,234\n", "t.csv", "line 2: x_m: is the comma in '1,234' decimal"),
         ("title\n\nname,x_m\n\na,1\nb,nan\n", "t.csv", "line 6: x_m should be a finite number"),
         ("name,x_m\na,-inf\n", "t.csv", "line 2: x_m should be a finite"),
-        ("name,x_m\na,\n", "t.csv", "line 2: x_m should be a finite"),
-        ("name,x_m\n,1\n", "t.csv", "line 2: name is empty"),
+        ("name,x_m\na,\n", "t.csv", "line 2: x_m is missing"),
+        ("name,x_m\n,1\n", "t.csv", "line 2: name is missing"),
         ("name,x_m\na,1\nb", "t.csv", "line 3: 1 cells under a header of 2"),
         ("name,x_m\na,1\nb,1,5\n", "t.csv", "line 3: 3 cells"),
+        ("name,x_m\n# note\n\na,1\n  \nb,oops\n", "t.csv", "line 6: x_m should be"),
+        ("title\nname,x_m\n\n# note\na,1\nb\n", "t.csv", "line 6: 1 cells"),
+        ("name x_m\n\na 1\n\nb oops\n", "t.txt", "line 5: x_m should be"),
         ("name x_m\na 1\nb\n", "t.txt", "line 3: 1 cells"),
         ("name,x_m,X_M\na,1,2\n", "t.csv", "two columns are called 'x_m'"),
         ("name,xm\na,1\n", "t.csv", "no column 'x_m'. Did you mean 'xm'"),
@@ -103,7 +106,7 @@ def test_grouped_numbers_keep_their_value(hundredths, marks):
 
 def test_an_optional_number_may_be_missing_but_not_infinite(tmp_path):
     (file := tmp_path / "t.csv").write_text("a,b\n1,inf\n,1\nNaN,1\nNA,1\n")
-    rows = Table(file, ["a"]).read(["a", "b"])
+    rows = TableReader(file, ["a"]).read(["a", "b"])
     np.testing.assert_array_equal(rows.numbers("a", blank=True), [1, np.nan, np.nan, np.nan])
     with pytest.raises(InputError, match="line 2: b should be a finite number"):
         rows.numbers("b", blank=True)

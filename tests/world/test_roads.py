@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netsim.world.buildings.base import Rows
+from netsim.world.buildings.base import BuildingRows
 from netsim.world.mobility.base import Extent
 from netsim.world.mobility.roads import Highway, Street
 from netsim.world.mobility.scripted import Loop
@@ -76,7 +76,9 @@ def test_a_loop_keeps_its_fleet():
 
 
 def test_rows_stand_clear_of_the_road_and_of_each_other():
-    blocks = [building.rings_m[0] for building in Rows(setback_m=3).build(Street(length_m=200))]
+    blocks = [
+        building.rings_m[0] for building in BuildingRows(setback_m=3).build(Street(length_m=200))
+    ]
     assert len(blocks) == 20
     assert min(np.abs(ring[:, 1]).min() for ring in blocks) >= 6.5
     assert all(a[:, 0].max() < b[:, 0].min() for a, b in pairwise(blocks[:10]))

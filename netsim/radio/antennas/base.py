@@ -5,14 +5,17 @@ heading. Azimuth runs anticlockwise from x, zenith down from z. On a tilted RSU 
 frame leaning its own way.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from netsim.base.errors import InputError
 from netsim.base.registry import Registry
 from netsim.base.settings import Part
+from netsim.radio.antennas.beams import BEAM
 
 
 class BeamPattern(NamedTuple):
@@ -21,18 +24,40 @@ class BeamPattern(NamedTuple):
     beam: np.ndarray  # a BEAM; `panel_row` counts from the antenna's first row
     weights: np.ndarray  # [row, column], of unit norm; empty for a lobe
 
+    @classmethod
+    def lobe(
+        cls,
+        azimuth_rad: float,
+        half_width_rad: float,
+        gain: float,
+        edge_db: float = 0,
+        side_db: float = -math.inf,
+        level: int = 0,
+    ) -> "BeamPattern":
+        """A main lobe in azimuth, alike at all elevations, whose peak power ratio is `gain`.
+
+        Relative to that it falls as a Gaussian to `edge_db` at its edge, and is `side_db` beyond.
+        """
+        if not (half_width_rad > 0 and gain > 0 and edge_db <= 0 and side_db <= 0):
+            raise InputError("a lobe needs a width and gain above 0, and edge_db and side_db ≤ 0")
+        peak, rolloff = math.sqrt(gain), -edge_db / 10 * math.log(10) / half_width_rad**2 / 2
+        shape = half_width_rad, peak, rolloff, peak * 10 ** (side_db / 20)
+        return cls(np.array((0, 0, 0, level, azimuth_rad, math.pi / 2, *shape), BEAM), np.empty(0))
+
 
 class Antenna(Part):
-    """An antenna and its codebook. Level 0 holds the narrowest beams."""
+    """An antenna and its codebook. One that is made of lobes need only define `patterns`."""
+
+    needs: ClassVar[frozenset[str]] = frozenset({"directions"})
 
     @property
     def panels(self) -> int:
-        return 1
+        return len(self.facings_deg)
 
     @property
     def facings_deg(self) -> list[float]:
         """Of each panel, anticlockwise from forward: the way that an RSU's downtilt leans it."""
-        return [0] * self.panels
+        return [0]
 
     def panel_towards(self, azimuth_rad: float) -> int:
         """The panel that faces a direction most nearly."""
@@ -45,9 +70,8 @@ class Antenna(Part):
 
     @abstractmethod
     def patterns(self) -> Iterator[BeamPattern]:
-        """The codebook, by rising level."""
+        """The codebook, by rising level. Level 0 holds the narrowest beams."""
 
-    @abstractmethod
     def array_response(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
         """Write what any beam needs to know of each direction to `out`, VIEW_ROWS per panel.
 
@@ -55,10 +79,11 @@ class Antenna(Part):
         element's response, the factor to the next column, and that from a row's end to the next
         row's start. For lobes the first row is the azimuth.
         """
+        np.arctan2(y, x, out=out[0])
 
-    @abstractmethod
     def steered(self, azimuth_rad: float, zenith_rad: float, level: int) -> BeamPattern:
         """A beam as wide as `level`, pointing anywhere."""
+        raise ValueError(f"a {self.kind} antenna cannot be steered")
 
     def weighted(self, weights: np.ndarray, panel: int) -> BeamPattern:
         """A beam from element weights."""

@@ -3,11 +3,11 @@
 import numpy as np
 
 RSU, VEHICLE = 0, 1
-VIEW_ROWS = 6  # per panel of an antenna; see `Antenna.view`
+VIEW_ROWS = 6  # rows of array response for each panel; see `Antenna.array_response`
 
 BEAM = np.dtype(
     [
-        ("panel_row", "i4"),  # the first row of its panel's view of the paths
+        ("panel_row", "i4"),  # the first row of its panel's array response
         ("columns", "i4"),  # 0 for a lobe, which has a pattern and no weights
         ("rows", "i4"),
         ("level", "i4"),

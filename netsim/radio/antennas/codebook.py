@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.arrays import frozen
+from netsim.base.errors import InputError
 from netsim.base.jit import kernel
 from netsim.base.units import to_db
 from netsim.radio.antennas.base import Antenna, BeamPattern
@@ -26,14 +27,13 @@ class Beam:
     """A beam off the codebook, made by `BeamSet.steer` or `BeamSet.beam`."""
 
     _table: BeamTable
-    end: int
-    number: int
+    end: int  # RSU or VEHICLE
+    number: int  # among that end's beams in the table
 
-    def __copy__(self) -> "Beam":
+    def __copy__(self, *_: Any) -> "Beam":
         return self  # a second owner would free the row twice, and so hand it to two policies
 
-    def __deepcopy__(self, _: Any) -> "Beam":
-        return self
+    __deepcopy__ = __copy__
 
     def __del__(self) -> None:
         self._table.release(self.end, self.number)
@@ -46,13 +46,25 @@ class Pair(NamedTuple):
     vehicle: int | Beam
 
 
+def _checked_patterns(antenna: Antenna) -> list[BeamPattern]:
+    patterns = list(antenna.patterns() or ())
+    if not patterns or not all(isinstance(one, BeamPattern) for one in patterns):
+        raise InputError(f"antenna '{antenna.kind}' must give one BeamPattern or more")
+    beams = np.array([one.beam for one in patterns])
+    if beams["level"][0] or not np.isin(np.diff(beams["level"]), (0, 1)).all():
+        raise InputError(f"antenna '{antenna.kind}': levels must start at 0 and rise by one")
+    if not np.isfinite(beams.tolist()).all():
+        raise InputError(f"antenna '{antenna.kind}': a beam's angles and gains must be finite")
+    return patterns
+
+
 class BeamSet:
     """One end's codebook. Angles are in that antenna's frame: x forward, y left, z up."""
 
     def __init__(self, antenna: Antenna, table: BeamTable, end: int, first_view: int) -> None:
         self.antenna = antenna
         self._table, self._end, self._first_view = table, end, first_view
-        numbers = np.array([self._add(pattern) for pattern in antenna.patterns()])
+        numbers = np.array([self._add(pattern) for pattern in _checked_patterns(antenna)])
         beams = table.beams[2 * numbers + end]
         self.level = frozen(beams["level"])
         self.panel = frozen((beams["panel_row"] - first_view) // VIEW_ROWS)

@@ -9,7 +9,6 @@ from pydantic import Field, field_validator
 
 from netsim.base.settings import Setting
 from netsim.radio.antennas.base import Antenna, BeamPattern
-from netsim.radio.antennas.beams import BEAM
 
 _EDGE_DECADES = 2.028  # the main lobe ends 20.28 dB below its peak
 
@@ -17,7 +16,6 @@ _EDGE_DECADES = 2.028  # the main lobe ends 20.28 dB below its peak
 class Gaussian(Antenna):
     """Lobes of chosen widths, whose gain averages 1 over azimuth."""
 
-    needs: ClassVar[frozenset[str]] = frozenset({"directions"})
     provides: ClassVar[frozenset[str]] = frozenset({"steering"})
 
     half_widths_deg: list[Annotated[float, Field(ge=0.5, le=90)]] = Setting(
@@ -36,16 +34,11 @@ class Gaussian(Antenna):
             for azimuth_rad in np.linspace(-np.pi, np.pi, math.ceil(720 / width_deg), False):
                 yield self.steered(azimuth_rad, np.pi / 2, level)
 
-    def array_response(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
-        np.arctan2(y, x, out=out[0])
-
     def steered(self, azimuth_rad: float, zenith_rad: float, level: int) -> BeamPattern:
         width_rad = math.radians(self.half_widths_deg[level])
-        peak = math.sqrt(math.pi * 10**_EDGE_DECADES / (42.6443 * width_rad + math.pi))
-        rolloff = _EDGE_DECADES * math.log(10) / width_rad**2 / 2
-        side = peak * 10 ** (-_EDGE_DECADES / 2)
-        fields = 0, 0, 0, level, azimuth_rad, math.pi / 2, width_rad, peak, rolloff, side
-        return BeamPattern(np.array(fields, BEAM), np.empty(0))
+        gain = math.pi * 10**_EDGE_DECADES / (42.6443 * width_rad + math.pi)
+        edge_db = -10 * _EDGE_DECADES
+        return BeamPattern.lobe(azimuth_rad, width_rad, gain, edge_db, edge_db, level)
 
     def search_pilots(self, level: int) -> int:
         return math.ceil(self.sector_deg / self.half_widths_deg[level] - 1e-9) ** 2

@@ -50,10 +50,6 @@ class Planar(Antenna):
         return frozenset() if alike_all_round else frozenset({"directions"})
 
     @property
-    def panels(self) -> int:
-        return len(self.panels_deg)
-
-    @property
     def facings_deg(self) -> list[float]:
         return self.panels_deg
 
@@ -82,11 +78,8 @@ class Planar(Antenna):
 
     def _on_panel(self, panel: int) -> np.ndarray:
         beam = np.zeros((), BEAM)
-        beam["panel_row"], beam["columns"], beam["rows"] = (
-            panel * VIEW_ROWS,
-            self.columns,
-            self.rows,
-        )
+        beam["panel_row"] = panel * VIEW_ROWS
+        beam["columns"], beam["rows"] = self.columns, self.rows
         beam["azimuth_rad"], beam["zenith_rad"] = np.radians(self.panels_deg[panel]), np.pi / 2
         return beam
 

@@ -1,7 +1,9 @@
-"""A planar array whose codebook comes from a file of element weights."""
+"""Planar arrays whose codebook is given as element weights, by code or in a file."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from netsim.base.arrays import frozen
 from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting, refuse
 from netsim.io.streams import reading, version
+from netsim.io.tables import TableReader
 from netsim.radio.antennas.base import BeamPattern
 from netsim.radio.antennas.planar import Planar
 
@@ -18,7 +21,33 @@ MAX_BEAMS = 2048
 _HALF_NULL_PER_HALF_POWER = 2 / 1.772  # of a uniform line of elements
 
 
-class WeightsFile(Planar):
+class ArrayAntenna(Planar):
+    """A planar array whose subclass gives the codebook, which is repeated on each panel."""
+
+    @abstractmethod
+    def beam_weights(self) -> np.ndarray:
+        """Complex weights `[beam, row, column]`. Each beam is scaled to unit power."""
+
+    def beam_levels(self) -> np.ndarray:
+        """The level of each beam, from 0 for the narrowest."""
+        return np.zeros(len(self.beam_weights()), int)
+
+    def patterns(self) -> Iterator[BeamPattern]:
+        weights, levels = np.asarray(self.beam_weights(), complex), np.asarray(self.beam_levels())
+        if weights.shape != (shape := (len(levels), self.rows, self.columns)):
+            raise InputError(f"antenna '{self.kind}': weights must be {shape}, not {weights.shape}")
+        weights = _normalised(weights, f"antenna '{self.kind}'")
+        lobes = [_main_lobe(one) for one in weights]
+        for level, panel in product(np.unique(levels), range(self.panels)):
+            for number in np.flatnonzero(levels == level):
+                beam = self._on_panel(panel)
+                azimuth_rad, beam["zenith_rad"], beam["half_width_rad"] = lobes[number]
+                beam["azimuth_rad"] += azimuth_rad
+                beam["level"] = level
+                yield BeamPattern(beam, weights[number])
+
+
+class WeightsFile(ArrayAntenna):
     """A planar array with your own codebook, repeated on each panel."""
 
     file: InputFile = Setting(
@@ -29,28 +58,27 @@ class WeightsFile(Planar):
     @model_validator(mode="after")
     def _readable(self) -> "WeightsFile":
         try:
-            beams = len(self._codebook()[0]) * self.panels
+            beams = len(self.beam_levels()) * self.panels
         except InputError as error:
             refuse("file", str(error))
         if beams > MAX_BEAMS:
             refuse("panels_deg", f"beams × panels must be at most {MAX_BEAMS}")
         return self
 
-    def _codebook(self) -> tuple[np.ndarray, np.ndarray]:
-        weights, levels = _read(self.file, version(self.file), self.rows, self.columns)
-        return weights.conj() if self.conjugate else weights, levels
+    def beam_weights(self) -> np.ndarray:
+        weights = _read(self.file, version(self.file), self.rows, self.columns)[0]
+        return weights.conj() if self.conjugate else weights
 
-    def patterns(self) -> Iterator[BeamPattern]:
-        weights, levels = self._codebook()
-        lobes = [_main_lobe(one) for one in weights]
-        for level in range(levels.max() + 1):
-            for panel in range(self.panels):
-                for number in np.flatnonzero(levels == level):
-                    beam = self._on_panel(panel)
-                    azimuth_rad, beam["zenith_rad"], beam["half_width_rad"] = lobes[number]
-                    beam["azimuth_rad"] += azimuth_rad
-                    beam["level"] = level
-                    yield BeamPattern(beam, weights[number])
+    def beam_levels(self) -> np.ndarray:
+        return _read(self.file, version(self.file), self.rows, self.columns)[1]
+
+
+def _normalised(weights: np.ndarray, source: object) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        norms = np.linalg.norm(weights, axis=(1, 2), keepdims=True)
+    if (wrong := ~((norms > 0) & np.isfinite(norms))).any():
+        raise InputError(f"{source}: beam {np.argmax(wrong)} is all zero, or not finite")
+    return weights / norms
 
 
 def _main_lobe(weights: np.ndarray) -> tuple[float, float, float]:
@@ -70,23 +98,18 @@ def _main_lobe(weights: np.ndarray) -> tuple[float, float, float]:
 
 @lru_cache(maxsize=4)
 def _read(file: Path, _: object, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-    """Unit-norm weights `[beam, row, column]`, and each beam's level."""
+    """The weights `[beam, row, column]`, and each beam's level."""
     read = _from_array if file.suffix.lower() == ".npy" else _from_table
     weights, levels = read(file, rows, columns)
-    with np.errstate(over="ignore"):
-        norms = np.linalg.norm(weights, axis=(1, 2), keepdims=True)
-    if (wrong := ~((norms > 0) & np.isfinite(norms))).any():
-        raise InputError(f"{file}: beam {np.argmax(wrong)} is all zero, or not finite")
-    return frozen(weights / norms), frozen(levels)
+    _normalised(weights, file)  # so that a fault names the file
+    return frozen(weights), frozen(levels)
 
 
 def _from_array(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
     with reading(file):
         array = np.lib.format.open_memmap(file, mode="r")  # which never unpickles
-    if array.dtype.kind not in "iufc" or array.shape[1:] not in {
-        (rows, columns),
-        (rows * columns,),
-    }:
+    shapes = (rows, columns), (rows * columns,)
+    if array.dtype.kind not in "iufc" or array.shape[1:] not in shapes:
         raise InputError(
             f"{file} holds {array.dtype} {list(array.shape)}; the antenna's rows and columns "
             f"need numbers of shape [beams, {rows}, {columns}] or [beams, {rows * columns}]"
@@ -97,16 +120,14 @@ def _from_array(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.nda
 
 
 def _from_table(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-    from netsim.io.tables import Table
-
     required = ["beam", "column", "real", "imag"]
-    table = Table(file, required)
+    table = TableReader(file, required)
     cells = table.read(required + [name for name in ("row", "level") if table.find(name)])
 
     def counted(name: str, count: int) -> np.ndarray:
         values = cells.numbers(name) if table.find(name) else np.zeros(len(cells))
-        if (wrong := (values < 0) | (values >= count) | (values % 1 != 0)).any():
-            cells.refuse(int(np.argmax(wrong)), f"{name} must be a whole number, 0 to {count - 1}")
+        wrong = (values < 0) | (values >= count) | (values % 1 != 0)
+        cells.refuse_any(wrong, f"{name} must be a whole number, 0 to {count - 1}")
         return values.astype(int)
 
     beams, levels = counted("beam", MAX_BEAMS), counted("level", 9)

@@ -21,9 +21,9 @@ class Stretch:
     Arrays over time hold one more instant than `wanted`: the end of the last step.
     """
 
-    site: Site
-    first_step: int
-    times_ns: np.ndarray
+    site: Site  # the RSU
+    first_step: int  # counted from the start of the run
+    times_ns: np.ndarray  # [time]: the start of each step
     vehicles: np.ndarray  # numbers in the world's tracks of all that come near
     poses: np.ndarray  # POSE[vehicle, time]
     receivers: np.ndarray  # the rows of `vehicles` that are served in reach at some step

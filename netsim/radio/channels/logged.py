@@ -9,7 +9,6 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting
 from netsim.radio.antennas.base import Antenna, BeamPattern
-from netsim.radio.antennas.beams import BEAM
 from netsim.radio.channels.base import Channel, Propagation, Stretch
 from netsim.radio.paths import MAX_PATHS, PathSet, unit_vectors
 from netsim.world.mobility.logged_passes import LoggedTracks, logged
@@ -34,14 +33,7 @@ class LoggedBeams(Antenna):
 
     def patterns(self) -> Iterator[BeamPattern]:
         for azimuth_rad in _azimuths_rad(logged(self.file).levels_db.shape[1]):
-            fields = 0, 0, 0, 0, azimuth_rad, math.pi / 2, _SECTOR_RAD / 2, 1, 0, 0
-            yield BeamPattern(np.array(fields, BEAM), np.empty(0))
-
-    def array_response(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
-        np.arctan2(y, x, out=out[0])
-
-    def steered(self, azimuth_rad: float, zenith_rad: float, level: int) -> BeamPattern:
-        raise ValueError("a logged beam cannot be steered")
+            yield BeamPattern.lobe(azimuth_rad, _SECTOR_RAD / 2, gain=1)
 
 
 class LoggedChannel(Channel):

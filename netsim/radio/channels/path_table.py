@@ -10,6 +10,7 @@ from netsim.base.errors import InputError, suggest
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import LIGHT_MPS, NS_PER_MS, NS_PER_S
 from netsim.io.streams import version
+from netsim.io.tables import TableReader
 from netsim.radio.channels.base import Channel, Propagation, Stretch
 from netsim.radio.paths import MAX_PATHS, PATH, PathSet, Sight, unit_vectors
 from netsim.world.mobility.recorded import TRIP_MARK
@@ -30,7 +31,7 @@ _MOST_SHARED = 0.05  # of its paths, as cars may stand at one stop line in two s
 _DIRECT_COSINE = np.cos(np.radians(1))
 
 
-class _Stored(NamedTuple):
+class _PathFile(NamedTuple):
     paths: np.ndarray  # PATH
     links: dict[tuple[int, str], np.ndarray]  # (RSU, vehicle) to its _SNAPSHOTs in time order
 
@@ -48,13 +49,13 @@ class PathTable(Channel):
     def repeats(self, other: Channel) -> bool:
         if not isinstance(other, PathTable):
             return False
-        own, judged = (_read(one.file, version(one.file)).paths for one in (self, other))
+        own, evaluated = (_read(one.file, version(one.file)).paths for one in (self, other))
         # Delay and gain at once, in single precision: a copy may have been saved with fewer digits.
-        own, judged = (
+        own, evaluated = (
             np.unique((paths["delay_s"] + 1j * abs(paths["gain"]))[paths["gain"] != 0].astype("c8"))
-            for paths in (own, judged)
+            for paths in (own, evaluated)
         )
-        return bool(np.isin(judged, own).sum() > _MOST_SHARED * len(judged))
+        return bool(np.isin(evaluated, own).sum() > _MOST_SHARED * len(evaluated))
 
     def open(self, world: World, rsu: int, carrier_hz: float, seed: int) -> Propagation:
         stored = _read(self.file, version(self.file))
@@ -130,11 +131,9 @@ def _replayed(
 
 
 @lru_cache(maxsize=2)
-def _read(file: Path, _: object) -> _Stored:
-    from netsim.io.tables import Table
-
+def _read(file: Path, _: object) -> _PathFile:
     required = ["time_s", "vehicle", *_RANGES]
-    table = Table(file, required)
+    table = TableReader(file, required)
     optional = [name for name in ("rsu", "x_m", "y_m") if table.find(name)]
     numbers: dict[tuple[int, str], int] = {}
     parts, count = [], 0
@@ -143,8 +142,8 @@ def _read(file: Path, _: object) -> _Stored:
             raise InputError(f"{file}: a path table has at most {MAX_ROWS:,} rows")
         extra = {name: rows.numbers(name) for name in optional}
         rsus, times_s = extra.get("rsu", np.zeros(len(rows))), rows.numbers("time_s")
-        if (wrong := (rsus < 0) | (rsus % 1 != 0) | (rsus > 1e6) | (abs(times_s) > 1e9)).any():
-            rows.refuse(int(np.argmax(wrong)), "rsu counts from 0, and time_s from the run's start")
+        wrong = (rsus < 0) | (rsus % 1 != 0) | (rsus > 1e6) | (abs(times_s) > 1e9)
+        rows.refuse_any(wrong, "rsu counts from 0, and time_s from the run's start")
         keys = zip(rsus.astype(int).tolist(), rows.texts("vehicle"), strict=True)
         links = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32)
         places_m = np.full(len(rows), extra.get("x_m", np.nan) + 1j * extra.get("y_m", np.nan))
@@ -152,8 +151,8 @@ def _read(file: Path, _: object) -> _Stored:
         rows, values = rows.take(real), {}
         for name, (least, most) in _RANGES.items():
             values[name] = rows.numbers(name)
-            if (wrong := (values[name] < least) | (values[name] > most)).any():
-                rows.refuse(int(np.argmax(wrong)), f"{name} must be from {least:g} to {most:g}")
+            wrong = (values[name] < least) | (values[name] > most)
+            rows.refuse_any(wrong, f"{name} must be from {least:g} to {most:g}")
         paths = np.zeros(len(real), PATH)
         paths["delay_s"][real] = values["delay_s"]
         turns = np.exp(1j * np.radians(values["phase_deg"]))
@@ -172,4 +171,4 @@ def _read(file: Path, _: object) -> _Stored:
     snapshots["count"] = np.minimum(np.add.reduceat(paths["gain"] != 0, firsts), MAX_PATHS)
     snapshots["place_m"] = places_m[order[firsts]]
     by_link = np.split(snapshots, np.flatnonzero(np.diff(links[firsts])) + 1)
-    return _Stored(paths, dict(zip(numbers, by_link, strict=True)))
+    return _PathFile(paths, dict(zip(numbers, by_link, strict=True)))

@@ -71,18 +71,18 @@ class Statistical(Channel):
                 loss_db += _SHADOWING_DB[states] * shadowing.draw(stretch, _DECORRELATION_M[states])
                 _draw_by_pair(key, stretch.vehicles[stretch.receivers[rows]], blockers, draws)
             higher_m = np.maximum(stretch.antennas_m[rows, steps, 2], site.height_m)
-            towers = world.tracks.bodies_m[blockers, 2] > higher_m
-            loss_db[behind] += blocker_loss_db(lengths_m[behind], towers, draws)
+            is_tall = world.tracks.bodies_m[blockers, 2] > higher_m
+            loss_db[behind] += blocker_loss_db(lengths_m[behind], is_tall, draws)
             paths["gain"] = 10 ** (-loss_db / 20)
             return PathSet(paths, sight.astype(np.int8))
 
         return propagate
 
 
-def blocker_loss_db(lengths_m: np.ndarray, towers: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """A vehicle's extra loss for standard normal `draws`. It `towers` if above both antennas."""
-    mean_db = np.where(towers, 9, 5) + np.maximum(15 * np.log10(lengths_m) - 41, 0)
-    return np.maximum(mean_db + np.where(towers, 4.5, 4) * draws, 0)
+def blocker_loss_db(lengths_m: np.ndarray, is_tall: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """A vehicle's extra loss for standard normal `draws`. `is_tall`: if above both antennas."""
+    mean_db = np.where(is_tall, 9, 5) + np.maximum(15 * np.log10(lengths_m) - 41, 0)
+    return np.maximum(mean_db + np.where(is_tall, 4.5, 4) * draws, 0)
 
 
 def _blocking_prisms(scene: Scene, site: Site, stretch: Stretch) -> np.ndarray:
@@ -92,12 +92,12 @@ def _blocking_prisms(scene: Scene, site: Site, stretch: Stretch) -> np.ndarray:
     poses["y_m"] -= site.y_m
     targets_m = stretch.antennas_m - [site.x_m, site.y_m, 0]
     prisms = np.zeros(stretch.wanted.shape, np.int64)
-    _look(scene, float(site.height_m), poses, targets_m, stretch.wanted, prisms)
+    _find_obstacles(scene, float(site.height_m), poses, targets_m, stretch.wanted, prisms)
     return prisms
 
 
 @kernel
-def _look(
+def _find_obstacles(
     scene: Scene,
     height_m: float,
     poses: np.ndarray,

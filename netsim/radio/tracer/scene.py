@@ -31,10 +31,10 @@ PRISM = np.dtype([("permittivity", "c16"), ("height", "f8"), ("first", "i4"), ("
 
 
 class Scene(NamedTuple):
-    walls: np.ndarray
-    prisms: np.ndarray
+    walls: np.ndarray  # WALL, of one prism after another
+    prisms: np.ndarray  # PRISM
     bounds: np.ndarray  # float32 [(x min, y min, x max, y max, top), prism]; top < 0 if absent
-    first_vehicle: int  # its prism
+    first_vehicle: int  # the number of the first vehicle's prism
 
 
 def _oriented(ring_m: np.ndarray, anticlockwise: bool) -> np.ndarray:

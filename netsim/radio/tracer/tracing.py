@@ -175,12 +175,8 @@ def _follow(
                 if route < 0:
                     break
                 path = paths[count]
-                if (
-                    evaluate(
-                        scene, options, route, source, target, work.points, work.transition, path
-                    )
-                    > 0
-                ):
+                points, transition = work.points, work.transition
+                if evaluate(scene, options, route, source, target, points, transition, path) > 0:
                     path.link = row * wanted.shape[1] + step
                     count += 1
                     if count - first > options.max_paths:

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import model_validator
 
 from netsim.base.errors import InputError
+from netsim.base.provenance.own_code import is_own
 from netsim.base.registry import Registry
 from netsim.base.seeds import stream
 from netsim.base.settings import Part, Setting, refuse
@@ -21,8 +22,8 @@ class Building(NamedTuple):
 
     # [corner, (x, y)] each, not closed, in either sense: the outline, then any courtyards.
     rings_m: tuple[np.ndarray, ...]
-    height_m: float
-    material: str
+    height_m: float  # of the roof above the ground
+    material: str  # a Material, of walls and roof
 
 
 class Buildings(Part):
@@ -33,6 +34,35 @@ class Buildings(Part):
         """The buildings, in the coordinates of `mobility`."""
 
 
+def cleaned_ring(ring_m: np.ndarray) -> np.ndarray | None:
+    """Corners `[corner, (x, y)]` without repeats; None if they enclose nothing."""
+    ring_m = ring_m[np.abs(ring_m - np.roll(ring_m, -1, axis=0)).max(axis=1) > 1e-6]
+    offsets = ring_m - ring_m[:1]
+    area_m2 = (offsets[:-1, 0] @ offsets[1:, 1] - offsets[1:, 0] @ offsets[:-1, 1]) / 2
+    return ring_m if abs(area_m2) > 0.01 else None
+
+
+def checked_buildings(source: Buildings, mobility: Mobility) -> list[Building]:
+    """The source's buildings. Raises InputError if a user's class gives a faulty one."""
+    built = source.build(mobility)
+    if is_own(type(source).__module__):
+        return built
+    try:
+        return [_checked(Building(*one)) for one in built]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"buildings '{source.kind}' must give valid Buildings: {error}") from None
+
+
+def _checked(building: Building) -> Building:
+    given = [np.array(ring, float) for ring in building.rings_m]
+    rings_m = [cleaned_ring(r) for r in given if r.shape[1:] == (2,) and np.isfinite(r).all()]
+    if len(kept := tuple(ring for ring in rings_m if ring is not None)) < max(len(given), 1):
+        raise ValueError("rings_m is a list of rings, each of (x, y) corners around an area")
+    if not 0 < building.height_m < np.inf or building.material not in get_args(Material):
+        raise ValueError(f"height_m is above 0, and material is one of {get_args(Material)}")
+    return building._replace(rings_m=kept)
+
+
 class NoBuildings(Buildings):
     """Open ground."""
 
@@ -40,7 +70,7 @@ class NoBuildings(Buildings):
         return []
 
 
-class Rows(Buildings):
+class BuildingRows(Buildings):
     """A row of blocks along each side of a generated road."""
 
     setback_m: float = Setting(3, "From the road's edge to the nearest fronts.", ge=0, le=1000)
@@ -53,7 +83,7 @@ class Rows(Buildings):
     layout: int = Setting(0, "Another number gives another street.", ge=0)
 
     @model_validator(mode="after")
-    def _leaves_walls(self) -> "Rows":
+    def _leaves_walls(self) -> "BuildingRows":
         if self.gap_m > self.frontage_m / 3:
             refuse("gap_m", "must be at most a third of frontage_m")
         return self
@@ -83,7 +113,7 @@ BUILDINGS = Registry(
     "buildings",
     Buildings,
     {
-        "rows": "netsim.world.buildings.base:Rows",
+        "rows": "netsim.world.buildings.base:BuildingRows",
         "none": "netsim.world.buildings.base:NoBuildings",
         "sumo": "netsim.world.buildings.sumo_polygons:SumoPolygons",
         "geojson": "netsim.world.buildings.geojson:GeoJson",

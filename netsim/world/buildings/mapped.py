@@ -10,26 +10,26 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting
+from netsim.base.units import FOOT_M
 from netsim.io.streams import version
-from netsim.world.buildings.base import Building, Buildings, Material
+from netsim.world.buildings.base import Building, Buildings, Material, cleaned_ring
 from netsim.world.mobility.base import Mobility
-from netsim.world.mobility.recorded import MAX_COORDINATE_M
 from netsim.world.projection import Projection
+from netsim.world.tracks import MAX_COORDINATE_M
 
 MAX_CORNERS = 2_000_000
 MAX_BUILDINGS = 200_000
 MAX_HEIGHT_M = 1000
 _NUMBER = re.compile(r"(\d+(?:[.,]\d+)?) *(m|meters?|metres?|ft|feet|')?(?: *(\d+)\")?")
-FOOT_M = 0.3048
 
 
 class Footprint(NamedTuple):
     """A building as its file has it."""
 
-    where: str
+    where: str  # its line or feature, for messages
     rings: list[np.ndarray]  # [corner, (x, y)] each: the outline, then any courtyards
-    lonlat: bool
-    tags: dict[str, Any]
+    lonlat: bool  # whether the corners are in degrees
+    tags: dict[str, Any]  # OpenStreetMap's
 
 
 class Mapped(Buildings):
@@ -42,9 +42,6 @@ class Mapped(Buildings):
     origin_deg: tuple[float, float] | None = Setting(
         None, "[longitude, latitude] of (0, 0), to put the map around a generated road."
     )
-
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
 
     @abstractmethod
     def footprints(self) -> Iterator[Footprint]:
@@ -85,12 +82,7 @@ def _ring_m(ring: np.ndarray, lonlat: bool, frame: Projection | None) -> np.ndar
             "the map is in longitude and latitude, and the traffic in metres; tie them together "
             "with mobility.net, mobility.crs or buildings.origin_deg"
         )
-    if lonlat and frame:
-        ring = np.column_stack(frame.metres(*ring.T))
-    ring = ring[np.abs(ring - np.roll(ring, -1, axis=0)).max(axis=1) > 1e-6]
-    offsets = ring - ring[:1]
-    area_m2 = (offsets[:-1, 0] @ offsets[1:, 1] - offsets[1:, 0] @ offsets[:-1, 1]) / 2
-    return ring if abs(area_m2) > 0.01 else None
+    return cleaned_ring(np.column_stack(frame.metres(*ring.T)) if lonlat and frame else ring)
 
 
 @lru_cache(maxsize=2)

@@ -10,6 +10,8 @@ from netsim.base.settings import Setting
 from netsim.io.xml_elements import elements
 from netsim.world.buildings.mapped import Footprint, Mapped
 
+_ATTRIBUTES = "type", "shape", "geo", "key", "value"
+
 
 class SumoPolygons(Mapped):
     """The building polygons of a SUMO `.poly.xml` file."""
@@ -19,17 +21,17 @@ class SumoPolygons(Mapped):
     )
 
     def footprints(self) -> Iterator[Footprint]:
-        waiting, found, others = None, False, set()
-        for part in elements(self.file, {"poly", "poi", "param"}):
-            for row, element in enumerate(part.attributes):
-                if "key" in element:
-                    if waiting:
-                        waiting.tags[element["key"]] = element.get("value")
+        current, found, others = None, False, set()
+        for rows in elements(self.file, {"poly", "poi", "param"}, _ATTRIBUTES):
+            for row, element in enumerate(rows.cells.to_pylist()):
+                if element["key"] is not None:  # a <param> of the polygon before it
+                    if current:
+                        current.tags[element["key"]] = element["value"]
                     continue
-                if waiting:
-                    yield waiting
-                waiting, label = None, element.get("type", "").strip().lower()
-                if "shape" not in element:
+                if current:
+                    yield current
+                current, label = None, (element["type"] or "").strip().lower()
+                if element["shape"] is None:
                     continue
                 if not any(fnmatchcase(label, pattern.lower()) for pattern in self.types):
                     others.add(label)
@@ -38,11 +40,11 @@ class SumoPolygons(Mapped):
                     points = [point.split(",")[:2] for point in element["shape"].split()]
                     ring = np.array([(float(x), float(y)) for x, y in points]).reshape(-1, 2)
                 except ValueError:
-                    part.refuse(row, "shape should be x,y pairs with spaces between them")
-                lonlat = element.get("geo", "").lower() in ("1", "true", "yes", "on", "x")
-                waiting, found = Footprint(f"line {part.lines[row]}", [ring], lonlat, {}), True
-        if waiting:
-            yield waiting
+                    rows.refuse(row, "shape should be x,y pairs with spaces between them")
+                lonlat = (element["geo"] or "").lower() in ("1", "true", "yes", "on", "x")
+                current, found = Footprint(f"line {rows.positions[row]}", [ring], lonlat, {}), True
+        if current:
+            yield current
         if not found:
             raise InputError(
                 f"{self.file}: no polygon's type matches buildings.types, {self.types}; "

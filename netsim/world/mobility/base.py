@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from netsim.base.errors import InputError
+from netsim.base.provenance.own_code import is_own
 from netsim.base.registry import Registry
 from netsim.base.settings import Part
 from netsim.world.projection import Projection
@@ -26,7 +28,7 @@ _SEEDS_TRIED = 20
 class Extent:
     """The time and the area that matter to a run."""
 
-    duration_ns: int
+    duration_ns: int  # the run goes from time 0 to this
     sites_m: np.ndarray  # [RSU, (x, y, radius)]: nothing outside these circles is needed
     episode: int = 0  # a recording serves replication or training episode n with its n-th stretch
     episodes: int | None = None  # how many stretches will be asked for; None for any number
@@ -65,6 +67,16 @@ class Mobility(Part):
     def road_box_m(self) -> tuple[float, float, float, float] | None:
         """(x min, y min, x max, y max) of a straight road along x, for buildings to line."""
         return None
+
+
+def checked_tracks(source: Mobility, seed: int, extent: Extent) -> Tracks:
+    """The source's tracks. Raises InputError if a user's class gives something else."""
+    tracks = source.tracks(seed, extent)
+    if not isinstance(tracks, Tracks):
+        raise InputError(f"mobility '{source.kind}' must return Tracks.of(its tracks)")
+    if not is_own(type(source).__module__) and len(set(tracks.names)) < len(tracks):
+        raise InputError(f"mobility '{source.kind}' gives two tracks the same name")
+    return tracks
 
 
 MOBILITIES = Registry(

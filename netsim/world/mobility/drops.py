@@ -1,17 +1,17 @@
 """Independent snapshots of a street, one after another, in place of moving traffic."""
 
 import math
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from netsim.base.errors import InputError
 from netsim.base.seeds import stream
 from netsim.base.settings import Setting, refuse
 from netsim.base.units import NS_PER_MS
-from netsim.world.mobility.base import BODIES, Extent, VehicleKind
-from netsim.world.mobility.roads import LEAST_GAP_M, Road
+from netsim.world.mobility.base import BODIES, Extent
+from netsim.world.mobility.roads import LEAST_GAP_M, Mix, Road
 from netsim.world.tracks import Tracks, make_samples
 
 RECEIVER = "receiver"
@@ -36,9 +36,7 @@ class Drops(Road):
         100, "How long a drop stands; give the channel step and position period the same.", ge=1
     )
     mean_gap_m: float = Setting(12, "Mean gap between bumpers.", ge=LEAST_GAP_M, le=1e5)
-    mix: dict[VehicleKind, Annotated[float, Field(ge=0)]] = Setting(
-        {"car": 60, "truck": 40}, "Relative shares of car, van, truck and bus."
-    )
+    mix: Mix = Setting({"car": 60, "truck": 40}, "Relative shares of car, van, truck and bus.")
     receiver_lane: int | Literal["any"] = Setting(
         "any", "Lanes count from 0 in rising y; `any` draws one for each drop."
     )
@@ -46,8 +44,6 @@ class Drops(Road):
 
     @model_validator(mode="after")
     def _fits(self) -> "Drops":
-        if not sum(self.mix.values()):
-            refuse("mix", "at least one share must be above 0")
         if self.receiver_lane not in ("any", *range(len(self.lanes()))):
             refuse("receiver_lane", f"the lanes are 0 to {len(self.lanes()) - 1}")
         if self.receiver_within_m > self.length_m / 2:

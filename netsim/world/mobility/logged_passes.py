@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count, cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -13,11 +13,9 @@ from netsim.base.files import file_digest
 from netsim.base.seeds import stream
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import NS_PER_S
+from netsim.world.beam_log import BeamLog, read_beam_log
 from netsim.world.mobility.base import BODIES, Excerpt, Extent, Mobility
 from netsim.world.tracks import Track, Tracks, make_samples
-
-if TYPE_CHECKING:
-    from netsim.world.beam_log import BeamLog
 
 MOST_SAMPLES = 20_000_000
 _MOST_CHANCE_MATCHES = 0.05  # the share of rows that two separate logs may have in common
@@ -28,18 +26,16 @@ _COURSE_S = 0.5  # heading and speed are read over this long, as single fixes ji
 class LoggedTracks(Tracks):
     """Tracks that know which row of a log each of their samples is."""
 
-    rows: np.ndarray
+    rows: np.ndarray  # [sample]: its row of the log
     levels_db: np.ndarray  # [row, beam]
 
 
 @lru_cache(maxsize=2)
-def _read(file: Path, digest: str) -> "BeamLog":
-    from netsim.world.beam_log import read_beam_log
-
+def _read(file: Path, digest: str) -> BeamLog:
     return read_beam_log(file)
 
 
-def logged(file: Path) -> "BeamLog":
+def logged(file: Path) -> BeamLog:
     """A log, read once however many parts of a scenario name it."""
     return _read(file, file_digest(file))
 
@@ -76,10 +72,10 @@ class LoggedPasses(Mobility):
         if file_digest(self.file) == file_digest(other.file):
             total = int(logged(self.file).passes.max()) + 1
             return bool(self._chosen(total) & other._chosen(total))
-        judged = other._played_rows()
-        return len(judged & self._played_rows()) > _MOST_CHANCE_MATCHES * len(judged)
+        evaluated = other._played_rows()
+        return len(evaluated & self._played_rows()) > _MOST_CHANCE_MATCHES * len(evaluated)
 
-    def trips(self, log: "BeamLog") -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    def trips(self, log: BeamLog) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The rows and samples of each pass that is played. Raises InputError if none can be."""
         if log.rsus.any():
             raise InputError(f"{self.file} holds several RSUs; only a log of one can be replayed")
@@ -111,7 +107,7 @@ class LoggedPasses(Mobility):
         played = np.concatenate([rows[name] for name in packed.names])
         return LoggedTracks(**vars(packed), rows=played, levels_db=log.levels_db)
 
-    def _trip(self, log: "BeamLog", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _trip(self, log: BeamLog, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One pass's rows in time order, and its samples from time 0."""
         times_s = np.arange(len(rows)) * self.sample_ms / 1000
         if log.times_s is not None:

@@ -20,33 +20,32 @@ from netsim.world.mobility.overlap import overlap
 from netsim.world.mobility.presence import PresenceLog, Presences
 from netsim.world.mobility.vehicle_types import NOT_VEHICLES
 from netsim.world.projection import Projection
-from netsim.world.tracks import Track, Tracks, time_present_ns
+from netsim.world.tracks import MAX_COORDINATE_M, Track, Tracks, time_present_ns
 
 MAX_FIXES = 2_000_000  # kept in memory: those near the RSUs, within the run
 MAX_TIME_S = 4e9
-MAX_COORDINATE_M = 1e8
 TRIP_MARK = "#"  # a vehicle's later trips are called id#2, id#3 and so on
 
 
-class Block(NamedTuple):
+class FixBatch(NamedTuple):
     """Consecutive rows of a recording. Heading and speed are NaN where it has none."""
 
-    names: np.ndarray
-    time_s: np.ndarray
+    names: np.ndarray  # the vehicle's id
+    time_s: np.ndarray  # on the file's clock
     x: np.ndarray  # metres, or degrees
     y: np.ndarray
     heading_rad: np.ndarray  # anticlockwise from +x
     speed_mps: np.ndarray
-    kinds: np.ndarray
-    bodies_m: np.ndarray
+    kinds: np.ndarray  # what `served.kinds` matches
+    bodies_m: np.ndarray  # [row, (length, width, height)]
 
 
 class _Recording(NamedTuple):
-    tracks: list[Track]
-    start_ns: int
-    end_ns: int
-    overflowed: bool
-    everyone: Presences
+    tracks: list[Track]  # those near the RSUs, on the file's clock
+    start_ns: int  # of the first stretch
+    end_ns: int  # of what was read and kept
+    overflowed: bool  # whether MAX_FIXES ended it early
+    everyone: Presences  # near an RSU or not
 
 
 @dataclass(frozen=True)
@@ -82,16 +81,13 @@ class Recorded(Mobility):
         None, "The projection of the scenario's metres, as in EPSG:32632. For `lonlat`, UTM."
     )
 
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
-
     @abstractmethod
-    def blocks(self) -> Iterator[Block]:
+    def batches(self) -> Iterator[FixBatch]:
         """The file's rows. Persons among them are left out afterwards."""
 
     @property
     @abstractmethod
-    def ahead(self) -> float:
+    def reference_offset(self) -> float:
         """How far ahead of a vehicle's centre its recorded point lies, in its own lengths."""
 
     @property
@@ -103,20 +99,20 @@ class Recorded(Mobility):
         """Changes when any file that is read does."""
         return version(self.file)
 
-    def placed(self, block: Block) -> Block:
-        """A block in the scenario's metres."""
+    def placed(self, batch: FixBatch) -> FixBatch:
+        """A batch in the scenario's metres."""
         if not self.is_lonlat or (projection := self.projection()) is None:
-            return block
+            return batch
         try:
-            x_m, y_m = projection.metres(block.x, block.y)
+            x_m, y_m = projection.metres(batch.x, batch.y)
         except InputError as error:
             raise InputError(f"{self.file}: {error}") from None
-        return block._replace(x=x_m, y=y_m)
+        return batch._replace(x=x_m, y=y_m)
 
     @property
-    def opening(self) -> Block:
-        """The first block, as the file has it."""
-        return _opening(self, self.versions())
+    def first_batch(self) -> FixBatch:
+        """The first batch, as the file has it."""
+        return _first_batch(self, self.versions())
 
     @property
     def is_lonlat(self) -> bool:
@@ -126,19 +122,21 @@ class Recorded(Mobility):
 
     def seems_lonlat(self) -> bool:
         """On the globe, all within a degree, and finer than the millimetre if they were metres."""
-        points = np.column_stack([self.opening.x, self.opening.y])
+        points = np.column_stack([self.first_batch.x, self.first_batch.y])
         on_globe = (np.abs(points) <= [180, 90]).all() and 0 < np.ptp(points, axis=0).max() < 1
         return bool(on_globe and np.abs(points - points.round(3)).max() > 1e-7)
 
     def projection(self) -> Projection | None:
         if self.crs:
             return Projection(self.crs)
-        return Projection.utm(self.opening.x[0], self.opening.y[0]) if self.is_lonlat else None
+        if not self.is_lonlat:
+            return None
+        return Projection.utm(self.first_batch.x[0], self.first_batch.y[0])
 
     def whereabouts(self) -> str:
         """Where and when the file opens, for a message that says that nothing was found."""
-        block = self.placed(self.opening)
-        spans = [f"{values.min():.10g} to {values.max():.10g}" for values in block[1:4]]
+        batch = self.placed(self.first_batch)
+        spans = [f"{values.min():.10g} to {values.max():.10g}" for values in batch[1:4]]
         return (
             f"{self.file} opens with x from {spans[1]} m and y from {spans[2]} m, at {spans[0]} s; "
             f"a trip needs samples at most max_gap_s, {self.max_gap_s:g} s, apart"
@@ -168,14 +166,14 @@ class Recorded(Mobility):
         """True if they share vehicles' motion, whatever their names, clocks, order and formats."""
         if not isinstance(other, Recorded):
             return False
-        for judged, own in other._own_extents(extent):
-            used = judged._read(own)
+        for evaluated, own in other._own_extents(extent):
+            used = evaluated._read(own)
             span_ns = (own.episodes or 1) * own.duration_ns
             seen = Tracks.of(_stretch(used.tracks, used.start_ns, span_ns))
             for source in self._each_file():
                 whole = source._read(replace(extent, episodes=None))
-                taught = _stretch(whole.tracks, whole.start_ns, whole.end_ns - whole.start_ns)
-                if overlap(seen, span_ns, Tracks.of(taught), used.start_ns - whole.start_ns):
+                training = _stretch(whole.tracks, whole.start_ns, whole.end_ns - whole.start_ns)
+                if overlap(seen, span_ns, Tracks.of(training), used.start_ns - whole.start_ns):
                     return True
         return False
 
@@ -227,9 +225,9 @@ class Recorded(Mobility):
 
 
 @lru_cache(maxsize=4)
-def _opening(source: Recorded, versions: object) -> Block:
-    for block in _vehicles(source):
-        return block
+def _first_batch(source: Recorded, versions: object) -> FixBatch:
+    for batch in _vehicles(source):
+        return batch
     raise InputError(f"{source.file} holds no vehicle")
 
 
@@ -238,11 +236,11 @@ def _seems_lonlat(source: Recorded, versions: object) -> bool:
     return source.seems_lonlat()
 
 
-def _vehicles(source: Recorded) -> Iterator[Block]:
-    for block in source.blocks():
-        wanted = np.logical_and.reduce([block.kinds != kind for kind in NOT_VEHICLES])
+def _vehicles(source: Recorded) -> Iterator[FixBatch]:
+    for batch in source.batches():
+        wanted = np.logical_and.reduce([batch.kinds != kind for kind in NOT_VEHICLES])
         if wanted.any():
-            yield block if wanted.all() else Block(*(values[wanted] for values in block))
+            yield batch if wanted.all() else FixBatch(*(values[wanted] for values in batch))
 
 
 def _stretch(tracks: list[Track], zero_ns: int, duration_ns: int) -> Iterator[Track]:
@@ -258,8 +256,8 @@ def _stretch(tracks: list[Track], zero_ns: int, duration_ns: int) -> Iterator[Tr
             yield track._replace(name=track.name + number, samples=samples)
 
 
-class _Sieve:
-    """Keeps the fixes of a stream of blocks that a run can need."""
+class _FixCollector:
+    """Keeps the fixes of a stream of batches that a run can need."""
 
     def __init__(self, source: Recorded, circles_m: np.ndarray, wanted_ns: int) -> None:
         self.source, self.circles_m, self.wanted_ns = source, circles_m, wanted_ns
@@ -277,11 +275,11 @@ class _Sieve:
     def until_ns(self) -> int:
         return min(self.start_ns + self.wanted_ns, self.limit_ns) + self.gap_ns
 
-    def add(self, block: Block) -> None:
-        for values, most in ((block.time_s, MAX_TIME_S), ((block.x, block.y), MAX_COORDINATE_M)):
+    def add(self, batch: FixBatch) -> None:
+        for values, most in ((batch.time_s, MAX_TIME_S), ((batch.x, batch.y), MAX_COORDINATE_M)):
             if (largest := np.abs(values).max()) > most:
                 raise InputError(f"{self.source.file}: {largest:g} is absurd; are the units right?")
-        times_ns = _to_ns(block.time_s)
+        times_ns = _to_ns(batch.time_s)
         self.ordered &= bool((np.diff(times_ns, prepend=self.last_ns) >= 0).all())
         self.last_ns = max(self.last_ns, int(times_ns.max()))
         if self.source.start_s is None:
@@ -289,17 +287,17 @@ class _Sieve:
         keep = (times_ns >= self.start_ns - self.gap_ns) & (times_ns <= self.until_ns)
         if not keep.any():
             return
-        vehicles = np.fromiter(map(hash, block.names), np.int64, len(times_ns))
-        self.presence.add(vehicles[keep], block.kinds[keep], times_ns[keep])
+        vehicles = np.fromiter(map(hash, batch.names), np.int64, len(times_ns))
+        self.presence.add(vehicles[keep], batch.kinds[keep], times_ns[keep])
         # Fixes outside the circles are needed too, for the legs that cross their edges.
         margin_m = trips.FASTEST_MPS * (self._longest_step_ns(vehicles, times_ns) / NS_PER_S + 0.5)
-        keep &= trips.within(block.x, block.y, self.circles_m, margin_m)
+        keep &= trips.within(batch.x, batch.y, self.circles_m, margin_m)
         fixes = np.empty(keep.sum(), trips.FIX)
-        columns = times_ns, block.x, block.y, block.heading_rad, block.speed_mps, block.bodies_m
+        columns = times_ns, batch.x, batch.y, batch.heading_rad, batch.speed_mps, batch.bodies_m
         for field, column in zip(trips.FIX.names or (), columns, strict=False):
             fixes[field] = column[keep]
-        fixes["vehicle"] = [self.names.setdefault(n, len(self.names)) for n in block.names[keep]]
-        fixes["kind"] = [self.kinds.setdefault(k, len(self.kinds)) for k in block.kinds[keep]]
+        fixes["vehicle"] = [self.names.setdefault(n, len(self.names)) for n in batch.names[keep]]
+        fixes["kind"] = [self.kinds.setdefault(k, len(self.kinds)) for k in batch.kinds[keep]]
         self.parts.append(fixes)
         self._count += len(fixes)
         if self._count > MAX_FIXES:
@@ -341,29 +339,26 @@ def _to_ns(time_s: np.ndarray | float) -> np.ndarray:
 def _recording(
     source: Recorded, versions: object, circles: tuple[tuple[float, ...], ...], wanted_ns: int
 ) -> _Recording:
-    _opening(source, versions)
-    sieve = _Sieve(source, np.array(circles), wanted_ns)
-    for block in _vehicles(source):
-        sieve.add(source.placed(block))
-        if sieve.ordered and sieve.last_ns > sieve.until_ns:
+    _first_batch(source, versions)
+    collector = _FixCollector(source, np.array(circles), wanted_ns)
+    for batch in _vehicles(source):
+        collector.add(source.placed(batch))
+        if collector.ordered and collector.last_ns > collector.until_ns:
             break
     # The last sample stands for a whole step, as each one before it does.
-    end_ns = sieve.last_ns + (sieve.step_ns if sieve.step_ns < sieve.gap_ns else 0)
-    names, kinds, tracks = list(sieve.names), list(sieve.kinds), []
+    end_ns = collector.last_ns + (collector.step_ns if collector.step_ns < collector.gap_ns else 0)
+    names, kinds, tracks = list(collector.names), list(collector.kinds), []
     try:
-        for trip in trips.unbroken(sieve.drained(), names, sieve.gap_ns):
-            first = trip[0]
-            track = trips.track_of(
-                trip, names[first["vehicle"]], kinds[first["kind"]], source.ahead
-            )
-            if trip[-1]["time_ns"] == sieve.last_ns < end_ns:
+        for trip in trips.unbroken(collector.drained(), names, collector.gap_ns):
+            name, kind = names[trip[0]["vehicle"]], kinds[trip[0]["kind"]]
+            track = trips.track_of(trip, name, kind, source.reference_offset)
+            if trip[-1]["time_ns"] == collector.last_ns < end_ns:
                 track = trips.coasted(track, end_ns)
-            if len((track := trips.near(track, sieve.circles_m)).samples):
+            if len((track := trips.near(track, collector.circles_m)).samples):
                 tracks.append(track)
     except InputError as error:
         raise InputError(f"{source.file}: {error}") from None
-    everyone = sieve.presence.presences()
-    everyone.last_ns[everyone.last_ns == sieve.last_ns] = end_ns
-    return _Recording(
-        tracks, sieve.start_ns, min(end_ns, sieve.limit_ns), sieve.limit_ns < end_ns, everyone
-    )
+    everyone, limit_ns = collector.presence.presences(), collector.limit_ns
+    everyone.last_ns[everyone.last_ns == collector.last_ns] = end_ns
+    overflowed = limit_ns < end_ns
+    return _Recording(tracks, collector.start_ns, min(end_ns, limit_ns), overflowed, everyone)

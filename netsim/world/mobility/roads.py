@@ -6,11 +6,11 @@ from itertools import count, product
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field
 
 from netsim.base.errors import InputError
 from netsim.base.seeds import stream
-from netsim.base.settings import Setting, refuse
+from netsim.base.settings import Setting
 from netsim.base.units import KMH_PER_MPS, NS_PER_S
 from netsim.world.mobility.base import BODIES, Extent, Mobility, VehicleKind
 from netsim.world.tracks import Track, Tracks, make_samples
@@ -21,6 +21,15 @@ REACTION_TICKS = 2
 LEAST_GAP_M = 2.0
 MAX_TRIPS = 200_000
 MAX_SAMPLES = 20_000_000
+
+
+def _has_vehicles(mix: dict[VehicleKind, float]) -> dict[VehicleKind, float]:
+    if not sum(mix.values()):
+        raise ValueError("at least one share must be above 0")
+    return mix
+
+
+Mix = Annotated[dict[VehicleKind, Annotated[float, Field(ge=0)]], AfterValidator(_has_vehicles)]
 
 
 def check_size(trips: float, samples_each: int) -> None:
@@ -79,15 +88,9 @@ class Street(Road):
     speed_swing_pct: float = Setting(10, "Each driver's speed swings by this much.", ge=0, le=90)
     swing_period_s: float = Setting(20, "Mean period of that swing.", ge=2, le=3600)
     mean_gap_m: float = Setting(20, "Mean gap between bumpers on entry.", ge=LEAST_GAP_M, le=1e5)
-    mix: dict[VehicleKind, Annotated[float, Field(ge=0)]] = Setting(
+    mix: Mix = Setting(
         {"car": 70, "truck": 20, "bus": 10}, "Relative shares of car, van, truck and bus."
     )
-
-    @model_validator(mode="after")
-    def _has_vehicles(self) -> "Street":
-        if not sum(self.mix.values()):
-            refuse("mix", "at least one share must be above 0")
-        return self
 
     def tracks(self, seed: int, extent: Extent) -> Tracks:
         last_tick = extent.duration_ns // TICK_NS + 2

@@ -2,21 +2,18 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import field_validator, model_validator
 
 from netsim.base.settings import Setting, Settings, refuse
-from netsim.base.units import KMH_PER_MPS
-from netsim.io.timestamps import seconds
-from netsim.world.buildings.mapped import FOOT_M
+from netsim.base.units import FOOT_M, KMH_PER_MPS
+from netsim.io.rows import InputRows
+from netsim.io.tables import TableReader
 from netsim.world.mobility import vehicle_types
 from netsim.world.mobility.base import BODIES
-from netsim.world.mobility.recorded import Block, Recorded
-
-if TYPE_CHECKING:
-    from netsim.io.tables import Rows, Table
+from netsim.world.mobility.recorded import FixBatch, Recorded
 
 _METRES = {"m": 1, "cm": 0.01, "km": 1000, "ft": FOOT_M}
 _MPS = {"m/s": 1, "km/h": 1 / KMH_PER_MPS, "mph": 0.44704, "ft/s": FOOT_M}
@@ -115,35 +112,33 @@ class TrajectoryTable(Recorded):
         return getattr(self, key) or _PRESETS[self.preset][key]
 
     @property
-    def ahead(self) -> float:
+    def reference_offset(self) -> float:
         return _AHEAD[self._chosen("reference")]
 
     def seems_lonlat(self) -> bool:
         return self._table()[1]["x"] in _LONGITUDES or super().seems_lonlat()
 
-    def placed(self, block: Block) -> Block:
+    def placed(self, batch: FixBatch) -> FixBatch:
         if not self.is_lonlat or (projection := self.projection()) is None:
             unit_m = _METRES[self._chosen("length_unit")]
-            return block._replace(x=block.x * unit_m, y=block.y * unit_m)
-        block = super().placed(block)
-        turn_rad = projection.north_rad(self.opening.x[0], self.opening.y[0]) - np.pi / 2
-        return block._replace(heading_rad=block.heading_rad + turn_rad)
+            return batch._replace(x=batch.x * unit_m, y=batch.y * unit_m)
+        batch = super().placed(batch)
+        turn_rad = projection.north_rad(self.first_batch.x[0], self.first_batch.y[0]) - np.pi / 2
+        return batch._replace(heading_rad=batch.heading_rad + turn_rad)
 
-    def _table(self) -> tuple["Table", dict[str, str]]:
-        from netsim.io.tables import Table
-
+    def _table(self) -> tuple[TableReader, dict[str, str]]:
         preset = _PRESETS[self.preset]
         named = preset.get("columns", {}) | self.columns.model_dump(exclude_none=True)
         forms = _USUAL | {key: (name,) for key, name in named.items()}
         expected = [name for names in forms.values() for name in names]
-        table = Table(self.file, expected, preset.get("headless", "").split())
+        table = TableReader(self.file, expected, preset.get("headless", "").split())
         return table, {
             key: table.require(*names)
             for key, names in forms.items()
             if key in _REQUIRED or key in named or table.find(*names)
         }
 
-    def blocks(self) -> Iterator[Block]:
+    def batches(self) -> Iterator[FixBatch]:
         table, columns = self._table()
         filters = {table.require(name): value.lower() for name, value in self.where.items()}
         spellings: dict[str, str] = {}
@@ -152,17 +147,18 @@ class TrajectoryTable(Recorded):
                 cells = rows.texts(name, blank=True)
                 rows = rows.take(np.array([cell.lower() == value for cell in cells], bool))
             if len(rows):
-                block = self._block(rows, columns)
-                _check_spellings(rows, block.names, spellings)
-                yield block
+                batch = self._batch(rows, columns)
+                _check_spellings(rows, batch.names, spellings)
+                yield batch
 
-    def _block(self, rows: "Rows", columns: dict[str, str]) -> Block:
+    def _batch(self, rows: InputRows, columns: dict[str, str]) -> FixBatch:
         def optional(key: str, unit: float, most: float = np.inf) -> np.ndarray:
             if key not in columns:
                 return np.full(len(rows), np.nan)
             values = rows.numbers(columns[key], blank=True) * unit
-            if key != "heading" and (wrong := (values < 0) | (values > most)).any():
-                rows.refuse(int(np.argmax(wrong)), f"{columns[key]} is negative or absurd")
+            if key != "heading":
+                wrong = (values < 0) | (values > most)
+                rows.refuse_any(wrong, f"{columns[key]} is negative or absurd")
             return values
 
         headings_rad = optional("heading", 1 if self.heading == "math_rad" else np.pi / 180)
@@ -170,9 +166,9 @@ class TrajectoryTable(Recorded):
         kinds, usual_m = vehicle_types.resolved(labels, self._type_of)
         unit_m = _METRES[self._chosen("length_unit")]
         sizes_m = np.column_stack([optional(s, unit_m, vehicle_types.MAX_SIZE_M) for s in _SIZES])
-        return Block(
+        return FixBatch(
             rows.texts(columns["id"]),
-            seconds(rows, columns["time"], self._chosen("time_unit_s")),
+            rows.seconds(columns["time"], self._chosen("time_unit_s")),
             rows.numbers(columns["x"]),
             rows.numbers(columns["y"]),
             (np.pi / 2 - headings_rad if self.heading == "compass_deg" else headings_rad)
@@ -190,10 +186,10 @@ class TrajectoryTable(Recorded):
         return vehicle_types.by_name(kind) or vehicle_types.CAR._replace(kind=kind)
 
 
-def _check_spellings(rows: "Rows", names: np.ndarray, seen: dict[str, str]) -> None:
+def _check_spellings(rows: InputRows, names: np.ndarray, seen: dict[str, str]) -> None:
     """A retyped id would silently take its row away from its vehicle."""
     for name in dict.fromkeys(names):
         first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if first != name:
             reason = f"are '{name}' and '{first}' one vehicle? Spell them alike, or further apart"
-            rows.refuse(int(np.argmax(names == name)), reason)
+            rows.refuse_any(names == name, reason)

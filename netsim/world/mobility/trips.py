@@ -1,12 +1,14 @@
-"""From a recording's loose fixes to unbroken trips."""
+"""From fixes, each the position of one vehicle at one time, to unbroken trips."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import NS_PER_S
-from netsim.world.tracks import Body, Track, make_samples
+from netsim.world.mobility.base import BODIES
+from netsim.world.tracks import MAX_COORDINATE_M, Body, Track, make_samples
 
 # One vehicle at one time. Heading, anticlockwise from +x, and speed are NaN if not recorded.
 FIX = np.dtype(
@@ -71,6 +73,26 @@ def track_of(trip: np.ndarray, name: str, kind: str, ahead: float) -> Track:
     points -= ahead * body.length_m * np.exp(1j * headings_rad)
     samples = make_samples(trip["time_ns"], points.real, points.imag, headings_rad, speeds_mps)
     return Track(name, kind, body, samples)
+
+
+def make_track(
+    name: str, times_s: Any, x_m: Any, y_m: Any, kind: str = "car", body: Body | None = None
+) -> Track:
+    """A trip through positions of a vehicle's centre. Its motion gives its heading and speed."""
+    if not (size_m := body or BODIES.get(kind)) or not all(0 < m < np.inf for m in size_m):
+        raise InputError(f"track '{name}': give a Body of sizes above 0, or one of {[*BODIES]}")
+    try:
+        times_s, x_m, y_m = columns = np.array(np.broadcast_arrays(times_s, x_m, y_m), float)
+    except ValueError:
+        raise InputError(f"track '{name}': give as many x_m and y_m as times_s") from None
+    if times_s.ndim != 1 or len(times_s) < 2 or not (np.abs(columns) <= MAX_COORDINATE_M).all():
+        raise InputError(f"track '{name}' needs two samples or more, of finite numbers up to 1e8")
+    trip = np.zeros(len(times_s), FIX)
+    trip["time_ns"], trip["x_m"], trip["y_m"] = np.round(times_s * NS_PER_S), x_m, y_m
+    trip["heading_rad"], trip["speed_mps"], trip["body_m"] = np.nan, np.nan, size_m
+    if (np.diff(trip["time_ns"]) <= 0).any():
+        raise InputError(f"track '{name}': times_s must rise")
+    return track_of(trip, str(name), kind, 0)
 
 
 def coasted(track: Track, end_ns: int) -> Track:

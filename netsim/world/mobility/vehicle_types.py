@@ -1,13 +1,10 @@
-"""The kind and size of a recorded vehicle, from SUMO's vTypes and vehicle classes."""
+"""The kind and size of a recorded vehicle, by SUMO's vehicle classes."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from netsim.base.errors import InputError
-from netsim.io.xml_elements import elements
 from netsim.world.mobility.base import BODIES
 from netsim.world.tracks import Body
 
@@ -45,15 +42,6 @@ CLASSES = {
     "pedestrian": VehicleType("pedestrian", Body(0.215, 0.478, 1.719)),
     "container": VehicleType("container", Body(6.096, 2.438, 2.591)),
 }
-SUMO_TYPES = {
-    "": CAR,
-    "DEFAULT_VEHTYPE": CAR,
-    "DEFAULT_TAXITYPE": CAR,
-    "DEFAULT_BIKETYPE": CLASSES["bicycle"],
-    "DEFAULT_RAILTYPE": CLASSES["rail"],
-    "DEFAULT_PEDTYPE": CLASSES["pedestrian"],
-    "DEFAULT_CONTAINERTYPE": CLASSES["container"],
-}
 
 
 def by_name(name: str) -> VehicleType | None:
@@ -70,25 +58,3 @@ def resolved(
     codes = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
     kinds, bodies = zip(*map(type_of, numbers, np.unique(codes, return_index=True)[1]), strict=True)
     return np.array(kinds, object)[codes], np.array(bodies)[codes]
-
-
-def read_vtypes(files: Iterable[Path]) -> dict[str, VehicleType]:
-    """SUMO's built-in types and those that route or additional files define, by id."""
-    types = dict(SUMO_TYPES)
-    for file in files:
-        found = False
-        for part in elements(file, {"vType"}):
-            found = True
-            sizes_m = np.column_stack(
-                [part.numbers(name, blank=True) for name in ("length", "width", "height")]
-            )
-            classes = part.texts("vClass", blank=True)
-            for row, name in enumerate(part.texts("id")):
-                if ((sizes_m[row] <= 0) | (sizes_m[row] > MAX_SIZE_M)).any():
-                    part.refuse(row, f"a size must be above 0 and at most {MAX_SIZE_M:g} m")
-                kind, default = CLASSES.get(classes[row], CAR)
-                size_m = np.where(np.isnan(sizes_m[row]), default, sizes_m[row])
-                types[name] = VehicleType(kind, Body(*size_m.tolist()))
-        if not found:
-            raise InputError(f"{file} defines no vType")
-    return types
