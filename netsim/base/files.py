@@ -1,4 +1,4 @@
-"""Writing files so that none is ever seen half done, and fingerprinting them."""
+"""Writing files so that none is ever seen half done, and hashing them."""
 
 import hashlib
 import os

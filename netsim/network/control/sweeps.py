@@ -49,11 +49,10 @@ class Sweep:
     def searching(cls, codebook: Codebook, connection: Connection, level: int) -> "Sweep":
         """All pairs of a level, or the search of an antenna that finds a path's exact direction."""
         pairs, own_level = codebook.pairs(level), min(level, codebook.rsu.levels - 1)
-        pilots = codebook.rsu.antenna.search_pilots(own_level)
-        if pilots is None:
+        if codebook.rsu.antenna.search_pilots(own_level) is None:
             return cls(codebook, [connection], pairs, 1)
         sweep = cls(codebook, [connection], pairs[: len(codebook.vehicle.beams(level))], 1)
-        sweep.exact_level, sweep.pilots = own_level, pilots * sweep.pilots
+        sweep.exact_level, sweep.pilots = own_level, codebook.search_pilots(level)
         return sweep
 
     def report_bits(self, value_bits: int) -> int:
