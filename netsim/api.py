@@ -18,6 +18,7 @@ from netsim.scenario.schema import Scenario
 from netsim.study.executors.local import LocalExecutor
 from netsim.study.executors.tasks import Executor
 from netsim.study.gathering import failure_report, gather
+from netsim.study.results.folders import check_is_new
 from netsim.study.results.store import open_store
 from netsim.study.results.tables import Results, write_csv_copies
 from netsim.study.runner import Study
@@ -46,7 +47,7 @@ def _executor(study: Study, jobs: int | None, cluster: str | None, progress: Pro
     return ClusterExecutor(cluster, progress)
 
 
-def _write_views(results: Results, folder: Path, report: bool) -> None:
+def _write_csv_and_report(results: Results, folder: Path, report: bool) -> None:
     """The CSV files and the report, side by side: Arrow writes without holding the interpreter."""
     with ThreadPoolExecutor(1) as pool:
         copying = pool.submit(write_csv_copies, folder, list(results.tables))
@@ -96,7 +97,7 @@ def run(
         results = gather(study, store)
         progress("Writing", 1, 2)
         if store.folder:
-            _write_views(results, store.folder, report)
+            _write_csv_and_report(results, store.folder, report)
         progress("Writing", 2, 2)
         if study.failures:
             raise failure_report(study, results)
@@ -127,18 +128,17 @@ def train(
     model, or a folder for LABEL.npz files. A policy's `model` key accepts them.
     """
     study = Study(load_scenario(scenario, overrides, policies))
-    if not any(cast.trainings for cast in study.plans) and not study.is_tuned:
+    if not any(plan.trainings for plan in study.plans) and not study.is_tuned:
         raise InputError(f"nothing to train or tune: none of {', '.join(study.ranked)} learns")
-    if out:
-        _model_targets(
-            list(study.models()), Path(os.path.expanduser(out))
-        )  # refuses before the work
+    target = Path(os.path.expanduser(out)) if out else None
+    if target:
+        _model_targets(list(study.models()), target)  # refuses a bad one before the work
     with closing(_executor(study, jobs, cluster, progress)) as executor:
         study.prepare(executor, progress, retrain)
     trained = Trained(study.models())
     trained.tuned = study.by_label(study.tuned)
-    if out:
-        for label, file in _model_targets(list(trained), Path(os.path.expanduser(out))).items():
+    if target:
+        for label, file in _model_targets(list(trained), target).items():
             write_model(file, read_model(trained[label]))
             trained[label] = file
     return trained
@@ -156,6 +156,5 @@ def _model_targets(labels: list[str], out: Path) -> dict[str, Path]:
     else:
         raise InputError(f"{len(labels)} models cannot share {out}; name a folder, or a --policy")
     for file in targets.values():
-        if file.exists():
-            raise InputError(f"{file} exists; choose another --out, or remove it")
+        check_is_new(file)
     return targets

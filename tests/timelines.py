@@ -30,7 +30,7 @@ def build(base, overrides=None, policies=None, replication=0, **recording):
     scenario = built.scenario
     labelled = [built.labelled_policy(label) for label in scenario.policies]
     if policies is not None:
-        labelled = [built.enter(type(policy).__name__, policy) for policy in policies]
+        labelled = [built.prepare_policy(type(policy).__name__, policy) for policy in policies]
     setup = built.setup(run_seed(scenario, replication), replication=replication)
     return Simulation(setup, labelled, scenario.bounds, Recording(**recording))
 

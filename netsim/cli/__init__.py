@@ -11,9 +11,8 @@ from netsim.base.errors import InputError, PolicyError
 from netsim.cli.beam_logs import dataset, evaluate
 from netsim.cli.checking import check, list_, schema
 from netsim.cli.creating import new
-from netsim.cli.reporting import report
 from netsim.cli.reproducing import beamwidth, leaderboard, situational
-from netsim.cli.running import run, train
+from netsim.cli.running import report, run, train
 
 
 def _group(summary: str, commands: list[Callable[..., None]]) -> typer.Typer:

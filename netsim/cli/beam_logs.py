@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from netsim.cli.common import ScenarioArgument, SetOption, overrides, progress_bars
+from netsim.cli.common import (
+    OutOption,
+    ReplacingOption,
+    ScenarioArgument,
+    SetOption,
+    overrides,
+    progress_bars,
+)
 
 
 def dataset(
@@ -24,7 +31,7 @@ def dataset(
     report: Annotated[
         int | None, typer.Option(min=1, metavar="M", help="Report only the M strongest pairs.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Replaces the scenario's.")] = None,
+    seed: ReplacingOption = None,
     set_: SetOption = None,
 ) -> None:
     """Write a beam log: positions, neighbours and the power of each beam pair."""
@@ -42,7 +49,7 @@ def dataset(
 
 def evaluate(
     log: Annotated[Path, typer.Argument(metavar="LOG", help="A beam log, as CSV or Parquet.")],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go.")] = None,
+    out: OutOption = None,
     estimator: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Score this scikit-learn class too; may be repeated."),

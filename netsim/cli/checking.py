@@ -10,7 +10,6 @@ from typing import Annotated
 
 import typer
 
-from netsim.base.errors import InputError
 from netsim.cli.common import PolicyOption, ScenarioArgument, SetOption, overrides
 
 
@@ -59,8 +58,6 @@ def check(
     if plot or out:  # before the checks, since it shows why an RSU is misplaced
         from netsim.report.site_map import draw_site_map
 
-        if out and out.exists():
-            raise InputError(f"{out} exists; choose another --out")
         print(f"The plan is in {draw_site_map(loaded, out, Path(scenario).stem)}", flush=True)
     _show(outline(Study(loaded)))
     if held_back:

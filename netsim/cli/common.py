@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from math import inf
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -27,6 +28,11 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key; may be repeated."),
 ]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where results go; by default a new folder in results/."),
+]
+ReplacingOption = Annotated[int | None, typer.Option(help="Replaces the scenario's.")]
 JobsOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes; by default one for each core.")
 ]
@@ -58,7 +64,7 @@ def progress_bars() -> Iterator[Progress]:
     name = progress.TextColumn("{task.description}", markup=False)
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
     tasks: dict[str, progress.TaskID] = {}
-    said_s: dict[str, float] = {}
+    printed_s: dict[str, float] = {}
     with progress.Progress(
         name,
         *columns,
@@ -72,8 +78,11 @@ def progress_bars() -> Iterator[Progress]:
             if task not in tasks:
                 tasks[task] = bars.add_task(task)
             bars.update(tasks[task], completed=done, total=total)
-            if not console.is_terminal and bars.get_time() - said_s.get(task, -inf) > _LINE_EVERY_S:
-                said_s[task], state = bars.get_time(), bars.tasks[tasks[task]]
+            if (
+                not console.is_terminal
+                and bars.get_time() - printed_s.get(task, -inf) > _LINE_EVERY_S
+            ):
+                printed_s[task], state = bars.get_time(), bars.tasks[tasks[task]]
                 left = state.time_remaining and timedelta(seconds=state.time_remaining)
                 rest = f" {state.percentage:.0f}%, {left} left" if left else ""
                 print(f"{task}…{rest}", file=sys.stderr)

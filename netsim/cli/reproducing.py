@@ -5,12 +5,7 @@ from typing import Annotated
 
 import typer
 
-from netsim.cli.common import JobsOption, progress_bars
-
-OutOption = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Where results go; by default a new folder in results/."),
-]
+from netsim.cli.common import JobsOption, OutOption, progress_bars
 
 
 def situational(

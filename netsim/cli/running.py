@@ -1,4 +1,4 @@
-"""`netsim run` and `netsim train`."""
+"""`netsim run`, `train` and `report`."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,9 @@ import typer
 from netsim.cli.common import (
     ClusterOption,
     JobsOption,
+    OutOption,
     PolicyOption,
+    ReplacingOption,
     ScenarioArgument,
     SetOption,
     overrides,
@@ -19,12 +21,9 @@ from netsim.cli.common import (
 
 def run(
     scenario: ScenarioArgument,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where results go; by default a new folder in results/."),
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="Replaces the scenario's.")] = None,
-    replications: Annotated[int | None, typer.Option(help="Replaces the scenario's.")] = None,
+    out: OutOption = None,
+    seed: ReplacingOption = None,
+    replications: ReplacingOption = None,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
     policy: PolicyOption = None,
@@ -100,3 +99,23 @@ def train(
         print(f"{label}: {file} ({effort})")
     for label, settings in files.tuned.items():
         print(f"{label}: tuned to {described(settings)}")
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results of `netsim run`.")],
+    point: Annotated[
+        int, typer.Option(help="The sweep point that the detailed figures show, from 1.")
+    ] = 1,
+    key: Annotated[
+        str | None, typer.Option(help="The swept key to plot against [default: the longest].")
+    ] = None,
+) -> None:
+    """Rebuild the page, figures and tables from stored results."""
+    from netsim.report.console import show
+    from netsim.report.writing import write_report
+    from netsim.study.results.tables import load_results
+
+    results = load_results(folder)
+    page = write_report(results, folder.expanduser(), point, key)
+    show(results)
+    print(f"Report: {page}")

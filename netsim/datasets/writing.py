@@ -23,6 +23,7 @@ from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.model import ScenarioModel, extent_of
 from netsim.scenario.schema import Scenario
+from netsim.study.results.folders import check_is_new
 from netsim.world.mobility.drops import RECEIVER, Drops
 from netsim.world.mobility.roads import Road
 from netsim.world.sites import World
@@ -78,7 +79,7 @@ def _table(
 ) -> pa.Table:
     taken, fixes, features = zip(*rows, strict=True)
     times_ns, vehicles, rsus, blocked, snr_db, reported_db = map(np.array, zip(*taken, strict=True))
-    told, true = np.array(fixes), world.tracks.poses_at(vehicles, times_ns)
+    reported, true = np.array(fixes), world.tracks.poses_at(vehicles, times_ns)
     sites_m = np.array([site.position_m for site in world.sites])[rsus]
     unreported = np.zeros(snr_db.shape, bool)
     if report is not None:
@@ -87,7 +88,7 @@ def _table(
     columns = {
         "pass": [f"{replication}/{world.tracks.names[vehicle]}" for vehicle in vehicles],
         "time_s": times_ns / NS_PER_S,
-        **{name: told[name] for name in ("x_m", "y_m", "heading_rad", "speed_mps")},
+        **{name: reported[name] for name in ("x_m", "y_m", "heading_rad", "speed_mps")},
         **{f"true_{name}": true[name] for name in ("x_m", "y_m")},
         "blocked": blocked,
         "rsu_x_m": sites_m[:, 0],
@@ -120,8 +121,7 @@ def write_dataset(
     path = Path(out).expanduser()
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{out}: the name must end in .parquet or .csv")
-    if path.exists():
-        raise InputError(f"{out} exists; choose another --out, or remove it")
+    check_is_new(path)
     if scenario.sweep:
         raise InputError("a dataset is of one scenario; remove its sweep with --set sweep=null")
     built = ScenarioModel(sampled(scenario, drops, sample_ms))
@@ -138,9 +138,7 @@ def write_dataset(
             if excerpt in sampled_already:
                 return  # the recording has run out, and repeated rows would leak into a test split
             sampled_already |= {excerpt} - {None}
-            progress(
-                "Sampling", *((written, rows) if rows else (replication, scenario.replications))
-            )
+            progress("Sampling", written if rows else replication, rows or scenario.replications)
             for piece in _pieces(built, replication, report):
                 piece = piece.slice(0, rows and rows - written)
                 written += len(piece)

@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from netsim.report.digest import Digest
+from netsim.report.data import ReportData
 from netsim.report.table import footnotes, tabulate
 from netsim.report.verdict import verdict
-from netsim.report.wording import MISSING, title_and_unit
 from netsim.scenario.points import as_text
 from netsim.study.results.tables import Results
+from netsim.study.wording import MISSING, title_and_unit
 
 # Short enough that the table fits 80 columns.
 _TITLES = {
@@ -29,16 +29,16 @@ _MOST_ROWS, _MOST_POLICY_COLUMNS = 36, 5
 
 def show(results: Results, console: Console | None = None) -> None:
     """Print the verdict, then a row for each policy and bound, or each point of a long sweep."""
-    console, digest = console or Console(), Digest(results)
-    headline, details = verdict(digest)
+    console, data = console or Console(), ReportData(results)
+    headline, details = verdict(data)
     console.print(Text(f"{headline}.", "bold"))
     console.print(Text(" ".join(details) + "\n" * bool(details)))
-    if len(digest.summary) > _MOST_ROWS and len(digest.points) > 1:
-        _print_points(console, digest)
+    if len(data.summary) > _MOST_ROWS and len(data.points) > 1:
+        _print_points(console, data)
         notes = ["Throughput in Mbit/s; * marks a winner. summary.csv has all rows and intervals."]
     else:
-        _print_policies(console, digest)
-        notes = footnotes(digest, ["throughput_mbps"])
+        _print_policies(console, data)
+        notes = footnotes(data, ["throughput_mbps"])
     console.print()
     for note in notes:
         console.print(Text(note, "dim"))
@@ -50,35 +50,33 @@ def _grid(has_header: bool = True, padding: int = 0) -> Grid:
     )
 
 
-def _print_points(console: Console, digest: Digest) -> None:
+def _print_points(console: Console, data: ReportData) -> None:
     """The throughput of the best few policies at the first points."""
-    standing = digest.summary.groupby("policy")[["is_bound", "throughput_mbps"]].mean()
-    standing = standing.sort_values(["is_bound", "throughput_mbps"], ascending=[True, False])
-    labels, grid = standing.index[:_MOST_POLICY_COLUMNS], _grid(padding=1)
-    for key in digest.keys:
-        grid.add_column(Text(key.replace(".", ".\n")), max_width=24, no_wrap=len(digest.keys) < 3)
+    means = data.summary.groupby("policy")[["is_bound", "throughput_mbps"]].mean()
+    means = means.sort_values(["is_bound", "throughput_mbps"], ascending=[True, False])
+    labels, grid = means.index[:_MOST_POLICY_COLUMNS], _grid(padding=1)
+    for key in data.keys:
+        grid.add_column(Text(key.replace(".", ".\n")), max_width=24, no_wrap=len(data.keys) < 3)
     for label in labels:
         grid.add_column(Text(label), justify="right", overflow="fold")
-    first = digest.summary[digest.summary["point"] <= _MOST_ROWS]
-    for point, rows in groupby(
-        tabulate(digest, first, ["throughput_mbps"]).rows, lambda r: r.point
-    ):
+    first = data.summary[data.summary["point"] <= _MOST_ROWS]
+    for point, rows in groupby(tabulate(data, first, ["throughput_mbps"]).rows, lambda r: r.point):
         cells = {
             row.policy: Text("*" * (row.rank == "1") + cell.mean, "bold" if row.is_best else "")
             for row in rows
             for cell in row.cells
         }
-        values = (Text(as_text(value)) for value in digest.points[point - 1].values())
+        values = (Text(as_text(value)) for value in data.points[point - 1].values())
         grid.add_row(*values, *(cells.get(label, MISSING) for label in labels))
     console.print(grid)
-    if len(digest.points) > _MOST_ROWS:
-        console.print(f"… and {len(digest.points) - _MOST_ROWS} more points", highlight=False)
+    if len(data.points) > _MOST_ROWS:
+        console.print(f"… and {len(data.points) - _MOST_ROWS} more points", highlight=False)
 
 
-def _print_policies(console: Console, digest: Digest) -> None:
+def _print_policies(console: Console, data: ReportData) -> None:
     """A grid for each point's policies and one for its bounds, all with the same widths."""
-    spare = "throughput_p5_mbps" if "latency_p95_ms" in digest.metrics else "latency_p95_ms"
-    table = tabulate(digest, digest.summary, [name for name in _TITLES if name != spare])
+    left_out = "throughput_p5_mbps" if "latency_p95_ms" in data.metrics else "latency_p95_ms"
+    table = tabulate(data, data.summary, [name for name in _TITLES if name != left_out])
     heads = [("", ""), ("Policy", "")]
     heads += [(_TITLES[name], title_and_unit(name)[1]) for name in table.metrics]
     lines = [
@@ -104,12 +102,12 @@ def _print_policies(console: Console, digest: Digest) -> None:
     shown = 0
     pairs = zip(table.rows, lines, strict=True)
     for (point, is_bound), group in groupby(pairs, lambda pair: (pair[0].point, pair[0].is_bound)):
-        if digest.keys and point > shown:
-            served_pct = digest.at(digest.summary, point).get("served_pct")
+        if data.keys and point > shown:
+            served_pct = data.at(data.summary, point).get("served_pct")
             share = (
                 "" if served_pct is None else f" ({served_pct.max():.3g}% of vehicle time served)"
             )
-            console.print(Text("\n" * bool(shown) + digest.named(point) + share, "cyan"))
+            console.print(Text("\n" * bool(shown) + data.point_name(point) + share, "cyan"))
         if is_bound:
             console.print(Text("╌╌ bounds ".ljust(sum(widths) + len(widths) - 1, "╌"), "dim"))
         part, shown = grid(has_header=False), point

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from netsim.report.digest import Digest
-from netsim.report.figures import THROUGHPUT, Looks
-from netsim.report.layout import WIDE_IN, Plate, keys_of, panels
+from netsim.report.data import ReportData
+from netsim.report.figures import THROUGHPUT
+from netsim.report.layout import WIDE_IN, Chart, legend_entries, panels
+from netsim.report.style import Looks
 
 _ROAD_BINS, _CURVE_POINTS = 48, 100
 _STRAIGHT_M = 15  # served positions that scatter more than this across their axis are no one road
@@ -45,27 +46,27 @@ def _snr_db(piece: pd.DataFrame, column: str = "snr_db") -> pd.Series:
     return piece[column].fillna(-np.inf).clip(lower=_NO_SIGNAL_DB)
 
 
-def distributions(digest: Digest, looks: Looks) -> Iterator[Plate]:
+def distributions(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """CDFs of each visit's throughput and, with a time series, of the SNR and its shortfall."""
     base = ["served_s", "throughput_mbps"]
     found = {
         "Throughput of a visit (Mbit/s)": _summed(
-            digest.pieces("vehicles", base),
+            data.pieces("vehicles", base),
             lambda piece: {"value": _three_digits(piece["throughput_mbps"])},
         ),
         "SNR (dB)": _summed(
-            digest.pieces("timeseries", [*base, "snr_db"]),
+            data.pieces("timeseries", [*base, "snr_db"]),
             lambda piece: {"value": _snr_db(piece).round(1)},
         ),
         "SNR less the best pair's (dB)": _summed(
-            digest.pieces("timeseries", [*base, "snr_db", "best_snr_db"]),
+            data.pieces("timeseries", [*base, "snr_db", "best_snr_db"]),
             lambda piece: {"value": (_snr_db(piece) - _snr_db(piece, "best_snr_db")).round(1)},
         ),
     }
     found = {label: sums for label, sums in found.items() if len(sums)}
     if not found:
         return
-    legend = keys_of(looks, digest.rows["policy"], "line")
+    legend = legend_entries(looks, data.rows["policy"], "line")
     figure, axes = panels(1, len(found), WIDE_IN, 2.7, legend=legend, gap_in=0.25, sharey=True)
     for panel, (xlabel, sums) in zip(axes, found.items(), strict=True):
         for label, own in sums.sort_values("value").groupby("policy", sort=False):
@@ -78,25 +79,24 @@ def distributions(digest: Digest, looks: Looks) -> Iterator[Plate]:
     if len(found) > 1:
         axes[-1].set_xlim(_GAP_SHOWN_DB, max(sums["value"].max(), 0) + 0.5)
         caption += f" A link with no beam, or with less SNR, counts as −{-_NO_SIGNAL_DB} dB."
-    yield Plate("cdfs", "Distributions", caption, figure)
+    yield Chart("cdfs", "Distributions", caption, figure)
 
 
-def along_road(digest: Digest, looks: Looks) -> Iterator[Plate]:
+def along_road(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """Throughput against position, or against distance to an RSU where roads cross or bend."""
     sums = _summed(
-        digest.pieces("timeseries", ["served_s", "throughput_mbps", "x_m", "y_m"]),
+        data.pieces("timeseries", ["served_s", "throughput_mbps", "x_m", "y_m"]),
         lambda piece: {axis: piece[axis].round() for axis in ("x_m", "y_m")},
     )
     if not len(sums):
         return
-    sites_m = np.array([(site["x_m"], site["y_m"]) for site in digest.results.scenario["rsus"]])
+    sites_m = np.array([(site["x_m"], site["y_m"]) for site in data.results.scenario["rsus"]])
     points_m, sites_m = sums[["x_m", "y_m"]].to_numpy() - sites_m[0], sites_m - sites_m[0]
     spread_m2, axes = np.linalg.eigh(np.cov(points_m.T, aweights=sums["served_s"], ddof=0))
-    figure, (panel,) = panels(
-        1, 1, WIDE_IN, 2.6, legend=keys_of(looks, digest.rows["policy"], "line")
-    )
+    legend = legend_entries(looks, data.rows["policy"], "line")
+    figure, (panel,) = panels(1, 1, WIDE_IN, 2.6, legend=legend)
     caption = "Mean throughput of the vehicles at each place, over all replications."
-    rsus_move = any(key.partition(".")[0] == "rsus" for key in digest.keys)
+    rsus_move = any(key.partition(".")[0] == "rsus" for key in data.keys)
     if spread_m2[0] < _STRAIGHT_M**2 or rsus_move:
         road = axes[:, 1] * np.sign(axes[np.abs(axes[:, 1]).argmax(), 1])
         places_m = points_m @ road
@@ -122,19 +122,18 @@ def along_road(digest: Digest, looks: Looks) -> Iterator[Plate]:
         _draw(panel, bin_m * own.index.to_numpy(), own.to_numpy(), looks, str(label))
     panel.set_ylabel(THROUGHPUT)
     panel.set_ylim(bottom=0)
-    yield Plate("road", "Throughput along the road", caption, figure)
+    yield Chart("road", "Throughput along the road", caption, figure)
 
 
-def learning(digest: Digest, looks: Looks) -> Iterator[Plate]:
+def learning(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """Throughput during each training episode."""
-    if "training" not in digest.results.tables:
+    if "training" not in data.results.tables:
         return
-    table = digest.at(digest.results.training).dropna(subset="throughput_mbps")
+    table = data.at(data.results.training).dropna(subset="throughput_mbps")
     if not len(table):
         return
-    figure, (panel,) = panels(
-        1, 1, WIDE_IN, 2.2, legend=keys_of(looks, table["policy"].unique(), "line")
-    )
+    legend = legend_entries(looks, table["policy"].unique(), "line")
+    figure, (panel,) = panels(1, 1, WIDE_IN, 2.2, legend=legend)
     for label, own in table.groupby("policy", sort=False):
         groups = np.arange(len(own)) // -(-len(own) // _CURVE_POINTS)
         means = own[["episode", "throughput_mbps"]].groupby(groups).mean()
@@ -149,4 +148,4 @@ def learning(digest: Digest, looks: Looks) -> Iterator[Plate]:
         "Throughput while training, exploration included, on seeds that no evaluation uses. Each "
         "episode has its own traffic. A policy that fits once at the end shows no rise."
     )
-    yield Plate("learning", "Learning curves", caption, figure)
+    yield Chart("learning", "Learning curves", caption, figure)

@@ -8,22 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from netsim.network.setup import ORACLE
-from netsim.report.digest import Digest
-from netsim.report.layout import (
-    HALF_IN,
-    WIDE_IN,
-    Plate,
-    floored,
-    keys_of,
-    panels,
-    policy_panels,
-    short,
-    width_in,
-)
-from netsim.report.style import Look
+from netsim.report import layout
+from netsim.report.data import ReportData
+from netsim.report.layout import HALF_IN, WIDE_IN, Chart
+from netsim.report.style import Looks
 from netsim.study.analysis.statistics import interval_name
 
-Looks = Mapping[str, Look]
 Fill = Mapping[str, Any]
 THROUGHPUT = "Throughput per vehicle (Mbit/s)"
 # Parts of a bar, in none of the policies' colours.
@@ -31,31 +21,31 @@ _DARK, _LIGHT = {"facecolor": "#27364b"}, {"facecolor": "#bccbdb"}
 _HATCHED = {"facecolor": "#d9824b", "hatch": "///"}
 
 
-def comparison(digest: Digest, looks: Looks) -> Iterator[Plate]:
+def comparison(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """Throughput against overhead, the differences to the baseline, and any latencies."""
-    yield _throughput_overhead(digest, looks)
-    if "comparisons" in digest.results.tables:
-        yield from _differences(digest, looks)
-    if "latency_p95_ms" in digest.rows and digest.rows["latency_p95_ms"].notna().any():
-        yield _latency(digest, looks)
+    yield _throughput_overhead(data, looks)
+    if "comparisons" in data.results.tables:
+        yield from _differences(data, looks)
+    if "latency_p95_ms" in data.rows and data.rows["latency_p95_ms"].notna().any():
+        yield _latency(data, looks)
 
 
-def causes(digest: Digest) -> Iterator[Plate]:
+def causes(data: ReportData) -> Iterator[Chart]:
     """Where throughput and airtime went."""
-    yield _losses(digest)
-    yield _airtime(digest)
+    yield _losses(data)
+    yield _airtime(data)
 
 
-def _width_in(digest: Digest) -> float:
+def _width_in(data: ReportData) -> float:
     """Half a page, unless the labels need more."""
-    fits = len(digest.labels) <= 10 and width_in([*map(short, digest.labels)]) < 1.8
+    fits = len(data.labels) <= 10 and layout.width_in([*map(layout.short, data.labels)]) < 1.8
     return HALF_IN if fits else WIDE_IN
 
 
-def _throughput_overhead(digest: Digest, looks: Looks) -> Plate:
-    rows = digest.rows
-    legend = keys_of(looks, rows["policy"], "point")
-    figure, (panel,) = panels(1, 1, _width_in(digest), 2.9, legend=legend)
+def _throughput_overhead(data: ReportData, looks: Looks) -> Chart:
+    rows = data.rows
+    legend = layout.legend_entries(looks, rows["policy"], "point")
+    figure, (panel,) = layout.panels(1, 1, _width_in(data), 2.9, legend=legend)
     oracle_mbps = rows["throughput_mbps"][rows["policy"] == ORACLE].max()
     widths_mbps = rows["throughput_ci95_mbps"]
     bars = "95% intervals, which include the variation in traffic that all policies share."
@@ -71,40 +61,42 @@ def _throughput_overhead(digest: Digest, looks: Looks) -> Plate:
             elinewidth=0.8, markersize=8, zorder=3, **look.point,
         )  # fmt: skip
     panel.set(xlabel="Overhead (% of airtime)", ylabel=THROUGHPUT)
-    panel.set_xlim(floored(panel.get_xlim()))
-    panel.set_ylim(floored(panel.get_ylim()))
+    panel.set_xlim(layout.floored(panel.get_xlim()))
+    panel.set_ylim(layout.floored(panel.get_ylim()))
     caption = "Up and to the left is better. Throughput is net of overhead."
-    if digest.replications > 1:
+    if data.replications > 1:
         caption += f" Bars are {bars}"
-    return Plate("throughput_overhead", "Throughput against overhead", caption, figure)
+    return Chart("throughput_overhead", "Throughput against overhead", caption, figure)
 
 
-def _differences(digest: Digest, looks: Looks) -> Iterator[Plate]:
-    table, baseline = digest.results.comparisons, digest.results.baseline
-    gaps = digest.at(table[table["metric"] == "throughput_mbps"]).set_index("policy")
-    labels = [label for label in digest.rows["policy"] if label in gaps.index]
+def _differences(data: ReportData, looks: Looks) -> Iterator[Chart]:
+    table, baseline = data.results.comparisons, data.results.baseline
+    gaps = data.at(table[table["metric"] == "throughput_mbps"]).set_index("policy")
+    labels = [label for label in data.rows["policy"] if label in gaps.index]
     if not labels:
         return
-    figure, (panel,) = policy_panels(labels, 1, _width_in(digest), height_in=3.3, label_lines=2)
+    figure, (panel,) = layout.policy_panels(
+        labels, 1, _width_in(data), height_in=3.3, label_lines=2
+    )
     panel.axvline(0, color="black", linewidth=0.8)
     for at, label in enumerate(labels):
         mean, width = gaps.loc[label, ["difference", "joint_ci95"]]
         panel.errorbar(mean, at, xerr=width, capsize=3, markersize=7, **looks[label].point)
-    panel.set_xlabel(f"Throughput gain (Mbit/s) over\n{short(baseline)}")
+    panel.set_xlabel(f"Throughput gain (Mbit/s) over\n{layout.short(baseline)}")
     caption = "One replication gives no interval."
-    if digest.replications > 1 and digest.point in digest.one_batch_points:
+    if data.replications > 1 and data.point in data.one_batch_points:
         caption = "On one sample of traffic. The 95% intervals leave out how that may vary."
-    elif digest.replications > 1:
+    elif data.replications > 1:
         caption = (
             "Differences within each replication, whose traffic all share. The intervals hold "
             "together at 95%; one that misses zero is a real difference."
         )
-    yield Plate("differences", f"Paired differences to {baseline}", caption, figure)
+    yield Chart("differences", f"Paired differences to {baseline}", caption, figure)
 
 
-def _latency(digest: Digest, looks: Looks) -> Plate:
-    rows = digest.rows
-    figure, axes = policy_panels(rows["policy"].tolist(), 4, WIDE_IN)
+def _latency(data: ReportData, looks: Looks) -> Chart:
+    rows = data.rows
+    figure, axes = layout.policy_panels(rows["policy"].tolist(), 4, WIDE_IN)
     names = {f"latency_p{p}_ms": f"{p}th percentile (ms)" for p in (50, 95, 99)}
     names["deadline_miss_pct"] = "Deadline missed (%)"
     for panel, (name, label) in zip(axes, names.items(), strict=True):
@@ -113,9 +105,9 @@ def _latency(digest: Digest, looks: Looks) -> Plate:
             panel.errorbar(row[name], at, xerr=width, capsize=2, **looks[row["policy"]].point)
         panel.set_xlabel(label)
         most = 1.1 * (rows[name] + rows[interval_name(name)].fillna(0)).max()
-        panel.set_xlim(floored((-np.inf, most if most > 0 else 1)))
+        panel.set_xlim(layout.floored((-np.inf, most if most > 0 else 1)))
     caption = "Latency is from a packet's arrival to its delivery, over the packets delivered."
-    return Plate("latency", "Packet latency", caption, figure)
+    return Chart("latency", "Packet latency", caption, figure)
 
 
 def _stack(
@@ -143,10 +135,10 @@ def _parts(rows: pd.DataFrame, **names: str) -> pd.DataFrame:
     return rows.filter(names).rename(columns=names)  # older results lack some
 
 
-def _losses(digest: Digest) -> Plate:
-    rows = digest.policy_rows
-    figure, (lost, out) = policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
-    has_oracle = ORACLE in digest.labels
+def _losses(data: ReportData) -> Chart:
+    rows = data.policy_rows
+    figure, (lost, out) = layout.policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
+    has_oracle = ORACLE in data.labels
     losses = _parts(
         rows,
         loss_overhead_mbps="overhead",
@@ -171,16 +163,18 @@ def _losses(digest: Digest) -> Plate:
             if has_oracle
             else " With packets, lost throughput is known only beside the oracle bound."
         )
-    if digest.results.scenario["mode"] == "shared":
+    if data.results.scenario["mode"] == "shared":
         caption += " Here a policy's overhead includes the others', for which its vehicles wait."
-    return Plate("losses", "Why throughput was lost", caption, figure)
+    return Chart("losses", "Why throughput was lost", caption, figure)
 
 
-def _airtime(digest: Digest) -> Plate:
-    rows = digest.policy_rows
-    figure, (whole, control) = policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
+def _airtime(data: ReportData) -> Chart:
+    rows = data.policy_rows
+    figure, (whole, control) = layout.policy_panels(
+        rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35
+    )
     uses = _parts(rows, overhead_pct="overhead", data_airtime_pct="data")
-    is_shared = digest.results.scenario["mode"] == "shared"
+    is_shared = data.results.scenario["mode"] == "shared"
     uses["idle or others'" if is_shared else "idle"] = 100 - uses.sum(axis=1, skipna=False)
     _stack(whole, uses, "All airtime (%)", (_DARK, _LIGHT, _HATCHED))
     whole.set_xlim(0, 100)
@@ -190,4 +184,4 @@ def _airtime(digest: Digest) -> Plate:
         "Pilots are sweeps and CQI pilots, and feedback is their reports. Other control is beam "
         "orders, position reports and handovers."
     )
-    return Plate("airtime", "Where the airtime went", caption, figure)
+    return Chart("airtime", "Where the airtime went", caption, figure)

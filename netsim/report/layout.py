@@ -1,4 +1,4 @@
-"""The report's figures are laid out from their labels' lengths, which saves a drawing of each."""
+"""The report's figures are laid out from their labels' lengths, which saves drawing each twice."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,16 +11,16 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from netsim.report.style import Look, new_figure, plain
+from netsim.report.style import Looks, new_figure, plain
 
 HALF_IN, WIDE_IN = 4.9, 9.8
 _LABEL_PT, _LEGEND_ROW_IN, _LONGEST_LABEL = 9, 0.19, 34
 
 
-class Plate(NamedTuple):
-    """A figure, the name of its files, and the words that go with it."""
+class Chart(NamedTuple):
+    """A figure as the report shows it."""
 
-    name: str
+    name: str  # of its files, without the suffix
     title: str
     caption: str
     figure: Figure
@@ -113,6 +113,6 @@ def policy_panels(
     return figure, axes
 
 
-def keys_of(looks: Mapping[str, Look], labels: Iterable[str], form: str) -> dict[str, Artist]:
+def legend_entries(looks: Looks, labels: Iterable[str], form: str) -> dict[str, Artist]:
     """A legend's entries for `labels`, each as its look's `curve`, `point` or `line`."""
     return {label: Line2D([], [], **getattr(looks[label], form)) for label in labels}

@@ -1,7 +1,6 @@
 """A plan of a scenario: buildings, tracks, and RSUs with their facing and reach."""
 
 import pathlib
-from itertools import count
 
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
@@ -15,6 +14,7 @@ from netsim.report.style import look, new_figure, plain
 from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
+from netsim.study.results.folders import check_is_new, default_folders
 from netsim.world.buildings.base import Building
 from netsim.world.sites import World
 
@@ -25,8 +25,9 @@ _MOST_LABELS = 30
 def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> pathlib.Path:
     """Write the plan to `file`, or to a new file in results/; returns where it is."""
     if file is None:
-        stems = (f"{name}-plan{f'-{n}' * (n > 1)}.png" for n in count(1))
-        file = next(f for stem in stems if not (f := pathlib.Path("results", stem)).exists())
+        files = (stem.with_suffix(".png") for stem in default_folders(f"{name}-plan"))
+        file = next(file for file in files if not file.exists())
+    check_is_new(file)
     if file.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{file}: a plan is a .png, .pdf or .svg file")
     figure = site_map(first_world(ScenarioModel(scenario)))
@@ -70,9 +71,8 @@ def site_map(world: World) -> Figure:
         axes.plot(*place, "o", color=_RSU_COLOUR, zorder=6, label="RSU and facing" * first)
         reach = Circle(place, site.reach_m, fill=False, color=_RSU_COLOUR, ls=":")
         axes.add_patch(reach).set_label("reach" * first)
-        facing = np.array(
-            [np.cos(np.radians(site.azimuth_deg)), np.sin(np.radians(site.azimuth_deg))]
-        )
+        azimuth_rad = np.radians(site.azimuth_deg)
+        facing = np.array([np.cos(azimuth_rad), np.sin(azimuth_rad)])
         arrow = {"arrowstyle": "-|>", "color": _RSU_COLOUR, "lw": 1.6, "shrinkA": 0}
         axes.annotate(
             "", tuple(place + facing * site.reach_m / 3), place, arrowprops=arrow, zorder=6

@@ -7,7 +7,7 @@ axes[0].legend(frameon=False)
 save(figure, folder / "name")  # name.pdf and name.png
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -68,6 +68,7 @@ class Look(NamedTuple):
         return {"facecolor": self.colour, "hatch": self.hatch, "edgecolor": "white", "lw": 0.5}
 
 
+Looks = Mapping[str, Look]  # by label
 _BOUND_LOOKS = {
     "oracle": Look("#111111", "*", (), "", hollow=True),
     "ideal_beam": Look("#7a7a7a", "o", (3, 2), "", hollow=True),

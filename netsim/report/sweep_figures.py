@@ -9,25 +9,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from netsim.report.digest import Digest
-from netsim.report.figures import Looks
-from netsim.report.layout import WIDE_IN, Plate, floored, keys_of, panels, short, width_in
-from netsim.report.style import plain
+from netsim.report import layout
+from netsim.report.data import ReportData
+from netsim.report.layout import WIDE_IN, Chart, short
+from netsim.report.style import Looks, plain
 from netsim.report.table import MAIN_METRICS
-from netsim.report.wording import heading, listed, title_and_unit
 from netsim.scenario.points import as_text, described
 from netsim.study.analysis.statistics import interval_name
+from netsim.study.wording import heading, listed, title_and_unit
 
 _COLUMNS, _PANELS, _MOST_FACETS, _MOST_TICKS = 3, 9, 12, 12
 
 
-def sweeps(digest: Digest, looks: Looks) -> Iterator[Plate]:
+def sweeps(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """Throughput for each value of the other keys, then every metric that varies."""
-    if digest.key is None or len(digest.points) == 1:
+    if data.key is None or len(data.points) == 1:
         return
-    summary, key = digest.summary, digest.key
-    others = [other for other in digest.keys if other != key]
-    held = {other: digest.points[digest.point - 1][other] for other in others}
+    summary, key = data.summary, data.key
+    others = [other for other in data.keys if other != key]
+    held = {other: data.points[data.point - 1][other] for other in others}
     line = summary[(summary[others] == pd.Series(held, dtype=object)).all(axis=1)]
     if line["point"].nunique() == 1:
         # A list of points whose keys move together.
@@ -35,30 +35,30 @@ def sweeps(digest: Digest, looks: Looks) -> Iterator[Plate]:
 
     facets = list(summary.groupby(others, sort=False)) if others else [((), summary)]
     shown = facets[:_MOST_FACETS]
-    figure, axes = _sheet(digest, looks, summary[key], len(shown), bool(others))
+    figure, axes = _panel_grid(data, looks, summary[key], len(shown), bool(others))
     for panel, (values, rows) in zip(axes, shown, strict=True):
-        _against(panel, digest, looks, rows, key, "throughput_mbps")
+        _plot_against(panel, data, looks, rows, key, "throughput_mbps")
         title = "\n".join(short(described({k: v})) for k, v in zip(others, values, strict=True))
         panel.set_title(title, fontsize=9, y=1)
     ranges = np.array([panel.get_ylim() for panel in axes])
     for panel in axes:
         panel.set_ylim(ranges.min(), ranges.max())
-    bars = "Bars are 95% intervals." if digest.replications > 1 else "One replication each."
+    bars = "Bars are 95% intervals." if data.replications > 1 else "One replication each."
     cut = f" The first {len(shown)} of {len(facets)} cases." if len(facets) > len(shown) else ""
     versus = "each sweep point" if key == "point" else key
-    yield Plate("sweep_throughput", f"Throughput against {versus}", bars + cut, figure)
+    yield Chart("sweep_throughput", f"Throughput against {versus}", bars + cut, figure)
 
-    ordered = sorted(digest.metrics, key=lambda name: name not in MAIN_METRICS)
+    ordered = sorted(data.metrics, key=lambda name: name not in MAIN_METRICS)
     varying = [name for name in ordered if name != "throughput_mbps" and line[name].nunique() > 1]
     for number, first in enumerate(range(0, len(varying), _PANELS), 1):
         metrics = varying[first : first + _PANELS]
-        figure, axes = _sheet(digest, looks, line[key], len(metrics), False)
+        figure, axes = _panel_grid(data, looks, line[key], len(metrics), False)
         for panel, metric in zip(axes, metrics, strict=True):
-            _against(panel, digest, looks, line, key, metric)
+            _plot_against(panel, data, looks, line, key, metric)
         names = listed([title_and_unit(name)[0].lower() for name in metrics], 3)
         caption = bars + (f" With {described(held)}." if held else "")
         title = f"{names[:1].upper()}{names[1:]} against {versus}"
-        yield Plate(f"sweep_metrics_{number}", title, caption, figure)
+        yield Chart(f"sweep_metrics_{number}", title, caption, figure)
 
 
 def _is_numeric(values: pd.Series) -> bool:
@@ -70,20 +70,20 @@ def _slant_in(values: pd.Series, columns: int) -> float:
     if _is_numeric(values):
         return 0
     names = [short(as_text(value)) for value in values.drop_duplicates().tolist()]
-    widest_in = width_in(names[:_MOST_TICKS])
+    widest_in = layout.width_in(names[:_MOST_TICKS])
     fits = (widest_in + 0.1) * min(len(names), _MOST_TICKS) < WIDE_IN / columns - 1
     return 0 if fits else 0.5 * widest_in
 
 
-def _sheet(
-    digest: Digest, looks: Looks, values: pd.Series, count: int, has_titles: bool
+def _panel_grid(
+    data: ReportData, looks: Looks, values: pd.Series, count: int, has_titles: bool
 ) -> tuple[Figure, Sequence[Axes]]:
     columns = 2 if count == 4 else min(count, _COLUMNS)
-    slant_in = _slant_in(values, columns)
-    figure, axes = panels(
+    slant_in, form = _slant_in(values, columns), "line" if _is_numeric(values) else "point"
+    figure, axes = layout.panels(
         math.ceil(count / columns), columns, WIDE_IN, 2.9 if count == 1 else 1.95,
-        legend=keys_of(looks, digest.labels, "line" if _is_numeric(values) else "point"),
-        above_in=0.12 + 0.17 * (len(digest.keys) - 1) * has_titles,
+        legend=layout.legend_entries(looks, data.labels, form),
+        above_in=0.12 + 0.17 * (len(data.keys) - 1) * has_titles,
         ticks_in=slant_in,
     )  # fmt: skip
     for panel in axes[count:]:
@@ -93,8 +93,8 @@ def _sheet(
     return figure, axes[:count]
 
 
-def _against(
-    panel: Axes, digest: Digest, looks: Looks, rows: pd.DataFrame, key: str, metric: str
+def _plot_against(
+    panel: Axes, data: ReportData, looks: Looks, rows: pd.DataFrame, key: str, metric: str
 ) -> None:
     policies, is_numeric = rows["policy"].to_numpy(), _is_numeric(rows[key])
     means, widths = (rows[name].to_numpy(float) for name in (metric, interval_name(metric)))
@@ -126,6 +126,6 @@ def _against(
         panel.plot(x.repeat(3), ends, color=look.colour, linewidth=0.8, alpha=0.7)
         panel.plot(x, y, linewidth=1.3, **(look.line if is_numeric else look.point))
     if not (means < 0).any():
-        panel.set_ylim(floored(panel.get_ylim()))
+        panel.set_ylim(layout.floored(panel.get_ylim()))
     panel.set_xlabel("Sweep point" if key == "point" else short(key), fontsize=9)
     panel.set_ylabel(plain(heading(metric)), fontsize=9)

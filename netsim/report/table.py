@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from netsim.report.digest import Digest
-from netsim.report.wording import MISSING, counted, decimals, heading, number
+from netsim.report.data import ReportData
 from netsim.scenario.points import as_text
 from netsim.study.analysis.statistics import interval_name
+from netsim.study.wording import MISSING, counted, decimals, heading, number
 
 MAIN_METRICS = (
     "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",
@@ -29,12 +29,12 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    point: int
+    point: int  # the sweep point, from 1
     rank: str  # "1=" is a tie; empty for a bound, or with one replication
     policy: str
     is_bound: bool
     throughput_mbps: float
-    cells: list[Cell]
+    cells: list[Cell]  # one for each of the table's metrics
 
     @property
     def is_best(self) -> bool:
@@ -46,8 +46,10 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def tabulate(digest: Digest, summary: pd.DataFrame, metrics: Sequence[str] = MAIN_METRICS) -> Table:
-    """Rows of `digest.summary` as text. Metrics that none of them has are left out."""
+def tabulate(
+    data: ReportData, summary: pd.DataFrame, metrics: Sequence[str] = MAIN_METRICS
+) -> Table:
+    """Rows of `data.summary` as text. Metrics that none of them has are left out."""
     metrics = [name for name in metrics if name in summary and summary[name].notna().any()]
     columns, rare_events = [], summary.get("rare_events", [""] * len(summary))
     for name in metrics:
@@ -67,27 +69,27 @@ def tabulate(digest: Digest, summary: pd.DataFrame, metrics: Sequence[str] = MAI
         )
     is_tie = summary.duplicated(["point", "rank"], keep=False)
     ranks = [
-        "" if pd.isna(rank) or digest.replications == 1 else f"{rank:.0f}{'=' * tie}"
+        "" if pd.isna(rank) or data.replications == 1 else f"{rank:.0f}{'=' * tie}"
         for rank, tie in zip(summary["rank"], is_tie, strict=True)
     ]
-    fronts = (summary[name].tolist() for name in ("policy", "is_bound", "throughput_mbps"))
-    rows = zip(summary["point"].tolist(), ranks, *fronts, *columns, strict=True)
+    leading = (summary[name].tolist() for name in ("policy", "is_bound", "throughput_mbps"))
+    rows = zip(summary["point"].tolist(), ranks, *leading, *columns, strict=True)
     return Table(metrics, [Row(*row[:5], list(row[5:])) for row in rows])  # type: ignore[call-arg]
 
 
-def footnotes(digest: Digest, shown: Iterable[str]) -> list[str]:
+def footnotes(data: ReportData, shown: Iterable[str]) -> list[str]:
     """How to read a table that has the intervals of some metrics, and what it leaves out."""
-    rows, notes = digest.rows, []
-    place = f" at {digest.named(digest.point)}" if digest.keys else ""
-    if digest.replications > 1:
-        most = "up to " * (digest.summary["replications"].nunique() > 1)
-        note = f"± is a 95% interval over {most}{counted(digest.replications, 'replication')}"
-        if digest.one_batch_points:
+    rows, notes = data.rows, []
+    place = f" at {data.point_name(data.point)}" if data.keys else ""
+    if data.replications > 1:
+        most = "up to " * (data.summary["replications"].nunique() > 1)
+        note = f"± is a 95% interval over {most}{counted(data.replications, 'replication')}"
+        if data.one_batch_points:
             note += " of the same recorded traffic, whose variation it leaves out"
         notes.append(f"{note}.")
-        if digest.summary.dropna(subset="rank").duplicated(["point", "rank"]).any():
+        if data.summary.dropna(subset="rank").duplicated(["point", "rank"]).any():
             notes[0] += " A rank with = is a tie: the data do not support that order."
-        if set(shown) & set(" ".join(digest.summary.get("rare_events", [])).split()):
+        if set(shown) & set(" ".join(data.summary.get("rare_events", [])).split()):
             notes[0] += f" {RARE} marks one that rests on a few rare events, and may be too narrow."
     if "training_airtime_s" in rows and len(trained := rows.dropna(subset="training_airtime_s")):
         spent = [
@@ -101,12 +103,12 @@ def footnotes(digest: Digest, shown: Iterable[str]) -> list[str]:
     return notes
 
 
-def _lines(digest: Digest, table: Table) -> tuple[list[str], list[list[str]]]:
+def _lines(data: ReportData, table: Table) -> tuple[list[str], list[list[str]]]:
     """The headings and cells of a flat table, with swept keys as columns."""
-    headings = [*digest.keys, "Rank", "Policy", *map(heading, table.metrics)]
+    headings = [*data.keys, "Rank", "Policy", *map(heading, table.metrics)]
     lines = [
         [
-            *map(as_text, digest.points[row.point - 1].values()),
+            *map(as_text, data.points[row.point - 1].values()),
             "bound" if row.is_bound else row.rank or MISSING,
             row.policy,
             *map(str, row.cells),
@@ -122,14 +124,14 @@ def _in_markdown(text: str) -> str:
     return " ".join(marked.split())
 
 
-def markdown(digest: Digest, table: Table) -> str:
+def markdown(data: ReportData, table: Table) -> str:
     """A GitHub-style table."""
-    headings, lines = _lines(digest, table)
+    headings, lines = _lines(data, table)
     rule = [":--"] * (len(headings) - len(table.metrics)) + ["--:"] * len(table.metrics)
     head, *body = ([*map(_in_markdown, line)] for line in (headings, *lines))
     grid = [f"| {' | '.join(line)} |" for line in (head, rule, *body)]
     return (
-        "\n".join([*grid, "", *map(_in_markdown, footnotes(digest, table.metrics))]).rstrip() + "\n"
+        "\n".join([*grid, "", *map(_in_markdown, footnotes(data, table.metrics))]).rstrip() + "\n"
     )
 
 
@@ -148,9 +150,9 @@ def _in_latex(text: str) -> str:
     return " ".join(text.translate(_LATEX).split())
 
 
-def latex(digest: Digest, table: Table) -> str:
+def latex(data: ReportData, table: Table) -> str:
     """A booktabs `tabular`, or a `longtable` if it would not fit a page."""
-    headings, lines = _lines(digest, table)
+    headings, lines = _lines(data, table)
     is_long = len(lines) > _ONE_PAGE_ROWS
     kind, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
     texts = len(headings) - len(table.metrics)
@@ -163,7 +165,7 @@ def latex(digest: Digest, table: Table) -> str:
 
     out = [
         f"% Needs \\usepackage{{{packages}}}.",
-        *(f"% {_in_latex(note)}" for note in footnotes(digest, table.metrics)),
+        *(f"% {_in_latex(note)}" for note in footnotes(data, table.metrics)),
         rf"\begin{{{kind}}}{{{'l' * texts}{'r' * len(table.metrics)}}}",
         r"\toprule",
         line(titles),

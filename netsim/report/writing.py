@@ -12,14 +12,14 @@ import matplotlib.style
 
 from netsim.base.files import written_whole
 from netsim.report import curves, figures, style
-from netsim.report.digest import Digest
-from netsim.report.layout import HALF_IN, Plate
-from netsim.report.scene import scene
+from netsim.report.data import ReportData
+from netsim.report.layout import HALF_IN, Chart
+from netsim.report.replay import packed_replay
 from netsim.report.sweep_figures import sweeps
 from netsim.report.table import footnotes, latex, markdown, tabulate
 from netsim.report.verdict import verdict
-from netsim.report.wording import counted, title_and_unit
 from netsim.study.results.tables import Results
+from netsim.study.wording import counted, title_and_unit
 
 _MOST_PAGE_ROWS = 400
 
@@ -29,21 +29,21 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
 
     Figures of one sweep point show `point`, and sweep figures follow `key`. Raises InputError.
     """
-    folder, digest = Path(folder), Digest(results, point, key)
-    looks = style.looks(digest.labels)
-    plates = {
-        "sweep": sweeps(digest, looks),
-        "comparison": figures.comparison(digest, looks),
-        "causes": figures.causes(digest),
-        "spread": chain(curves.distributions(digest, looks), curves.along_road(digest, looks)),
-        "learning": curves.learning(digest, looks),
+    folder, data = Path(folder), ReportData(results, point, key)
+    looks = style.looks(data.labels)
+    charts = {
+        "sweep": sweeps(data, looks),
+        "comparison": figures.comparison(data, looks),
+        "causes": figures.causes(data),
+        "spread": chain(curves.distributions(data, looks), curves.along_road(data, looks)),
+        "learning": curves.learning(data, looks),
     }
     # The layout counts on default sizes, whatever the user's matplotlibrc says.
     with matplotlib.style.context("default"):
-        saved = {section: _saved(some, folder / "figures") for section, some in plates.items()}
+        saved = {section: _saved(some, folder / "figures") for section, some in charts.items()}
 
-    table = tabulate(digest, digest.summary)
-    shown = table.rows[: max(_MOST_PAGE_ROWS // len(digest.labels), 1) * len(digest.labels)]
+    table = tabulate(data, data.summary)
+    shown = table.rows[: max(_MOST_PAGE_ROWS // len(data.labels), 1) * len(data.labels)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("netsim.report"),
         autoescape=True,
@@ -52,33 +52,33 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html").render(
-        digest=digest,
+        data=data,
         description=results.scenario["description"],
-        facts=_facts(digest),
-        verdict=verdict(digest),
+        facts=_facts(data),
+        verdict=verdict(data),
         table=table,
         groups=[list(rows) for _, rows in groupby(shown, lambda row: row.point)],
-        most_mbps=digest.summary["throughput_mbps"].max(),
-        notes=footnotes(digest, digest.metrics),
-        all_metrics=tabulate(digest, digest.rows, digest.metrics),
+        most_mbps=data.summary["throughput_mbps"].max(),
+        notes=footnotes(data, data.metrics),
+        all_metrics=tabulate(data, data.rows, data.metrics),
         title_and_unit=title_and_unit,
         looks=looks,
         figures=saved,
-        scene=scene(digest, looks),
+        scene=packed_replay(data, looks),
         scenario=json.dumps(results.scenario, indent=2, ensure_ascii=False),
         provenance=json.dumps(results.provenance, indent=2, ensure_ascii=False),
     )
-    texts = {"table.md": markdown(digest, table), "table.tex": latex(digest, table)}
+    texts = {"table.md": markdown(data, table), "table.tex": latex(data, table)}
     for name, text in (texts | {"report.html": page}).items():
         with written_whole(folder / name) as draft:
             draft.write_text(text, encoding="utf-8")
     return folder / "report.html"
 
 
-def _saved(plates: Iterable[Plate], folder: Path) -> list[dict[str, Any]]:
+def _saved(charts: Iterable[Chart], folder: Path) -> list[dict[str, Any]]:
     """Save each figure, and give what the page needs to show it."""
     saved = []
-    for name, title, caption, figure in plates:
+    for name, title, caption, figure in charts:
         style.save(figure, folder / name)
         png = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
         is_wide = figure.get_figwidth() > 1.5 * HALF_IN
@@ -88,11 +88,11 @@ def _saved(plates: Iterable[Plate], folder: Path) -> list[dict[str, Any]]:
     return saved
 
 
-def _facts(digest: Digest) -> list[str]:
+def _facts(data: ReportData) -> list[str]:
     """What was run, in a few words each. A swept setting has no one value, and is left out."""
-    scenario, radio = digest.results.scenario, digest.results.scenario["radio"]
+    scenario, radio = data.results.scenario, data.results.scenario["radio"]
     facts = {
-        "replications": counted(digest.replications, "replication"),
+        "replications": counted(data.replications, "replication"),
         "duration_s": f"{scenario['duration_s']:g} s each",
         "warmup_s": f"first {scenario['warmup_s']:g} s left out" if scenario["warmup_s"] else "",
         "mode": f"{scenario['mode']} mode",
@@ -103,9 +103,9 @@ def _facts(digest: Digest) -> list[str]:
         "channel.kind": f"{scenario['channel']['kind']} channel",
         "traffic.kind": f"{scenario['traffic']['kind']} traffic",
         "seed": f"seed {scenario['seed']}",
-        "sweep": counted(len(digest.points), "sweep point") if digest.keys else "",
+        "sweep": counted(len(data.points), "sweep point") if data.keys else "",
     }
-    swept = set(digest.keys)
+    swept = set(data.keys)
     return [
         text for key, text in facts.items() if text and not swept & {key, key.partition(".")[0]}
     ]

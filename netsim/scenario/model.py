@@ -1,4 +1,4 @@
-"""From a scenario's settings to the objects that a timeline is built from."""
+"""From a scenario's settings to the objects that a simulation is built from."""
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class ScenarioModel:
         )
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
+        """The RSUs, buildings and vehicle tracks of one replication or training episode."""
         scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
         tracks, kinds = scenario.mobility.tracks(seed, extent), scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
@@ -58,6 +59,7 @@ class ScenarioModel:
         return World(scenario.rsus, self._buildings, tracks, served, heights_m)
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
+        """All that a simulation needs, apart from its policies."""
         scenario, world = self.scenario, self.world(seed, episode, replication)
         warmup_ns, duration_ns = map(
             scenario.whole_slots_ns, (scenario.warmup_s, scenario.duration_s)
@@ -77,8 +79,10 @@ class ScenarioModel:
             replication if scenario.mode == "shared" else None,
         )
 
-    def enter(self, label: str, policy: Policy, model: Model | None = None) -> LabelledPolicy:
-        """Tell a fresh policy object where it works, and give it its model."""
+    def prepare_policy(
+        self, label: str, policy: Policy, model: Model | None = None
+    ) -> LabelledPolicy:
+        """Give a fresh policy object the deployment, and its trained model if it has one."""
         policy.deployment = self.deployment.for_policy()
         call(label, policy, "in prepare", policy.prepare)
         if model is not None:
@@ -88,4 +92,4 @@ class ScenarioModel:
 
     def labelled_policy(self, label: str, model: Model | None = None) -> LabelledPolicy:
         """A fresh object of one of the scenario's policies, ready to run."""
-        return self.enter(label, self.scenario.policies[label].make(), model)
+        return self.prepare_policy(label, self.scenario.policies[label].make(), model)

@@ -18,7 +18,7 @@ from netsim.scenario.model import run_seed
 from netsim.scenario.points import described
 from netsim.study.analysis.pooling import batch_numbers
 from netsim.study.analysis.summary import summarise
-from netsim.study.executors.tasks import Run
+from netsim.study.replication import Run
 from netsim.study.results.store import Store
 from netsim.study.results.tables import (
     FORMAT_VERSION,
@@ -26,7 +26,7 @@ from netsim.study.results.tables import (
     Results,
     Tables,
     load_results,
-    write_notes,
+    write_metadata,
     write_table,
 )
 from netsim.study.runner import Study
@@ -34,7 +34,7 @@ from netsim.study.runner import Study
 _LIBRARIES = "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "simpy"
 _MOST_FAILURES_SHOWN = 5
 # The tables that a summary is made from, with the columns that it needs if not all.
-_SUMMARISED = {
+_SUMMARY_INPUTS = {
     "runs": None,
     "weights": None,
     "vehicles": ["policy", "vehicle", "throughput_mbps", "served_s"],
@@ -46,9 +46,9 @@ def gather(study: Study, store: Store) -> Results:
     """The results of the runs in `store`, written as Parquet to its folder if it has one."""
     scenario, folder = study.scenario, store.folder
     baseline = scenario.baseline or scenario.labels[0]
-    derived, batches = _derived(study, store, baseline)
+    derived, batches = _derived_tables(study, store, baseline)
     sources: dict[str, Iterable[pa.Table]] = {k: [arrow_table(v)] for k, v in derived.items()}
-    sources |= {name: _pieces(study, store, name, batches) for name in store.names()}
+    sources |= {name: _keyed_pieces(study, store, name, batches) for name in store.names()}
     provenance = {
         "format_version": FORMAT_VERSION,
         "netsim": __version__,
@@ -72,26 +72,28 @@ def gather(study: Study, store: Store) -> Results:
         (folder / stale).unlink(missing_ok=True)
     for name, pieces in sources.items():
         write_table(folder, name, pieces)
-    write_notes(folder, tree, provenance)
+    write_metadata(folder, tree, provenance)
     return load_results(folder)
 
 
-def _keys(study: Study, run: Run) -> dict[str, Any]:
+def _run_keys(study: Study, run: Run) -> dict[str, Any]:
     return {**study.points[run.point].keys, "replication": run.replication}
 
 
-def _pieces(study: Study, store: Store, name: str, batches: dict[Run, int]) -> Iterator[pa.Table]:
+def _keyed_pieces(
+    study: Study, store: Store, name: str, batches: dict[Run, int]
+) -> Iterator[pa.Table]:
     """A table of the runs, in pieces of one schema, with the columns that say which run."""
     types: dict[str, pa.DataType] = {}
     for _, piece in store.pieces(name):
         for field in piece.schema:
-            types[field.name] = _holding_both(types.get(field.name, field.type), field.type)
+            types[field.name] = _common_type(types.get(field.name, field.type), field.type)
     for run, piece in store.pieces(name):
         table = piece.read_all()
         if name.startswith(REPLAY):
             yield table
             continue
-        rows, keys = len(table), _keys(study, run)
+        rows, keys = len(table), _run_keys(study, run)
         if name == "runs":
             keys["seed"] = str(run_seed(study.scenario, run.replication))  # too long for a float
             if batches:
@@ -106,8 +108,8 @@ def _pieces(study: Study, store: Store, name: str, batches: dict[Run, int]) -> I
         yield pa.table({"policy": own["policy"], **added, **own})
 
 
-def _holding_both(one: pa.DataType, other: pa.DataType) -> pa.DataType:
-    """What policies record may change its type from run to run."""
+def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    """A type that holds both: a column that a policy records may change type between runs."""
     if one == other or pa.null() in (one, other):
         return other if one == pa.null() else one
     return (
@@ -118,7 +120,7 @@ def _holding_both(one: pa.DataType, other: pa.DataType) -> pa.DataType:
 def _point_tables(store: Store, point: int) -> dict[str, pd.DataFrame]:
     """One sweep point's rows of the tables that its summary is made from."""
     tables = {}
-    for name, columns in _SUMMARISED.items():
+    for name, columns in _SUMMARY_INPUTS.items():
         parts = []
         for run, piece in store.pieces(name, point):
             part = piece.read_all().select(columns or piece.schema.names)
@@ -129,13 +131,12 @@ def _point_tables(store: Store, point: int) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _derived(
+def _derived_tables(
     study: Study, store: Store, baseline: str
 ) -> tuple[dict[str, pd.DataFrame], dict[Run, int]]:
-    """The tables that are not just the runs' own, and the batch of each run on recorded traffic."""
+    """The summary and the other tables made here, and each run's batch on recorded traffic."""
     batches: dict[Run, int] = {}
     parts: dict[str, list[pd.DataFrame]] = {"summary": [], "comparisons": []}
-
     facts_of = cache(lambda file: read_model(file).facts)
 
     def add(name: str, keys: dict[str, Any], frame: pd.DataFrame) -> None:
@@ -166,7 +167,7 @@ def _derived(
     tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
     if study.failures:
         tables["failures"] = pd.DataFrame(
-            _keys(study, run)
+            _run_keys(study, run)
             | {"seed": str(run_seed(study.scenario, run.replication))}
             | {"error": failure.message, "traceback": failure.details}
             for run, failure in sorted(study.failures.items())
@@ -188,7 +189,7 @@ def _learning_curve(label: str, facts: dict[str, Any]) -> pd.DataFrame:
 
 
 def failure_report(study: Study, results: Results | None) -> Exception:
-    """The error that a study with failed runs ends in. It carries the rest as `results`."""
+    """The error for a study with failed runs. Its `results` are those of the other runs."""
     failures, scenario = sorted(study.failures.items()), study.scenario
     total = len(study.points) * scenario.replications
     lines = [f"{len(failures)} of {total} runs failed:"] if total > 1 else []

@@ -7,11 +7,8 @@ from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.workload import load_of
 from netsim.study.runner import Study
+from netsim.study.wording import counted
 from netsim.world.mobility.recorded import Recorded
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def outline(study: Study) -> Iterator[tuple[str, str]]:
@@ -21,9 +18,9 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
     world, mobility = first_world(built), scenario.mobility
     if scenario.description:
         yield "scenario", scenario.description
-    runs = f"{_counted(scenario.replications, 'replication')} of {scenario.duration_s:g} s"
+    runs = f"{counted(scenario.replications, 'replication')} of {scenario.duration_s:g} s"
     if keys := study.points[0].keys:
-        runs += f" at each of {_counted(len(study.points), 'point')} of {', '.join(keys)}"
+        runs += f" at each of {counted(len(study.points), 'point')} of {', '.join(keys)}"
     yield "runs", f"{runs}, {scenario.mode}"
 
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(world.tracks.kinds).most_common())
@@ -32,10 +29,7 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
     if isinstance(mobility, Recorded) and (frame := mobility.projection()):
         source = "longitude and latitude projected to" if mobility.is_lonlat else "metres in"
         yield "frame", f"{source} {frame.crs}"
-    yield (
-        "map",
-        f"{_counted(len(world.sites), 'RSU')}, {_counted(len(world.buildings), 'building')}",
-    )
+    yield "map", f"{counted(len(world.sites), 'RSU')}, {counted(len(world.buildings), 'building')}"
     codebook = built.deployment.codebook
     beams = f"{len(codebook.rsu.beams())} x {len(codebook.vehicle.beams())} narrow beams"
     yield "radio", f"{scenario.channel.kind} at {scenario.radio.carrier_ghz:g} GHz, {beams}"
@@ -54,25 +48,15 @@ def _preparation(study: Study, label: str) -> Iterator[str]:
         yield f"uses the model {entry.model}"
     if entry.tune:
         yield f"{' and '.join(entry.tune)} tuned first, unless that is cached"
-    trainings = {
-        c.key: c for run_plan in study.plans if (c := run_plan.trainings.get(label))
-    }.values()
-    lacking = [
-        training_plan
-        for training_plan in trainings
-        if not study.manifest.reuses(training_plan.file)
-    ]
-    for training_plan in lacking:
-        if isinstance(training_plan.scenario.mobility, Recorded):
-            first_world(
-                ScenarioModel(training_plan.scenario)
-            )  # a training trace can be damaged, or too short
+    trainings = {t.key: t for plan in study.plans if (t := plan.trainings.get(label))}.values()
+    uncached = [plan for plan in trainings if not study.manifest.can_reuse(plan.file)]
+    for plan in uncached:
+        if isinstance(plan.scenario.mobility, Recorded):
+            first_world(ScenarioModel(plan.scenario))  # refuses a damaged or short training trace
     if trainings and entry.tune:
         yield "trains for each candidate"
-    elif lacking:
-        total_s = sum(
-            training_plan.episodes * training_plan.scenario.duration_s for training_plan in lacking
-        )
-        yield f"needs training: {_counted(len(lacking), 'model')}, {total_s:g} simulated s"
+    elif uncached:
+        total_s = sum(plan.episodes * plan.scenario.duration_s for plan in uncached)
+        yield f"needs training: {counted(len(uncached), 'model')}, {total_s:g} simulated s"
     elif trainings:
         yield "its trained model is cached"

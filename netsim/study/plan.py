@@ -1,4 +1,4 @@
-"""Scenarios made ready to run: checked, given their models, and grouped to share timelines."""
+"""Scenarios made ready to run: checked, given their models, and grouped to share simulations."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -11,15 +11,15 @@ from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Task
 from netsim.study.optimal import check_solvable
-from netsim.study.replication import simulate
+from netsim.study.replication import policy_keys, simulate
 from netsim.study.reuse.digests import files_in
 from netsim.study.training import TrainingPlan, named_model, plan_training
 
-# More policies in one timeline save little more, and leave fewer tasks to spread over cores.
-MOST_IN_A_TIMELINE = 16
+# More policies in one simulation save little more, and leave fewer tasks to spread over cores.
+_MOST_POLICIES = 16
 
 
-def setting_of(tree: dict[str, Any]) -> str:
+def world_key(tree: dict[str, Any]) -> str:
     """Equal for scenarios that differ only in their policies."""
     return repr({key: value for key, value in tree.items() if key != "policies"})
 
@@ -29,14 +29,12 @@ class RunPlan:
     """A scenario, and the training of each of its policies that learns."""
 
     scenario: Scenario
-    trainings: dict[str, TrainingPlan]
+    trainings: dict[str, TrainingPlan]  # by label
 
     @cached_property
     def model_files(self) -> dict[str, Path]:
         named = {label: e.model for label, e in self.scenario.policies.items() if e.model}
-        return named | {
-            label: training_plan.file.absolute() for label, training_plan in self.trainings.items()
-        }
+        return named | {label: plan.file.absolute() for label, plan in self.trainings.items()}
 
     @cached_property
     def tree(self) -> dict[str, Any]:
@@ -55,36 +53,33 @@ class RunPlan:
         return frozenset([*files_in(settings), *self.model_files.values()])
 
 
-def plan_of(scenario: Scenario, like: ScenarioModel) -> RunPlan:
-    """Raises InputError if a policy refuses it. `like` is a stage that differs at most in those."""
-    built = copy.copy(like)
+def plan_run(scenario: Scenario, built: ScenarioModel) -> RunPlan:
+    """Raises InputError if a policy refuses it. `built` may differ from it only in the policies."""
+    built = copy.copy(built)
     built.scenario = scenario
     check_solvable(built)
     trainings = {label: plan_training(built, label) for label in scenario.policies}
     for label in scenario.policies:
         named_model(built, label)
-    return RunPlan(
-        scenario,
-        {label: training_plan for label, training_plan in trainings.items() if training_plan},
-    )
+    return RunPlan(scenario, {label: plan for label, plan in trainings.items() if plan})
 
 
-def sharing(plans: dict[int, RunPlan]) -> Iterator[list[int]]:
-    """The keys of `casts`, in groups that can each run as one timeline."""
+def group_runs(plans: dict[int, RunPlan]) -> Iterator[list[int]]:
+    """The keys of `plans`, in groups that can each run as one simulation."""
     alike: dict[Any, list[int]] = {}
-    for number, run_plan in plans.items():
-        is_paired = run_plan.scenario.mode == "paired"
-        alike.setdefault(setting_of(run_plan.tree) if is_paired else number, []).append(number)
+    for number, plan in plans.items():
+        is_paired = plan.scenario.mode == "paired"
+        alike.setdefault(world_key(plan.tree) if is_paired else number, []).append(number)
     for numbers in alike.values():
         group: list[int] = []
-        labelled: set[str] = set()
+        policies: set[str] = set()
         for number in numbers:
-            own = set(map(repr, plans[number].tree["policies"].items()))
-            if group and len(labelled | own) > MOST_IN_A_TIMELINE:
+            own = set(policy_keys(plans[number].tree))
+            if group and len(policies | own) > _MOST_POLICIES:
                 yield group
-                group, labelled = [], set()
+                group, policies = [], set()
             group.append(number)
-            labelled |= own
+            policies |= own
         yield group
 
 
@@ -95,7 +90,7 @@ def simulation_task(
     episode: int = 0,
     replay: bool = False,
 ) -> Task:
-    """The task that runs one of `sharing`'s groups once."""
-    trees: list[dict[str, Any]] = [run_plan.tree | {"training": {}} for run_plan in plans]
-    files = frozenset().union(*(run_plan.files for run_plan in plans))
+    """The task that runs one group of `group_runs` once."""
+    trees: list[dict[str, Any]] = [plan.tree | {"training": {}} for plan in plans]
+    files = frozenset().union(*(plan.files for plan in plans))
     return Task(simulate, [trees, seed, replication, episode, replay], files)

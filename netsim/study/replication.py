@@ -1,21 +1,21 @@
-"""One replication: a timeline built and run."""
+"""One replication: a simulation built and run."""
 
 from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from netsim.base.errors import InputError
 from netsim.base.units import NEVER_NS
 from netsim.learning.model_file import TrainedModel, read_model
 from netsim.network.protocol import ms_to_ns
-from netsim.network.setup import ORACLE, Recording
+from netsim.network.setup import ORACLE, LabelledPolicy, Recording, Setup
 from netsim.network.simulation import Simulation
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
-from netsim.scenario.schema import Output
-from netsim.study.executors.tasks import Tick, follow
+from netsim.scenario.schema import Scenario
+from netsim.study.executors.tasks import Tick
 from netsim.study.optimal import solve_optima
 from netsim.study.recording.columns import PlainTables, joined, plain_tables
 from netsim.study.recording.metrics import TRACE_COLUMNS
@@ -24,29 +24,49 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Tables = dict[str, "pd.DataFrame"]
-_RESERVED = {
+_RESERVED_COLUMNS = {
     "replication", "replications", "empty_replications", "seed", "rank", "rare_events", "batch",
     "batches", *TRACE_COLUMNS,
 }  # fmt: skip
-Models = Mapping[str, TrainedModel | None]
 
 
-def _recording(output: Output) -> Recording:
-    return Recording(
-        None if output.sample_ms is None else ms_to_ns(output.sample_ms),
-        NEVER_NS if output.trace else 0,
-        output.decisions,
-    )
+class Run(NamedTuple):
+    """One replication of one sweep point, both numbered from 0."""
+
+    point: int
+    replication: int
 
 
-def build_simulation(built: ScenarioModel, replication: int, models: Models) -> Simulation:
-    """The timeline of one replication, not yet run."""
+def _assemble(scenario: Scenario, setup: Setup, policies: list[LabelledPolicy]) -> Simulation:
+    output = scenario.output
+    sample_ns = None if output.sample_ms is None else ms_to_ns(output.sample_ms)
+    recording = Recording(sample_ns, NEVER_NS if output.trace else 0, output.decisions)
+    solve_optima(setup, policies)
+    return Simulation(setup, policies, scenario.bounds, recording)
+
+
+def build_simulation(
+    built: ScenarioModel, replication: int, models: Mapping[str, TrainedModel | None]
+) -> Simulation:
+    """The simulation of one replication, not yet run."""
     scenario = built.scenario
     arrays = {label: model.arrays for label, model in models.items() if model}
     setup = built.setup(run_seed(scenario, replication), replication=replication)
-    labelled = [built.labelled_policy(label, arrays.get(label)) for label in scenario.policies]
-    solve_optima(setup, labelled)
-    return Simulation(setup, labelled, scenario.bounds, _recording(scenario.output))
+    policies = [built.labelled_policy(label, arrays.get(label)) for label in scenario.policies]
+    return _assemble(scenario, setup, policies)
+
+
+def run_with_progress(simulation: Simulation, tick: Tick) -> None:
+    """Run a simulation, and tell `tick` the share of it that is done."""
+    simulation.on_block.append(
+        lambda _: tick(simulation.clock.now_ns / simulation.setup.duration_ns)
+    )
+    simulation.run()
+
+
+def policy_keys(tree: dict[str, Any]) -> list[str]:
+    """A key for each policy of a scenario, equal where label and settings are equal."""
+    return list(map(repr, tree["policies"].items()))
 
 
 def _tables_by_network(simulation: Simulation) -> list[PlainTables]:
@@ -55,7 +75,7 @@ def _tables_by_network(simulation: Simulation) -> list[PlainTables]:
 
 
 def tables_of(simulation: Simulation) -> Tables:
-    """The tables of a finished timeline. Those with nothing in them are left out."""
+    """The tables of a finished simulation. Those with nothing in them are left out."""
     return _frames(joined(_tables_by_network(simulation)))
 
 
@@ -64,33 +84,30 @@ def simulate(
 ) -> list[PlainTables]:
     """One replication of scenarios that differ only in their policies: the tables of each.
 
-    They share one timeline, and so the channel, the bounds and any policy that they have in common.
+    They share one simulation: the channel, the bounds and any policy that they have in common.
     """
     scenarios = [validated(tree, Path()) for tree in trees]
     first, built = scenarios[0], ScenarioModel(scenarios[0])
-    lineups = [list(map(repr, tree["policies"].items())) for tree in trees]
-    labelled = {}
-    for lineup, scenario in zip(lineups, scenarios, strict=True):
-        for key, (label, entry) in zip(lineup, scenario.policies.items(), strict=True):
-            if key not in labelled:
+    policies = {}
+    for tree, scenario in zip(trees, scenarios, strict=True):
+        for key, (label, entry) in zip(policy_keys(tree), scenario.policies.items(), strict=True):
+            if key not in policies:
                 arrays = read_model(entry.model).arrays if entry.model else None
-                labelled[key] = built.enter(label, entry.make(), arrays)
+                policies[key] = built.prepare_policy(label, entry.make(), arrays)
     setup = built.setup(seed, replication=replication, episode=episode)
-    solve_optima(setup, list(labelled.values()))
-    simulation = Simulation(setup, list(labelled.values()), first.bounds, _recording(first.output))
-    follow(simulation, tick)
+    simulation = _assemble(first, setup, list(policies.values()))
     if replay:
         from netsim.study.recording.replay import ReplayRecorder
 
         recorder = ReplayRecorder(simulation)
-    simulation.run()
+    run_with_progress(simulation, tick)
 
     each = _tables_by_network(simulation)
-    if len(trees) == 1:
+    if len(trees) == 1:  # in `shared` mode, its policies are all in one network
         results = [joined(each)]
     else:
-        by_key, bounds = dict(zip(labelled, each, strict=False)), each[len(labelled) :]
-        results = [joined([*(by_key[key] for key in lineup), *bounds]) for lineup in lineups]
+        by_key, bounds = dict(zip(policies, each, strict=False)), each[len(policies) :]
+        results = [joined([*(by_key[k] for k in policy_keys(tree)), *bounds]) for tree in trees]
     excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
     trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}
     for tables in results:
@@ -109,7 +126,7 @@ def _add_metrics(tables: PlainTables, metrics: list[Metric]) -> None:
         own = {name: frame for name, frame in own.items() if len(frame)}
         for metric in metrics if "vehicles" in own else ():
             for name, found in _computed(metric, own).items():
-                if name in row or name in _RESERVED:
+                if name in row or name in _RESERVED_COLUMNS:
                     raise InputError(f"metric '{metric.kind}': there is already a column '{name}'")
                 row[name], weights[name] = float(found.value), float(found.denominator)
 

@@ -20,8 +20,9 @@ from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.points import Point, described, sweep_points
 from netsim.scenario.schema import Scenario
 from netsim.study import tuning
-from netsim.study.executors.tasks import Executor, Failure, Run, work_through
-from netsim.study.plan import RunPlan, plan_of, setting_of, sharing, simulation_task
+from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
+from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task, world_key
+from netsim.study.replication import Run
 from netsim.study.reuse.digests import digest, files_in, texts_in
 from netsim.study.reuse.manifest import Manifest
 from netsim.study.training import TrainingPlan, train_all
@@ -33,37 +34,38 @@ T = TypeVar("T")
 
 
 class Study:
-    """Making one checks it all, and raises InputError. Then call `prepare` and `run`."""
+    # These four lists have an entry for each sweep point.
+    """The constructor checks every sweep point, and raises InputError. Then call `prepare` and `run`."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.points = scenario, sweep_points(scenario)
-        self.plans: list[RunPlan] = []
+        self.plans: list[RunPlan] = []  # by sweep point, as are the rows and the settings chosen
         self.tuning_rows: list[list[dict[str, Any]]] = [[] for _ in self.points]
         self.tuned: list[dict[str, dict[str, Any]]] = [{} for _ in self.points]
+        self._grids: list[list[list[tuning.Candidate]]] = []  # [point][tuned policy]
         self.failures: dict[Run, Failure] = {}
-        self._grids: list[list[list[tuning.Candidate]]] = []
-        self._built_by_setting: dict[str, ScenarioModel] = {}
+        self._last_built: dict[str, ScenarioModel] = {}
         for point in self.points:
             try:
-                self._admit(point)
+                self._plan_point(point)
             except InputError as error:
                 if not point.keys:
                     raise
                 raise InputError(f"sweep: at {described(point.keys)}: {error}") from error
 
     def _built(self, scenario: Scenario) -> ScenarioModel:
-        """A checked stage that differs at most in its policies. Only the last one is kept."""
-        key = setting_of(scenario.model_dump(mode="json"))
-        if key not in self._built_by_setting:
-            self._built_by_setting = {key: ScenarioModel(scenario)}
-            check_world(self._built_by_setting[key])
-        return self._built_by_setting[key]
+        """The checked model of a scenario, shared by consecutive ones that differ in policies."""
+        key = world_key(scenario.model_dump(mode="json"))
+        if key not in self._last_built:
+            self._last_built = {key: ScenarioModel(scenario)}
+            check_world(self._last_built[key])
+        return self._last_built[key]
 
-    def _admit(self, point: Point) -> None:
+    def _plan_point(self, point: Point) -> None:
         scenario, built = point.scenario, self._built(point.scenario)
-        self.plans.append(plan_of(scenario, built))
+        self.plans.append(plan_run(scenario, built))
         tuned = [label for label, entry in scenario.policies.items() if entry.tune]
-        self._grids.append([tuning.candidates(built, scenario, label) for label in tuned])
+        self._grids.append([tuning.candidates_of(built, scenario, label) for label in tuned])
 
     @property
     def ranked(self) -> list[str]:
@@ -77,11 +79,11 @@ class Study:
 
     @property
     def unknown_code(self) -> list[str]:
-        """What takes part that netsim did not see being loaded, and no worker is sure to have."""
+        """Code in use that netsim did not see being loaded, so that a worker may lack it."""
         return [name for name, state in self.manifest.inputs.items() if state == UNKNOWN]
 
     def by_label(self, points: list[dict[str, T]]) -> dict[str, T]:
-        """What each point has for each label, named by its point too where those differ."""
+        """Merge the values of all points: under "LABEL" if they agree, else "LABEL at POINT"."""
         named: dict[str, dict[str, T]] = {}
         for point, own in zip(self.points, points, strict=True):
             for label, value in own.items():
@@ -96,19 +98,19 @@ class Study:
     def models(self) -> dict[str, Path]:
         """The cached file of each policy that learns."""
         return self.by_label(
-            [{k: c.file for k, c in run_plan.trainings.items()} for run_plan in self.plans]
+            [{k: t.file for k, t in plan.trainings.items()} for plan in self.plans]
         )
 
     @cached_property
     def _settings(self) -> list[dict[str, Any]]:
         scenarios = [point.scenario for point in self.points]
-        scenarios += [training_plan.scenario for training_plan in self._trainings()]
+        scenarios += [training.scenario for training in self._trainings()]
         scenarios += [grid[0].trial.scenario for grids in self._grids for grid in grids]
         return [scenario.model_dump() for scenario in scenarios]
 
     @cached_property
     def manifest(self) -> Manifest:
-        """Begins with what checking the study used."""
+        """The inputs used so far, starting with those that checking the study loaded."""
         validated(self.scenario.model_dump(mode="json"), Path())  # loads what was edited since
         return Manifest(inputs_of(texts_in(self._settings)))
 
@@ -134,8 +136,8 @@ class Study:
     def prepare(self, executor: Executor, progress: Progress, retrain: bool = False) -> None:
         """Tune and train, or find that done in the cache."""
         self.manifest.trusts_cache = not retrain
-        every = (one for grids in self._grids for grid in grids for one in grid)
-        tuning.score_all(every, executor, progress, self.manifest)
+        candidates = (one for grids in self._grids for grid in grids for one in grid)
+        tuning.score_all(candidates, executor, progress, self.manifest)
         for number, grids in enumerate(self._grids):
             values: dict[str, Any] = {}
             trainings = dict(self.plans[number].trainings)
@@ -149,61 +151,46 @@ class Study:
         train_all(self._trainings(), executor, progress, self.manifest)
 
     def _trainings(self) -> list[TrainingPlan]:
-        return [
-            training_plan
-            for run_plan in self.plans
-            for training_plan in run_plan.trainings.values()
-        ]
+        return [training for plan in self.plans for training in plan.trainings.values()]
 
     def run(self, store: Store, executor: Executor, progress: Progress) -> None:
         """Add to `store` the runs that it lacks. Those that fail go into `failures`."""
-        self.manifest.admit(store.inputs)
-        finished, groups = store.finished(), list(sharing(dict(enumerate(self.plans))))
-        batches = [
-            [run for point in group if (run := Run(point, replication)) not in finished]
+        self.manifest.add_inputs(store.inputs)
+        finished, point_groups = store.finished(), list(group_runs(dict(enumerate(self.plans))))
+        groups = [
+            [run for point in points if (run := Run(point, replication)) not in finished]
             for replication in range(self.scenario.replications)
-            for group in groups
+            for points in point_groups
         ]
-        if store.folder and Run(0, 0) in batches[0]:  # its replay shows a whole timeline
-            batches[:1] = batches[0][:1], batches[0][1:]
+        if store.folder and Run(0, 0) in groups[0]:  # the replay is of one sweep point
+            groups[:1] = groups[0][:1], groups[0][1:]
+
+        def run_groups(groups: list[list[Run]], title: str) -> list[Run]:
+            """Run each group as one simulation. Returns the runs of failed groups of several."""
+            suspects: list[Run] = []
+
+            def on_outcome(number: int, outcome: Any) -> None:
+                group = groups[number]
+                if not isinstance(outcome, Failure):
+                    store.add_inputs(self.manifest.inputs)
+                    for run, tables in zip(group, outcome, strict=True):
+                        store.add(run, tables)
+                elif len(group) == 1:
+                    self.failures[group[0]] = outcome
+                else:
+                    suspects.extend(group)
+
+            tasks = [self._task(group, with_replay=store.folder is not None) for group in groups]
+            run_tasks(executor, tasks, on_outcome, progress, [title] * len(tasks), self.manifest)
+            return sorted(suspects)
+
         title = f"Resuming after {len(finished)} runs" if finished else "Running"
-        alone = self._attempt(
-            [batch for batch in batches if batch], store, executor, progress, title
+        suspects = run_groups([group for group in groups if group], title)
+        run_groups([[run] for run in suspects], "Finding the runs that fail")
+
+    def _task(self, group: list[Run], with_replay: bool) -> Task:
+        plans, replication = [self.plans[run.point] for run in group], group[0].replication
+        replay = with_replay and group[0] == Run(0, 0)
+        return simulation_task(
+            plans, run_seed(self.scenario, replication), replication, replay=replay
         )
-        self._attempt(
-            [[run] for run in alone], store, executor, progress, "Finding the runs that fail"
-        )
-
-    def _attempt(
-        self,
-        batches: list[list[Run]],
-        store: Store,
-        executor: Executor,
-        progress: Progress,
-        title: str,
-    ) -> list[Run]:
-        """Run each batch as one timeline. Returns the runs that failed in company."""
-        tasks = [
-            simulation_task(
-                [self.plans[run.point] for run in batch],
-                run_seed(self.scenario, batch[0].replication),
-                batch[0].replication,
-                replay=store.folder is not None and batch[0] == Run(0, 0),
-            )
-            for batch in batches
-        ]
-        suspects: list[Run] = []
-
-        def keep(number: int, outcome: Any) -> None:
-            batch = batches[number]
-            if not isinstance(outcome, Failure):
-                store.note(self.manifest.inputs)
-                for run, tables in zip(batch, outcome, strict=True):
-                    store.add(run, tables)
-            elif len(batch) == 1:
-                self.failures[batch[0]] = outcome
-            else:
-                suspects.extend(batch)
-
-        work_through(executor, tasks, keep, progress, [title] * len(tasks), self.manifest)
-        return sorted(suspects)

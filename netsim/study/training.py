@@ -11,7 +11,7 @@ import numpy as np
 from netsim import __version__
 from netsim.base.errors import InputError, PolicyError
 from netsim.base.folders import models_folder
-from netsim.base.progress import Progress, silent
+from netsim.base.progress import Progress
 from netsim.base.provenance.own_code import simulator_digest
 from netsim.base.units import NS_PER_S
 from netsim.learning.model_file import TrainedModel, read_model, write_model
@@ -24,15 +24,16 @@ from netsim.scenario.editing import changed, validated
 from netsim.scenario.model import ScenarioModel, extent_of, training_seed
 from netsim.scenario.schema import Scenario
 from netsim.scenario.workload import check_load
-from netsim.study.executors.tasks import Executor, Failure, Task, Tick, follow, work_through
+from netsim.study.executors.tasks import Executor, Failure, Task, Tick, run_tasks
+from netsim.study.replication import run_with_progress
 from netsim.study.reuse.digests import digest, files_in
 from netsim.study.reuse.manifest import Manifest
 from netsim.world.mobility.recorded import Recorded
 
 MAX_TRAINING_S = 2_000_000
-UNRECORDED = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
+NO_OUTPUT = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
 # Keys that change neither a model nor a tuning score.
-NO_BEARING = {
+UNHASHED_KEYS = {
     "baseline",
     "metrics",
     "sweep",
@@ -52,7 +53,7 @@ class TrainingPlan:
     """One policy's training, ready to run."""
 
     label: str
-    scenario: Scenario  # of each episode, with this policy alone
+    scenario: Scenario  # of each episode, with only this policy
     episodes: int
     key: str  # a hash of the settings that the model depends on, and of netsim
 
@@ -63,16 +64,16 @@ class TrainingPlan:
 
 
 def training_scenario(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scenario:
-    """Where one policy trains or is tuned: alone, on the training trace, with `values` set."""
-    given, entry = scenario.training, replace(scenario.policies[label], tune={})
-    alone = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
-    trace: dict[str, Any] = {"mobility.file": str(given.trace)} if given.trace else {}
-    if given.trace and isinstance(scenario.mobility, Recorded):
+    """The scenario for training or tuning one policy, with no others and with `values` set."""
+    options, entry = scenario.training, replace(scenario.policies[label], tune={})
+    single = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
+    trace: dict[str, Any] = {"mobility.file": str(options.trace)} if options.trace else {}
+    if options.trace and isinstance(scenario.mobility, Recorded):
         trace["mobility.more_files"] = []
     others = tuple(f"policies.{other}." for other in scenario.policies if other != label)
-    overrides = {key: item for key, item in given.overrides.items() if not key.startswith(others)}
+    overrides = {key: item for key, item in options.overrides.items() if not key.startswith(others)}
     try:
-        found = changed(scenario, {**alone, **trace, **values, **overrides})
+        found = changed(scenario, {**single, **trace, **values, **overrides})
     except InputError as error:
         raise InputError(f"training of '{label}': {error}") from None
     if found.mobility.repeats(scenario.mobility, extent_of(scenario)):
@@ -93,17 +94,17 @@ def plan_training(built: ScenarioModel, label: str) -> TrainingPlan | None:
     """The training that a policy asks for, if any. Raises InputError if it sees test data."""
     scenario, entry = built.scenario, built.scenario.policies[label]
     policy = built.labelled_policy(label).policy
-    wish = None if entry.model else call(label, policy, "in training", policy.training)
-    if wish is None:
+    request = None if entry.model else call(label, policy, "in training", policy.training)
+    if request is None:
         return None
-    if not isinstance(wish, Training):
+    if not isinstance(request, Training):
         raise PolicyError(f"policy '{label}': training must return a netsim.Training or None")
-    given = scenario.training
-    duration_s = given.duration_s or wish.duration_s or scenario.duration_s
+    options = scenario.training
+    duration_s = options.duration_s or request.duration_s or scenario.duration_s
     episode = training_scenario(
-        scenario, label, {**UNRECORDED, "warmup_s": 0, "duration_s": duration_s, **wish.overrides}
+        scenario, label, {**NO_OUTPUT, "warmup_s": 0, "duration_s": duration_s, **request.overrides}
     )
-    episodes = given.episodes or wish.episodes
+    episodes = options.episodes or request.episodes
     if episodes * episode.duration_s > MAX_TRAINING_S:
         raise InputError(
             f"training of '{label}': {episodes:,} episodes of {episode.duration_s:g} s; "
@@ -111,62 +112,53 @@ def plan_training(built: ScenarioModel, label: str) -> TrainingPlan | None:
         )
     settings = episode.policies[label].settings.model_dump(exclude=set(policy.run_time_settings))
     code = entry.kind, simulator_digest()
-    key = digest(episode.model_dump(exclude=NO_BEARING), settings, episodes, given.seed, code)
+    key = digest(episode.model_dump(exclude=UNHASHED_KEYS), settings, episodes, options.seed, code)
     return TrainingPlan(label, episode, episodes, key)
 
 
-def train(training_plan: TrainingPlan, progress: Progress = silent) -> TrainedModel:
+def train(plan: TrainingPlan, tick: Tick = lambda share: None) -> TrainedModel:
     """Run all episodes with one policy object, then fit it."""
-    scenario, label, task = (
-        training_plan.scenario,
-        training_plan.label,
-        f"Training {training_plan.label}",
-    )
+    scenario, label = plan.scenario, plan.label
     built, policy = ScenarioModel(scenario), scenario.policies[label].make()
     policy.is_training = True
-    labelled_policy = built.enter(label, policy)
+    labelled_policy = built.prepare_policy(label, policy)
 
     def show(steps: int, share: float) -> None:
-        progress(task, steps + share, training_plan.episodes + 1)  # fitting is the last step
+        tick((steps + share) / (plan.episodes + 1))  # fitting is the last step
 
     control_ns, curve_mbps = 0, []
-    for episode in range(training_plan.episodes):
+    for episode in range(plan.episodes):
         setup = built.setup(training_seed(scenario, episode), episode=episode)
         if not episode:
             check_load(built, setup.world)
         simulation = Simulation(setup, [labelled_policy], recording=Recording(best_pairs=False))
-        follow(simulation, partial(show, episode))
-        simulation.run()
+        run_with_progress(simulation, partial(show, episode))
         network = simulation.networks[0]
         control_ns += int(network.books.spent_ns[0, :DATA].sum())
         bits, slots = (
             sum(int(t[name]) for t in network.recorder.tallies) for name in ("bits", "slots")
         )
         curve_mbps.append(bits / (slots * network.slot_ns) * 1e3 if slots else None)
-    show(training_plan.episodes, 0)
+    show(plan.episodes, 0)
     fitted = call(label, policy, "in fit", policy.fit)
-    arrays = (
-        {name: np.asarray(value) for name, value in fitted.items()}
-        if isinstance(fitted, dict)
-        else None
-    )
+    arrays = {k: np.asarray(v) for k, v in fitted.items()} if isinstance(fitted, dict) else None
     if arrays is None or any(array.dtype.hasobject for array in arrays.values()):
         raise PolicyError(f"policy '{label}': fit must return a dict of arrays of numbers or text")
     facts = {
         "netsim_version": __version__,
         "policy": type(policy).__qualname__,
         "settings": scenario.policies[label].settings.model_dump(mode="json"),
-        "beams": _beams(built),
-        "episodes": training_plan.episodes,
-        "simulated_s": training_plan.episodes * scenario.duration_s,
+        "beams": _codebook_sizes(built),
+        "episodes": plan.episodes,
+        "simulated_s": plan.episodes * scenario.duration_s,
         "airtime_s": control_ns / NS_PER_S,
         "curve_mbps": curve_mbps,
     }
-    show(training_plan.episodes, 1)
+    show(plan.episodes, 1)
     return TrainedModel(arrays, facts)
 
 
-def _beams(built: ScenarioModel) -> list[int]:
+def _codebook_sizes(built: ScenarioModel) -> list[int]:
     return [len(built.deployment.codebook.rsu), len(built.deployment.codebook.vehicle)]
 
 
@@ -176,7 +168,10 @@ def named_model(built: ScenarioModel, label: str) -> TrainedModel | None:
     if entry.model is None:
         return None
     model = read_model(entry.model)
-    for fact, here in (("policy", entry.policy_class.__qualname__), ("beams", _beams(built))):
+    for fact, here in (
+        ("policy", entry.policy_class.__qualname__),
+        ("beams", _codebook_sizes(built)),
+    ):
         if model.facts.get(fact) != here:
             there = model.facts.get(fact)
             raise InputError(f"{entry.model} was trained for {fact} {there}, not {here}")
@@ -184,42 +179,32 @@ def named_model(built: ScenarioModel, label: str) -> TrainedModel | None:
 
 
 def _train_task(label: str, tree: dict[str, Any], episodes: int, tick: Tick) -> TrainedModel:
-    training_plan = TrainingPlan(label, validated(tree, Path()), episodes, "")
-    return train(training_plan, lambda _, done, total: tick(done / total))
+    return train(TrainingPlan(label, validated(tree, Path()), episodes, ""), tick)
+
+
+def _task_of(plan: TrainingPlan) -> Task:
+    unused = {"metrics"}  # so that editing one trains nothing again
+    tree = plan.scenario.model_dump(mode="json", exclude=unused)
+    files = frozenset(files_in(plan.scenario.model_dump(exclude=unused)))
+    return Task(_train_task, [plan.label, tree, plan.episodes], files, (plan.file,))
 
 
 def train_all(
     trainings: Iterable[TrainingPlan], executor: Executor, progress: Progress, manifest: Manifest
 ) -> None:
-    """Put each course's model in the cache, training side by side those that are not there."""
-    distinct = {training_plan.key: training_plan for training_plan in trainings}.values()
-    wanted = [
-        training_plan for training_plan in distinct if not manifest.reuses(training_plan.file)
-    ]
-    unused = {"metrics"}  # so that editing one trains nothing again
-    tasks = [
-        Task(
-            _train_task,
-            [
-                training_plan.label,
-                training_plan.scenario.model_dump(mode="json", exclude=unused),
-                training_plan.episodes,
-            ],
-            frozenset(files_in(training_plan.scenario.model_dump(exclude=unused))),
-            (training_plan.file,),
-        )
-        for training_plan in wanted
-    ]
+    """Put each plan's model in the cache, training in parallel those that are not there."""
+    distinct = {plan.key: plan for plan in trainings}.values()
+    wanted = [plan for plan in distinct if not manifest.can_reuse(plan.file)]
     failures: dict[int, Failure] = {}
 
-    def keep(number: int, outcome: TrainedModel | Failure) -> None:
+    def on_outcome(number: int, outcome: TrainedModel | Failure) -> None:
         if isinstance(outcome, Failure):
             failures[number] = outcome
         else:
             write_model(wanted[number].file, outcome)
 
-    titles = [f"Training {training_plan.label}" for training_plan in wanted]
-    work_through(executor, tasks, keep, progress, titles, manifest)
+    titles = [f"Training {plan.label}" for plan in wanted]
+    run_tasks(executor, list(map(_task_of, wanted)), on_outcome, progress, titles, manifest)
     if failures:
         number, failure = min(failures.items())
         raise failure.error(f"training of '{wanted[number].label}': {failure.message}")

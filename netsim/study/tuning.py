@@ -21,12 +21,12 @@ from netsim.scenario.metric import Ratio
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.points import described
 from netsim.scenario.schema import Scenario
-from netsim.study.executors.tasks import Executor, Failure, work_through
-from netsim.study.plan import RunPlan, plan_of, sharing, simulation_task
+from netsim.study.executors.tasks import Executor, Failure, run_tasks
+from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task
 from netsim.study.recording.metrics import LOSSES
 from netsim.study.reuse.digests import digest
 from netsim.study.reuse.manifest import Manifest
-from netsim.study.training import NO_BEARING, UNRECORDED, train_all, training_scenario
+from netsim.study.training import NO_OUTPUT, UNHASHED_KEYS, train_all, training_scenario
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Candidate:
     """One combination of a policy's `tune` values."""
 
     label: str
-    settings: dict[str, Any]
-    trial: RunPlan  # the policy alone, where it is tuned
+    settings: dict[str, Any]  # one value of each tuned setting
+    trial: RunPlan  # the run that scores it, with no other policy
     key: str  # a hash of the settings that its scores depend on, and of netsim
 
     @property
@@ -47,19 +47,19 @@ class Candidate:
         return [Ratio(*score) for score in json.loads(self.file.read_bytes())]
 
 
-def candidates(built: ScenarioModel, scenario: Scenario, label: str) -> list[Candidate]:
-    """A tuned policy's grid. `stage` differs from `scenario` at most in its policies."""
+def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[Candidate]:
+    """A tuned policy's grid. `built` may differ from `scenario` only in the policies."""
     tuning, entry = scenario.training.tuning, scenario.policies[label]
     # Only a user's metric reads the other tables.
-    values: dict[str, Any] = {} if scenario.metrics else dict(UNRECORDED)
+    values: dict[str, Any] = {} if scenario.metrics else dict(NO_OUTPUT)
     if tuning.duration_s:
         values["duration_s"] = tuning.duration_s
     if tuning.metric in (*LOSSES, "of_oracle_pct"):
         values["bounds"] = ["oracle"]
-    ground = training_scenario(scenario, label, values)
+    base = training_scenario(scenario, label, values)
     if tuning.duration_s or scenario.training.trace or scenario.training.overrides:
         try:
-            check_world(ScenarioModel(ground))
+            check_world(ScenarioModel(base))
         except InputError as error:
             raise InputError(f"tuning of '{label}': {error}") from error
     code = simulator_digest()
@@ -67,26 +67,28 @@ def candidates(built: ScenarioModel, scenario: Scenario, label: str) -> list[Can
     for settings in grid(entry.tune):
         dotted = {f"policies.{label}.{name}": value for name, value in settings.items()}
         # Its model is the one that the study will use if it wins.
-        alone = changed(scenario, {"policies": {label: entry.dump("json")}, **dotted})
-        trial = RunPlan(changed(ground, dotted), plan_of(alone, built).trainings)
-        facts = trial.scenario.model_dump(exclude=NO_BEARING - {"metrics", "policies", "output"})
-        facts["policies"] = list(facts["policies"].values())
-        judging = tuning.metric, tuning.replications, scenario.training.seed
-        models = [training_plan.key for training_plan in trial.trainings.values()]
-        found.append(Candidate(label, settings, trial, digest(facts, judging, models, code)))
+        if_chosen = changed(scenario, {"policies": {label: entry.dump("json")}, **dotted})
+        trial = RunPlan(changed(base, dotted), plan_run(if_chosen, built).trainings)
+        hashed = trial.scenario.model_dump(
+            exclude=UNHASHED_KEYS - {"metrics", "policies", "output"}
+        )
+        hashed["policies"] = list(hashed["policies"].values())
+        scoring = tuning.metric, tuning.replications, scenario.training.seed
+        models = [plan.key for plan in trial.trainings.values()]
+        found.append(Candidate(label, settings, trial, digest(hashed, scoring, models, code)))
     return found
 
 
 def score_all(
-    every: Iterable[Candidate], executor: Executor, progress: Progress, manifest: Manifest
+    candidates: Iterable[Candidate], executor: Executor, progress: Progress, manifest: Manifest
 ) -> None:
-    """Put each candidate's scores in the cache. Those in one world share timelines."""
-    distinct = {one.key: one for one in every}.values()
-    wanted = [one for one in distinct if not manifest.reuses(one.file)]
-    trainings = [training_plan for one in wanted for training_plan in one.trial.trainings.values()]
+    """Put each candidate's scores in the cache. Those in one world share simulations."""
+    distinct = {one.key: one for one in candidates}.values()
+    wanted = [one for one in distinct if not manifest.can_reuse(one.file)]
+    trainings = [plan for one in wanted for plan in one.trial.trainings.values()]
     train_all(trainings, executor, progress, manifest)
     trials, tasks = [], []
-    for group in sharing({number: one.trial for number, one in enumerate(wanted)}):
+    for group in group_runs({number: one.trial for number, one in enumerate(wanted)}):
         members = [wanted[number] for number in group]
         training = members[0].trial.scenario.training
         for episode in range(training.tuning.replications):
@@ -96,7 +98,7 @@ def score_all(
             tasks.append(task._replace(products=tuple(one.file for one in members)))
     scores: dict[str, dict[int, Ratio]] = {one.key: {} for one in wanted}
 
-    def keep(number: int, outcome: Any) -> None:
+    def on_outcome(number: int, outcome: Any) -> None:
         members, episode = trials[number]
         if isinstance(outcome, Failure):
             raise outcome.error(f"tuning: {outcome.message}")
@@ -113,29 +115,28 @@ def score_all(
                 with written_whole(one.file) as draft:
                     draft.write_text(json.dumps([own[n] for n in sorted(own)]))
 
-    work_through(executor, tasks, keep, progress, ["Tuning"] * len(tasks), manifest)
+    run_tasks(executor, tasks, on_outcome, progress, ["Tuning"] * len(tasks), manifest)
 
 
-def _ends(values: list[Any]) -> list[Any]:
-    """The ends of three or more numbers, but for zero: a better one may lie beyond."""
+def _edges(values: list[Any]) -> list[Any]:
+    """The least and greatest of three or more numbers, beyond which a better one may lie; not 0."""
     numbers = {value for value in values if type(value) in (int, float)}
     return [end for end in (min(numbers), max(numbers)) if end] if len(numbers) > 2 else []
 
 
 def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
     """The best of a scored grid, and its rows of the `tuning` table."""
-    from netsim.study.analysis.pooling import (
-        pooled_ratio,  # with SciPy, which checking does not need
-    )
+    # These load SciPy, which `netsim check` does not need.
+    from netsim.study.analysis.pooling import pooled_ratio
     from netsim.study.analysis.statistics import estimate
 
     tuning = grid[0].trial.scenario.training.tuning
-    tops, bottoms = np.transpose([one.scores() for one in grid])
-    found = estimate(pooled_ratio(np.nan_to_num(tops), bottoms * ~np.isnan(tops)).samples)
+    sums, weights = np.transpose([one.scores() for one in grid])
+    found = estimate(pooled_ratio(np.nan_to_num(sums), weights * ~np.isnan(sums)).samples)
     if np.isnan(found.mean).all():
         raise InputError(f"tuning of '{grid[0].label}': no run gave a value of {tuning.metric}")
     best = grid[int(np.nanargmax(found.mean if tuning.goal == "max" else -found.mean))]
-    ends = {name: _ends([one.settings[name] for one in grid]) for name in best.settings}
+    edges = {name: _edges([one.settings[name] for one in grid]) for name in best.settings}
     rows = [
         {
             "policy": one.label,
@@ -144,7 +145,7 @@ def choose(grid: list[Candidate]) -> tuple[Candidate, list[dict[str, Any]]]:
             "score": mean,
             "score_ci95": ci95,
             "chosen": one is best,
-            "at_edge": any(value in ends[name] for name, value in one.settings.items()),
+            "at_edge": any(value in edges[name] for name, value in one.settings.items()),
         }
         for one, mean, ci95 in zip(grid, found.mean, found.ci95, strict=True)
     ]

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from netsim.experiments.leaderboard import reproduction as leaderboard
-from netsim.experiments.leaderboard.tables import tables_of
+from netsim.experiments.leaderboard.tables import leaderboard_tables
 
 
 def test_verdicts_pair_ours_with_the_best_baseline_on_each_footing():
@@ -15,7 +15,7 @@ def test_verdicts_pair_ours_with_the_best_baseline_on_each_footing():
     rates = {name: mean + road + rng.normal(0, 0.1, 10) for name, mean in means.items()}
     runs = pd.DataFrame(rates).rename_axis("replication").reset_index()
     runs = runs.melt("replication", var_name="policy", value_name="throughput_mbps")
-    tables = tables_of(runs.assign(case="road", overhead_pct=1, served_s=1))
+    tables = leaderboard_tables(runs.assign(case="road", overhead_pct=1, served_s=1))
 
     verdicts = tables["verdicts"]
     assert verdicts["best_baseline"].tolist() == ["geometric_steered"] * 2 + ["tracking"]

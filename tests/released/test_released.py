@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import netsim
-from netsim.report.digest import Digest
+from netsim.report.data import ReportData
 from netsim.report.writing import write_report
 
 HERE = Path(__file__).parent
@@ -27,7 +27,7 @@ def test_its_report_keeps_its_figures_and_says_how_they_were_averaged(tmp_path):
     results = netsim.load_results(shutil.copytree(HERE / "results_1", tmp_path / "old"))
     page = write_report(results, tmp_path / "old").read_text(encoding="utf-8")
     assert "counted a nearly empty replication like a busy one" in page and 'id="replay"' in page
-    rows = Digest(results).rows.set_index("policy")
+    rows = ReportData(results).rows.set_index("policy")
     shares_pct = 100 * rows["throughput_mbps"] / rows["throughput_mbps"]["oracle"]
     assert rows["of_oracle_pct"].tolist() == pytest.approx(shares_pct.tolist())
 

@@ -8,7 +8,7 @@ from report_kit import AWKWARD, made_up
 from rich.console import Console
 
 from netsim.report.console import show
-from netsim.report.digest import Digest
+from netsim.report.data import ReportData
 from netsim.report.table import latex, markdown, tabulate
 
 POINT = {
@@ -20,8 +20,8 @@ POINT = {
 
 
 def written(form, *points):
-    digest = Digest(made_up(*points))
-    return form(digest, tabulate(digest, digest.summary))
+    data = ReportData(made_up(*points))
+    return form(data, tabulate(data, data.summary))
 
 
 def printed(*points):

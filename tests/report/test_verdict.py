@@ -3,14 +3,14 @@ import pytest
 from report_kit import made_up
 from scipy.stats import ttest_rel
 
-from netsim.report.digest import Digest
+from netsim.report.data import ReportData
 from netsim.report.verdict import verdict
 
 SLOW, FAST, CLOSE = [50, 100, 150, 100], [60, 109, 162, 109], [63, 105, 165, 106]
 
 
 def said(*points, **options):
-    headline, details = verdict(Digest(made_up(*points, **options)))
+    headline, details = verdict(ReportData(made_up(*points, **options)))
     return headline, " ".join(details)
 
 
@@ -66,6 +66,6 @@ def test_the_interval_of_the_share_of_the_oracle_covers_the_truth():
     rng = np.random.default_rng(1)
     oracle = rng.lognormal(4.6, 0.2, 8)
     policies = {f"p{n}": oracle * rng.normal(0.8, 0.03, 8) for n in range(400)}
-    rows = Digest(made_up(policies | {"oracle": oracle})).policy_rows
+    rows = ReportData(made_up(policies | {"oracle": oracle})).policy_rows
     covered = (rows["of_oracle_pct"] - 80).abs() < rows["of_oracle_ci95_pct"]
     assert covered.mean() == pytest.approx(0.95, abs=0.03)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL
 
 import pytest
@@ -73,6 +73,34 @@ def test_a_workers_death_fails_only_its_run(study, monkeypatch):
             study[0], lambda held: os.kill(min(held - {os.getpid()}), signal.SIGKILL), jobs=2
         )
     assert set(stop.value.results.summary["replications"]) == {5}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_worker_ends_with_its_parent(study, ending):
+    psutil, folder = pytest.importorskip("psutil"), study[0].parent
+    (folder / "script.py").write_text(  # with no `if __name__`, as users write them
+        "import netsim, signal\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from netsim.study.executors import local\n"
+        "local.WORTH_A_WORKER_S = 0\n"
+        "netsim.run('study.yaml', jobs=2)\n"
+    )
+    with start(module="script", cwd=folder, stderr=DEVNULL) as command:
+        try:
+            wait_until(lambda: len(logged(folder)) >= 4 or command.poll() is not None)
+            [worker] = {process for process, _ in logged(folder)[2:4]} - {command.pid}
+            worker = psutil.Process(worker)
+            command.send_signal(ending)
+            command.wait(60)
+        finally:
+            (folder / "hold").unlink()
+
+    def has_ended():
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_until(has_ended)
 
 
 @contextmanager

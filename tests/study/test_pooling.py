@@ -5,7 +5,7 @@ from report_kit import summarised
 from study_kit import TINY
 
 import netsim
-from netsim.report.digest import Digest
+from netsim.report.data import ReportData
 from netsim.report.table import footnotes, markdown, tabulate
 from netsim.report.verdict import verdict
 from netsim.study.analysis.pooling import Pool
@@ -16,7 +16,7 @@ PACKETS = {"traffic": {"kind": "poisson", "rate_mbps": 300, "deadline_ms": 5}}
 
 
 def said(results):
-    headline, details = verdict(Digest(results))
+    headline, details = verdict(ReportData(results))
     return " ".join([headline, *details])
 
 
@@ -60,7 +60,7 @@ def test_empty_replications_are_not_counted_as_evidence(sparse):
     assert counts.drop_duplicates().to_numpy().tolist() == [[served, 12 - served]]
     assert f"paired over {served} replications" in said(sparse)
     assert f"No vehicle was served in {12 - served} of 12 replications" in said(sparse)
-    assert f"over {served} replications" in footnotes(Digest(sparse), [])[0]
+    assert f"over {served} replications" in footnotes(ReportData(sparse), [])[0]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -148,8 +148,8 @@ def test_tuning_survives_empty_runs(metric):
 
 
 def test_the_table_marks_and_explains_rare_events():
-    digest = Digest(netsim.run(TINY, jobs=1))  # free space, so the oracle is never in outage
-    text = markdown(digest, tabulate(digest, digest.summary))
+    data = ReportData(netsim.run(TINY, jobs=1))  # free space, so the oracle is never in outage
+    text = markdown(data, tabulate(data, data.summary))
     assert "± 0.00†" in text and "† marks one that rests on a few rare events" in text
 
 

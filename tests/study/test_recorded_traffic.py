@@ -7,7 +7,7 @@ from study_kit import TINY
 
 import netsim
 from netsim.datasets.writing import write_dataset
-from netsim.report.digest import Digest
+from netsim.report.data import ReportData
 from netsim.report.verdict import verdict
 from netsim.study.runner import Study
 
@@ -45,7 +45,7 @@ def scenario(file, replications, **mobility):
 
 def run(*args, **mobility):
     results = netsim.run(scenario(*args, **mobility), jobs=1)
-    headline, details = verdict(Digest(results))
+    headline, details = verdict(ReportData(results))
     return results, " ".join([headline, *details])
 
 

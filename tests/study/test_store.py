@@ -6,7 +6,7 @@ import pytest
 from study_kit import PROBE, TINY, assert_same, logged, probe_study, start, wait_until
 
 import netsim
-from netsim.study.executors.tasks import Run
+from netsim.study.replication import Run
 from netsim.study.results.folders import claim_folder
 from netsim.study.results.store import Store
 

@@ -25,7 +25,7 @@ from netsim.experiments.beamwidth.runs import (
 from netsim.io.csv_out import write_csv
 from netsim.study.analysis.statistics import estimate
 from netsim.study.executors.local import LocalExecutor
-from netsim.study.executors.tasks import Failure, Task, work_through
+from netsim.study.executors.tasks import Failure, Task, run_tasks
 from netsim.study.results.folders import claim_folder
 
 FULL = Effort(seeds=3, episodes=250, long_episodes=2000, replications=3)
@@ -63,25 +63,25 @@ def simulate(effort: Effort, jobs: int | None, progress: Progress) -> dict[str, 
     cases = [(seed, kmh) for kmh in speeds_kmh for seed in seeds]
     with closing(LocalExecutor(jobs)) as executor:
 
-        def done(title: str, tasks: list[Task]) -> list[Any]:
+        def outcomes_of(title: str, tasks: list[Task]) -> list[Any]:
             outcomes: list[Any] = [None] * len(tasks)
 
-            def keep(number: int, outcome: Any) -> None:
+            def on_outcome(number: int, outcome: Any) -> None:
                 if isinstance(outcome, Failure):
                     raise outcome.error()
                 outcomes[number] = outcome
 
-            work_through(executor, tasks, keep, progress, [title] * len(tasks))
+            run_tasks(executor, tasks, on_outcome, progress, [title] * len(tasks))
             return outcomes
 
-        trained = done("Training", [Task(at_speed, [*case, effort]) for case in cases])
+        trained = outcomes_of("Training", [Task(at_speed, [*case, effort]) for case in cases])
         models = {case: outcome[1] for case, outcome in zip(cases, trained, strict=True)}
         tasks = [
             Task(at_power, [seed, dbm, {kmh: models[seed, kmh] for kmh in MIXED_KMH}, effort])
             for seed in seeds
             for dbm in _POWERS_DBM
         ]
-        parts = [rows for rows, _ in trained + done("Sweeping the power", tasks)]
+        parts = [rows for rows, _ in trained + outcomes_of("Sweeping the power", tasks)]
     names = dict.fromkeys(name for rows in parts for name in rows)
     return {n: pd.DataFrame([row for rows in parts for row in rows.get(n, ())]) for n in names}
 

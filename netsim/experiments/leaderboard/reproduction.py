@@ -9,15 +9,8 @@ import pandas as pd
 from netsim import api
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress, silent
-from netsim.experiments.leaderboard.tables import (
-    ABLATION,
-    IDEAL_STEERED,
-    OURS,
-    STEERED,
-    draw,
-    tables_of,
-    without,
-)
+from netsim.experiments.leaderboard import tables
+from netsim.experiments.leaderboard.tables import ABLATION, IDEAL_STEERED, OURS, STEERED, without
 from netsim.io.csv_out import write_csv
 from netsim.network.setup import IDEAL_BEAM
 from netsim.scenario.loading import load_scenario
@@ -49,7 +42,7 @@ _OTHER_STREET = {
     "rsus.0.height_m": 6,
 }
 _QUICK = {"duration_s": 1, "replications": 2, "training.episodes": 1, "training.duration_s": 4}
-_KEPT = [
+_RUN_COLUMNS = [
     "policy",
     "replication",
     "batch",
@@ -63,7 +56,7 @@ _KEPT = [
 class Case(NamedTuple):
     name: str
     scenario: Scenario
-    is_main: bool = False
+    is_main: bool = False  # also has the ablation and the steered bound
     replications: int = REPLICATIONS
 
 
@@ -97,7 +90,7 @@ def cases(city: Path | None) -> Iterator[Case]:
         yield Case(name, load_scenario(street, changes))
 
 
-def _contest(case: Case, quick: bool) -> Scenario:
+def _with_all_policies(case: Case, quick: bool) -> Scenario:
     """Each policy has the settings that the case's scenario gives it, or else its defaults."""
     steered = _STEERED_ENTRY | {"loss_db": _STEERED_LOSS_DB.get(case.name, 2)}
     listed = {STEERED: steered} | case.scenario.model_dump(mode="json")["policies"]
@@ -110,18 +103,20 @@ def _contest(case: Case, quick: bool) -> Scenario:
     )
 
 
-def _runs(case: Case, contest: Scenario, jobs: int | None, progress: Progress) -> pd.DataFrame:
+def _runs(case: Case, scenario: Scenario, jobs: int | None, progress: Progress) -> pd.DataFrame:
     def run(title: str, overrides: dict[str, Any]) -> pd.DataFrame:
         def show(task: str, done: float, total: float) -> None:
             progress(f"{title}: {task}", done, total)
 
-        return api.run(contest, overrides=overrides, jobs=jobs, progress=show).runs.filter(_KEPT)
+        return api.run(scenario, overrides=overrides, jobs=jobs, progress=show).runs.filter(
+            _RUN_COLUMNS
+        )
 
     runs = run(case.name, {})
     if case.is_main:
         bound = run(f"{case.name}, {IDEAL_STEERED}", _STEERED_BOUND)
         runs = pd.concat([runs, bound[bound["policy"] == IDEAL_BEAM].assign(policy=IDEAL_STEERED)])
-    return runs.assign(case=case.name).filter(["case", *_KEPT])
+    return runs.assign(case=case.name).filter(["case", *_RUN_COLUMNS])
 
 
 def reproduce(
@@ -132,15 +127,15 @@ def reproduce(
     progress: Progress = silent,
 ) -> tuple[Path, dict[str, pd.DataFrame]]:
     """Write the tables and the figure to a new folder. Returns it, and the tables."""
-    contests = [(case, _contest(case, quick)) for case in cases(city)]
-    for _, contest in contests:
-        Study(contest)  # refuses a bad case before the others have run
+    prepared = [(case, _with_all_policies(case, quick)) for case in cases(city)]
+    for _, scenario in prepared:
+        Study(scenario)  # refuses a bad case before the others have run
     folder, parts = claim_folder(out, "leaderboard"), []
-    for case, contest in contests:
-        parts.append(_runs(case, contest, jobs, progress))
+    for case, scenario in prepared:
+        parts.append(_runs(case, scenario, jobs, progress))
         write_csv(folder / "runs.csv", runs := pd.concat(parts, ignore_index=True))
-    tables = tables_of(runs)
-    for name, table in tables.items():
+    found = tables.leaderboard_tables(runs)
+    for name, table in found.items():
         write_csv(folder / f"{name}.csv", table.round(3))
-    draw(tables["leaderboard"], folder / "leaderboard")
-    return folder, tables
+    tables.draw(found["leaderboard"], folder / "leaderboard")
+    return folder, found

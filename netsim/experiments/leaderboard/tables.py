@@ -27,22 +27,23 @@ def _with_interval(name: str, unit: str, found: Estimate, scale: float = 1) -> R
     return {f"{name}_{unit}": scale * found.mean, f"{name}_ci95_{unit}": scale * found.ci95}
 
 
-def tables_of(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def leaderboard_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """`leaderboard`, `verdicts` and `ablation`, from a `runs` table with a `case` column."""
     rows: dict[str, list[Row]] = {"leaderboard": [], "verdicts": [], "ablation": []}
     for case, own in runs.groupby("case", sort=False):
         pool = Pool(own.dropna(axis=1, how="all"))
         rates = pd.DataFrame(pool.ratio("throughput_mbps").samples, columns=pool.labels)
         rates = rates[rates.mean().sort_values(ascending=False).index]
-        parts = _board(rates, own.groupby("policy")["overhead_pct"].mean())
-        for table, found in zip(
-            rows.values(), (parts, _verdicts(rates), _ablation(rates)), strict=True
+        for name, found in (
+            ("leaderboard", _losses(rates, own.groupby("policy")["overhead_pct"].mean())),
+            ("verdicts", _verdicts(rates)),
+            ("ablation", _ablation(rates)),
         ):
-            table += [{"case": case, **row} for row in found]
+            rows[name] += [{"case": case, **row} for row in found]
     return {name: pd.DataFrame(table) for name, table in rows.items()}
 
 
-def _board(rates: pd.DataFrame, overheads_pct: pd.Series) -> Iterator[Row]:
+def _losses(rates: pd.DataFrame, overheads_pct: pd.Series) -> Iterator[Row]:
     for policy in rates.columns.difference([*map(without, ABLATION)], sort=False):
         loss = paired(rates[IDEAL_BEAM], rates[policy])
         yield {

@@ -1,4 +1,7 @@
-"""Figures 3 to 5 of the situational-awareness paper, and that of learning in service."""
+"""Figures 3 to 5 of the situational-awareness paper, and that of learning in service.
+
+`figures` is indexed by name. Bars are standard deviations over the seeds.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,16 +23,7 @@ _PAPER: dict[str, Any] = {
 _RMSE = "RMSE of the strongest power (dB)"
 
 
-def draw(
-    figures: pd.DataFrame, errors_db: Mapping[str, np.ndarray], plan: Plan, folder: Path
-) -> None:
-    """`figures` is indexed by name. Bars are standard deviations over the seeds."""
-    _awareness(figures, plan, folder)
-    _quantisation(figures, plan, folder)
-    _errors(figures, errors_db, folder)
-
-
-def _awareness(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
+def awareness(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
     figure, (axes,) = new_figure()
     part = figures.loc[[f"rmse_db_vehicles_{count}" for count in plan.vehicles]]
     axes.errorbar(plan.vehicles, part["ours"], part["sd"], label="ours ± SD", **look(0).line)
@@ -43,7 +37,7 @@ def _awareness(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
     save(figure, folder / "figure_3")
 
 
-def _quantisation(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
+def quantisation(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
     figure, (axes,) = new_figure(size_in=(7.6, 3.8))
     for number, (high, low) in enumerate(plan.limits_dbm):
         part = figures.loc[[f"rmse_db_cqi_{high}_{low}_{step:g}" for step in plan.steps_db]]
@@ -58,7 +52,7 @@ def _quantisation(figures: pd.DataFrame, plan: Plan, folder: Path) -> None:
     save(figure, folder / "figure_4")
 
 
-def _errors(figures: pd.DataFrame, errors_db: Mapping[str, np.ndarray], folder: Path) -> None:
+def errors(figures: pd.DataFrame, errors_db: Mapping[str, np.ndarray], folder: Path) -> None:
     figure, (axes,) = new_figure()
     for number, (name, quantiles_db) in enumerate(errors_db.items()):
         case = name.removeprefix("errors_")

@@ -11,8 +11,7 @@ from joblib import Parallel, delayed
 from netsim import api
 from netsim.base.progress import Progress, silent
 from netsim.base.seeds import derive
-from netsim.experiments.situational import figures as situational_figures
-from netsim.experiments.situational import tables as situational_tables
+from netsim.experiments.situational import figures, tables
 from netsim.experiments.situational.trials import Plan, Trial, trials
 from netsim.scenario.loading import bundled, load_scenario
 from netsim.study.analysis.break_even import break_even_s, lead_mbit
@@ -40,9 +39,9 @@ def reproduce(
     )
     progress("Tracing and fitting", 0, plan.seeds * plan.fits)
     fitted = Parallel(jobs or -1, return_as="generator", batch_size=1, max_nbytes=None)(waiting)
-    for done, figures in enumerate(fitted, 1):
+    for done, measures in enumerate(fitted, 1):
         progress("Tracing and fitting", done, plan.seeds * plan.fits)
-        for name, value in figures.items():
+        for name, value in measures.items():
             found[name].append(value)
     errors_db = {name: np.mean(found.pop(name), axis=0) for name in [*found] if "errors_" in name}
     if plan.beyond:
@@ -51,7 +50,10 @@ def reproduce(
         for baseline in _BASELINES:
             found[f"break_even_s_{baseline}"] = [*break_even_s(series, "in_service", baseline)]
         leads = {name: lead_mbit(series, "in_service", name) for name in (*_BASELINES, "trained")}
-        situational_figures.in_service(leads, folder)
-    table = situational_tables.write(found, plan, folder)
-    situational_figures.draw(table.set_index("name"), errors_db, plan, folder)
+        figures.in_service(leads, folder)
+    table = tables.write(found, plan, folder)
+    by_name = table.set_index("name")
+    figures.awareness(by_name, plan, folder)
+    figures.quantisation(by_name, plan, folder)
+    figures.errors(by_name, errors_db, folder)
     return folder, table

@@ -180,7 +180,7 @@ def trials(scenario: Scenario, seed: int, plan: Plan) -> Iterator[Trial]:
     yield from _strongest_power(drops, ordered)
     yield from _label_forms(drops, ordered)
     yield from _beam_selection(drops, ordered, features[:, drops.encoder.columns("geometric")])
-    yield from _better(drops, features, scenes, "")
+    yield from _boosted(drops, features, scenes, "")
     if not plan.beyond:
         return
     # Virtual vehicles 10 km away swamp the features' scale, which matters to SVR and not to trees.
@@ -192,7 +192,7 @@ def trials(scenario: Scenario, seed: int, plan: Plan) -> Iterator[Trial]:
         features, scenes = drops.heard(**positioning)
         samples = features[:, drops.encoder.paper_columns()]
         yield drops.trial(_rmse(f"forest_{name}"), samples, drops.strongest_db)
-        yield from _better(drops, features, scenes, f"_{name}")
+        yield from _boosted(drops, features, scenes, f"_{name}")
     # The same drops. A link with no path at all is put at the lowest level that can be reported.
     bare = DropSet(changed(scenario, {"channel.diffraction": False}), seed, plan)
     for levels_db in (bare.snr_db, bare.strongest_db):
@@ -253,7 +253,7 @@ def _beam_selection(drops: DropSet, ordered: np.ndarray, geometric: np.ndarray) 
         yield drops.trial(_selection(name), samples, labels, estimator, reported=reported)
 
 
-def _better(
+def _boosted(
     drops: DropSet, features: np.ndarray, scenes: list[tuple[Positions, int]], suffix: str
 ) -> Iterator[Trial]:
     """Boosting on all features, and on those with the twin's strongest power."""

@@ -58,8 +58,8 @@ class Pool:
         """Jain's index over the vehicles of all runs, from each run's own index and mean."""
         mean_mbps, index = (self._runs[k].to_numpy(float) for k in ("throughput_mbps", "fairness"))
         squares = np.where(mean_mbps == 0, 0, mean_mbps**2 / index)
-        mean_squares = _left_out(*self._sums("throughput_mbps", squares))
-        means_mbps = _left_out(*self._sums("throughput_mbps"))
+        mean_squares = _jackknife(*self._sums("throughput_mbps", squares))
+        means_mbps = _jackknife(*self._sums("throughput_mbps"))
         return Pooled(ratio(means_mbps**2, mean_squares), self._is_served)
 
     def quantile(self, rows: pd.DataFrame, column: str, weight: str, share: float) -> "Pooled":
@@ -76,7 +76,7 @@ class Pool:
                 np.bincount(samples, part, self._shape[0])[:, None]
                 for part in (weights * (values <= value), weights)
             )
-            shares = _left_out(below, every)
+            shares = _jackknife(below, every)
             width = np.nan_to_num(estimate(Pooled(shares, self._is_served).samples).ci95[0])
             ends = np.clip([share - width, share + width], 0, 1)
             slope = np.ptp(quantile(values, weights, ends)) / (np.ptp(ends) or 1)
@@ -93,7 +93,7 @@ class Pool:
         return (effective < min(0.6 * served, 10)) & bottoms.any(axis=0) & (served > 1)
 
 
-def _left_out(tops: np.ndarray, bottoms: np.ndarray) -> np.ndarray:
+def _jackknife(tops: np.ndarray, bottoms: np.ndarray) -> np.ndarray:
     """The ratio of sums over all samples, and then without each one."""
     top, bottom = tops.sum(axis=0), bottoms.sum(axis=0)
     return ratio(np.vstack([top, top - tops]), np.vstack([bottom, bottom - bottoms]))
@@ -108,14 +108,14 @@ class Pooled:
         found = estimate(without)
         self.samples = self.value + (found.samples - 1) * (found.mean - without)
         # If one sample has all the weight, nothing is known of the spread.
-        is_alone = (counts & np.isnan(without)).any(axis=0)
-        self.samples[:, is_alone] = np.nan
-        self.samples[0, is_alone] = self.value[is_alone]
+        has_all_weight = (counts & np.isnan(without)).any(axis=0)
+        self.samples[:, has_all_weight] = np.nan
+        self.samples[0, has_all_weight] = self.value[has_all_weight]
 
 
 def pooled_ratio(tops: np.ndarray, bottoms: np.ndarray) -> Pooled:
     """A ratio of sums over `[sample, label]`. A sample in which no label has weight is left out."""
-    return Pooled(_left_out(tops, bottoms), bottoms.sum(axis=1, keepdims=True) > 0)
+    return Pooled(_jackknife(tops, bottoms), bottoms.sum(axis=1, keepdims=True) > 0)
 
 
 def batch_numbers(runs: pd.DataFrame, vehicles: pd.DataFrame) -> pd.Series:

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
+from netsim.study.wording import unit_suffix
+
 ALPHA = 0.05
-_UNITS = "_per_s", "_mbps", "_pct", "_dbm", "_db", "_ms", "_us", "_s", "_m", "_deg", "_bits"
 
 
 def interval_name(metric: str) -> str:
     """The column of a metric's interval: `throughput_mbps` has `throughput_ci95_mbps`."""
-    unit = next((unit for unit in _UNITS if metric.endswith(unit)), "")
+    unit = unit_suffix(metric)
     return f"{metric.removesuffix(unit)}_ci95{unit}"
 
 
@@ -22,7 +23,7 @@ class Estimate(NamedTuple):
     mean: Any
     ci95: Any  # the interval's half-width
     p_value: Any  # two-sided, against a true mean of zero
-    samples: Any
+    samples: Any  # how many were not NaN
 
 
 def estimate(samples: ArrayLike, family: ArrayLike = 1) -> Estimate:

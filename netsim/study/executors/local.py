@@ -1,196 +1,173 @@
 """Tasks on this machine's cores.
 
-The calling process works too, and starts others only once it has run long enough to have
-compiled the kernels, which they then load, and to know that they would repay their start.
+The calling process does tasks too. It starts workers only once it has compiled the kernels, which
+they then load, and has seen that the waiting tasks would repay their start.
+
+A worker is a loky process with one pipe. Loky's executor made a study of 40 ms runs 7 to 14%
+slower, and its workers outlive a parent that is killed.
 """
 
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
+from importlib import import_module
 from multiprocessing import Pipe
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from netsim.study.executors.tasks import Failure, Listener, Task, attempt
+from netsim.study.executors.tasks import Failure, Listener, Task, TaskResult, Tick, run_task
 
 WORTH_A_WORKER_S = 2.0
-_START_S = 1.0  # about what starting one takes
-_LOOK_EVERY_S = 0.05
+_START_S = 1.0  # about what starting a worker takes
 
 
-def _serve(pipe: Any) -> None:
-    """A worker's life. It ends with its parent, however that ends, since the pipe then breaks."""
+def _serve(pipe: Any, module: str) -> None:
+    """A worker's main loop. It ends with its parent, however that ends, as the pipe then breaks."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    import netsim.study.replication  # noqa: F401  (before it reports ready)
-
+    import_module(module)
     with threadpool_limits(1, "blas"), suppress(EOFError, OSError):
-        pipe.send(None)
+        pipe.send("ready")
         while True:
-            pipe.send([attempt(pipe.recv(), lambda share: pipe.send(float(share)))])
+            pipe.send(run_task(pipe.recv(), lambda share: pipe.send(float(share))))
 
 
 class _Worker:
-    def __init__(self) -> None:
+    """A process that imports `module`, and then does one task at a time."""
+
+    def __init__(self, module: str) -> None:
         # Unlike multiprocessing's, loky's processes do not run the user's script again.
         from joblib.externals.loky.backend import get_context
 
         self._pipe, theirs = Pipe()
-        self._process = get_context("loky").Process(target=_serve, args=(theirs,))
-        self._process.start()
+        self.process = get_context("loky").Process(target=_serve, args=(theirs, module))
+        self.process.start()
         theirs.close()
         self._is_ready = False
 
-    def is_ready(self) -> bool:
-        """Waits a moment for it. Raises EOFError if it has died."""
-        if not self._is_ready and self._pipe.poll(_LOOK_EVERY_S):
-            self._is_ready = self._pipe.recv() is None
-        return self._is_ready
+    def is_starting(self) -> bool:
+        """Waits a moment for it to become ready, or to die."""
+        with suppress(EOFError):
+            self._is_ready = self._is_ready or (self._pipe.poll(0.05) and bool(self._pipe.recv()))
+        return not self._is_ready and self.process.is_alive()
 
-    def begin(self, task: Task) -> None:
-        with suppress(ConnectionError):  # `outcome` reports its death
+    def send(self, task: Task) -> None:
+        with suppress(ConnectionError):  # `receive` reports its death
             self._pipe.send(task)
 
-    def outcome(self, tick: Callable[[float], None]) -> Any:
+    def receive(self, tick: Tick) -> TaskResult | Failure:
         try:
             while isinstance(message := self._pipe.recv(), float):
                 tick(message)
         except (EOFError, ConnectionError):
-            self._process.join()
-            code = self._process.exitcode
+            self.process.join()
+            code = self.process.exitcode
             return Failure(f"its process died with code {code}; if memory ran out, lower --jobs")
-        return message[0]
+        return message
 
-    def is_alive(self) -> bool:
-        return bool(self._process.is_alive())
 
-    def stop(self) -> None:
-        self._process.terminate()
-        self._process.join()
+class _TaskQueue:
+    """Tasks that several threads take from, and whose listeners they call one at a time."""
+
+    def __init__(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
+        self.tasks, self.waiting = tasks, deque(range(len(tasks)))
+        self.on_outcome = partial(self._notify, on_outcome)
+        self.on_share = partial(self._notify, on_share)
+        self.error: BaseException | None = None  # what stopped all the tasks
+        self._lock = threading.RLock()
+
+    def take(self) -> int | None:
+        with self._lock:
+            return self.waiting.popleft() if self.waiting else None
+
+    def stop(self, error: BaseException) -> None:
+        with self._lock:
+            self.error = error
+            self.waiting.clear()
+
+    def _notify(self, listener: Listener, number: int, value: Any) -> None:
+        with self._lock:
+            try:
+                if self.error is None:
+                    listener(number, value)
+            except Exception as error:  # such as a full disk, which is no task's fault
+                self.stop(error)
+
+    def feed(self, worker: _Worker) -> None:
+        """Give a worker tasks until none waits or it dies."""
+
+        def send_next() -> int | None:
+            number = self.take() if worker.process.is_alive() else None
+            if number is not None:
+                worker.send(self.tasks[number])
+            return number
+
+        while self.waiting and worker.is_starting():
+            pass
+        number = send_next()
+        while number is not None:
+            outcome = worker.receive(partial(self.on_share, number))
+            finished, number = number, send_next()  # it works on while the outcome is stored
+            self.on_outcome(finished, outcome)
 
 
 class LocalExecutor:
-    """This process and up to `jobs` - 1 others; None stands for all cores."""
+    """This process and up to `jobs` - 1 workers; None stands for all cores."""
 
     def __init__(self, jobs: int | None) -> None:
         self._jobs = jobs
         self._workers: list[_Worker] = []
 
-    @cached_property
-    def _most_workers(self) -> int:
-        from joblib import cpu_count
+    def _start_workers(self, queue: _TaskQueue, task_s: float) -> None:
+        """Start as many as the waiting tasks would repay, if each takes `task_s`."""
+        count = len(queue.waiting)
+        if self._jobs != 1 and count * task_s >= WORTH_A_WORKER_S:
+            from joblib import cpu_count
 
-        return (self._jobs or cpu_count()) - 1
-
-    def helpers(self, tasks: int, work_s: float, enlisted: int) -> list[_Worker]:
-        """Workers beyond the first `enlisted`, for tasks that would take `work_s` in all."""
-        wanted = len(self._workers)
-        if self._jobs != 1 and work_s >= WORTH_A_WORKER_S:
-            wanted = max(wanted, min(1 + int(work_s / _START_S), self._most_workers))
-        while len(self._workers) < min(wanted, tasks):
-            self._workers.append(_Worker())
-        return self._workers[enlisted:]
+            self._jobs = jobs = self._jobs or cpu_count()
+            while len(self._workers) < min(1 + int(count * task_s / _START_S), jobs - 1, count):
+                self._workers.append(_Worker(queue.tasks[0].function.__module__))
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
-        self._workers = [worker for worker in self._workers if worker.is_alive()]
-        shift = _Shift(self, tasks, on_outcome, on_share)
-        try:
-            with threadpool_limits(1, "blas"):
-                shift.work()
-        except BaseException:
-            shift.abandon()
-            self.close()
-            raise
+        self._workers = [worker for worker in self._workers if worker.process.is_alive()]
+        queue, done = _TaskQueue(tasks, on_outcome, on_share), 0
+        feeding: list[Future[None]] = []  # one thread for each worker
+        first: tuple[float, float] | None = None  # time and tasks done once kernels are compiled
+
+        def tick(number: int, share: float) -> None:
+            nonlocal first
+            queue.on_share(number, share)
+            if share and queue.waiting:
+                now_s = time.perf_counter()
+                first = first or (now_s, done + share)
+                since = done + share - first[1]
+                self._start_workers(queue, (now_s - first[0]) / since if since > 0 else 0)
+                feeding.extend(threads.submit(queue.feed, w) for w in self._workers[len(feeding) :])
+
+        with ThreadPoolExecutor(len(tasks) + len(self._workers) or 1) as threads:
+            try:
+                with threadpool_limits(1, "blas"):
+                    while (number := queue.take()) is not None:
+                        outcome = run_task(tasks[number], partial(tick, number))
+                        tick(number, 1)
+                        done += 1
+                        queue.on_outcome(number, outcome)
+                for future in feeding:
+                    future.result()
+                if queue.error:
+                    raise queue.error
+            except BaseException as error:
+                queue.stop(error)
+                self.close()
+                raise
 
     def close(self) -> None:
         while self._workers:
-            self._workers.pop().stop()
-
-
-class _Shift:
-    """One list of tasks. This thread does some, and a thread for each worker hands it others."""
-
-    def __init__(
-        self,
-        executor: LocalExecutor,
-        tasks: Sequence[Task],
-        on_outcome: Listener,
-        on_share: Listener,
-    ) -> None:
-        self._executor, self._tasks = executor, tasks
-        self._on_outcome, self._on_share = on_outcome, on_share
-        self._waiting, self._lock = deque(range(len(tasks))), threading.Lock()
-        self._threads: list[threading.Thread] = []
-        self._errors: list[BaseException] = []
-        self._is_abandoned = False
-        self._warm: tuple[float, float] | None = None  # the time and the progress when first warm
-
-    def work(self) -> None:
-        done = 0
-
-        def tick(number: int, share: float) -> None:
-            self._tell(self._on_share, number, share)
-            if share and self._waiting:
-                self._consider_help(done + share)
-
-        while (number := self._take()) is not None:
-            outcome = attempt(self._tasks[number], partial(tick, number))
-            tick(number, 1)
-            done += 1
-            self._tell(self._on_outcome, number, outcome)
-        for thread in self._threads:
-            thread.join()
-        if self._errors:
-            raise self._errors[0]
-
-    def abandon(self) -> None:
-        with self._lock:
-            self._is_abandoned = True
-            self._waiting.clear()
-
-    def _consider_help(self, done: float) -> None:
-        """`done` counts the tasks that this thread has done."""
-        now_s = time.perf_counter()
-        since_s, done_then = self._warm = self._warm or (now_s, done)
-        pace_s = (now_s - since_s) / (done - done_then) if done > done_then else 0
-        waiting = len(self._waiting)
-        for worker in self._executor.helpers(waiting, pace_s * waiting, len(self._threads)):
-            thread = threading.Thread(target=self._feed, args=[worker], daemon=True)
-            self._threads.append(thread)
-            thread.start()
-
-    def _take(self) -> int | None:
-        with self._lock:
-            return self._waiting.popleft() if self._waiting else None
-
-    def _tell(self, listener: Listener, number: int, news: Any) -> None:
-        with self._lock:
-            if self._is_abandoned or self._errors:
-                return
-            try:
-                listener(number, news)
-            except Exception as error:  # such as a full disk: no task's fault, and the end of all
-                self._errors.append(error)
-                self._waiting.clear()
-
-    def _feed(self, worker: _Worker) -> None:
-        def give() -> int | None:
-            number = self._take() if worker.is_alive() else None
-            if number is not None:
-                worker.begin(self._tasks[number])
-            return number
-
-        try:
-            while self._waiting and not worker.is_ready():
-                pass
-        except EOFError:
-            return
-        number = give()
-        while number is not None:
-            outcome = worker.outcome(partial(self._tell, self._on_share, number))
-            done, number = number, give()  # it works on while the last outcome is stored
-            self._tell(self._on_outcome, done, outcome)
+            process = self._workers.pop().process
+            process.terminate()
+            process.join()

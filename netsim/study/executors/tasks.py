@@ -12,7 +12,6 @@ from netsim.base.progress import Progress
 from netsim.base.provenance.imports import inputs_of
 from netsim.base.provenance.inputs import Inputs, merge, state
 from netsim.base.provenance.own_code import simulator_digest
-from netsim.network.simulation import Simulation
 from netsim.study.reuse.digests import texts_in
 from netsim.study.reuse.manifest import Manifest
 
@@ -20,13 +19,6 @@ from netsim.study.reuse.manifest import Manifest
 Tick = Callable[[float], None]
 # Called with a task's number, and its outcome or the share of it that is done.
 Listener = Callable[[int, Any], None]
-
-
-class Run(NamedTuple):
-    """One replication of one sweep point."""
-
-    point: int
-    replication: int
 
 
 class Task(NamedTuple):
@@ -41,9 +33,9 @@ class Task(NamedTuple):
 class Failure(NamedTuple):
     """What a task gives in place of its result."""
 
-    message: str
+    message: str  # one line, for the user
     details: str = ""  # the traceback
-    is_bad_input: bool = False
+    is_bad_input: bool = False  # it was an InputError
 
     def error(self, message: str | None = None) -> Exception:
         error = (InputError if self.is_bad_input else PolicyError)(message or self.message)
@@ -51,22 +43,15 @@ class Failure(NamedTuple):
         return error
 
 
-class Done(NamedTuple):
-    """A task's result or Failure, and what the process that did it really used."""
+class TaskResult(NamedTuple):
+    """What comes back from the process that did a task."""
 
-    outcome: Any
-    inputs: Inputs
-    simulator: str
-
-
-def follow(simulation: Simulation, tick: Tick) -> None:
-    """Have `tick` told of the share of a timeline that has run."""
-    simulation.on_block.append(
-        lambda _: tick(simulation.clock.now_ns / simulation.setup.duration_ns)
-    )
+    outcome: Any  # what the function returned, or a Failure
+    inputs: Inputs  # the user's modules and files that it really used
+    simulator: str  # the hash of that process's netsim and libraries
 
 
-def attempt(task: Task, tick: Tick) -> Done:
+def run_task(task: Task, tick: Tick) -> TaskResult:
     try:
         outcome = task.function(*task.arguments, tick)
     except (Exception, SystemExit) as error:
@@ -75,23 +60,23 @@ def attempt(task: Task, tick: Tick) -> Done:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             message = f"{type(error).__name__} at {frame.filename}, line {frame.lineno}: {error}"
         outcome = Failure(message, traceback.format_exc(), isinstance(error, InputError))
-    return Done(outcome, inputs_of(texts_in(task.arguments)), simulator_digest())
+    return TaskResult(outcome, inputs_of(texts_in(task.arguments)), simulator_digest())
 
 
 class Executor(Protocol):
-    """Those who do tasks."""
+    """Does tasks, on this machine or on a cluster."""
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
         """Do all tasks. The listeners are called one at a time, from any thread.
 
-        `on_outcome` gets a task's `Done`, or a Failure if its process was lost.
+        `on_outcome` gets a task's `TaskResult`, or a Failure if its process was lost.
         """
 
     def close(self) -> None:
-        """Let go of any workers."""
+        """Release any workers."""
 
 
-def work_through(
+def run_tasks(
     executor: Executor,
     tasks: Sequence[Task],
     on_outcome: Listener,
@@ -110,8 +95,8 @@ def work_through(
         file: manifest.products.get(file) or (file_digest(file), {})
         for file in {file for task in tasks for file in task.files}
     }
-    lacking = Counter(product for task in tasks for product in task.products)
-    made_from: defaultdict[Path, Inputs] = defaultdict(dict)
+    tasks_left = Counter(product for task in tasks for product in task.products)
+    product_inputs: defaultdict[Path, Inputs] = defaultdict(dict)
 
     def on_share(number: int, share: float) -> None:
         title = titles[number]
@@ -119,10 +104,10 @@ def work_through(
         shares[number] = share
         progress(title, round(done[title], 9), totals[title])
 
-    def finish(number: int, done: Done | Failure) -> None:
-        if isinstance(done, Failure):
-            done = Done(done, {}, simulator_digest())
-        if done.simulator != simulator_digest():
+    def finish(number: int, result: TaskResult | Failure) -> None:
+        if isinstance(result, Failure):
+            result = TaskResult(result, {}, simulator_digest())
+        if result.simulator != simulator_digest():
             raise InputError(
                 "a worker has another version of netsim or its libraries; "
                 "install the same, and start it again"
@@ -131,15 +116,15 @@ def work_through(
             digest, inputs = files[file]
             if state(str(file)) != digest:
                 raise InputError(f"{file} changed while the study ran; undo that to resume it")
-            merge(done.inputs, inputs)
-        has_failed = isinstance(done.outcome, Failure)
-        manifest.admit({} if has_failed else done.inputs)
-        on_outcome(number, done.outcome)
+            merge(result.inputs, inputs)
+        has_failed = isinstance(result.outcome, Failure)
+        manifest.add_inputs({} if has_failed else result.inputs)
+        on_outcome(number, result.outcome)
         for product in () if has_failed else tasks[number].products:
-            merge(made_from[product], done.inputs)
-            lacking[product] -= 1
-            if not lacking[product]:
-                manifest.seal(product, made_from[product])
+            merge(product_inputs[product], result.inputs)
+            tasks_left[product] -= 1
+            if not tasks_left[product]:
+                manifest.add_product(product, product_inputs[product])
         on_share(number, 1)
         del shares[number]
 

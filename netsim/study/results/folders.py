@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -28,7 +29,10 @@ def claim_folder(out: str | Path | None, name: str = "run") -> Path:
     try:
         if out is None:
             DEFAULT_HOME.mkdir(exist_ok=True)
-            return next(folder for folder in default_folders(name) if _made(folder))
+            for folder in default_folders(name):
+                with suppress(FileExistsError):
+                    folder.mkdir()
+                    return folder
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; choose another --out, or remove it")
@@ -38,9 +42,6 @@ def claim_folder(out: str | Path | None, name: str = "run") -> Path:
     return folder
 
 
-def _made(folder: Path) -> bool:
-    try:
-        folder.mkdir()
-    except FileExistsError:
-        return False
-    return True
+def check_is_new(file: Path) -> None:
+    if file.exists():
+        raise InputError(f"{file} exists; choose another --out, or remove it")

@@ -16,13 +16,13 @@ import pyarrow as pa
 from netsim.base.errors import InputError
 from netsim.base.provenance.inputs import Inputs, outdated
 from netsim.io.csv_out import arrow_table
-from netsim.study.executors.tasks import Run
 from netsim.study.recording.columns import PlainTables
+from netsim.study.replication import Run
 from netsim.study.results.folders import DEFAULT_HOME, claim_folder, default_folders
 from netsim.study.results.tables import UNFINISHED
 
 _PIECE_ROWS = 1 << 16
-_LAYOUT = """
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS study (identity TEXT);
 CREATE TABLE IF NOT EXISTS inputs (name TEXT PRIMARY KEY, state TEXT);
 CREATE TABLE IF NOT EXISTS pieces (
@@ -42,12 +42,12 @@ class Store:
         """Raises InputError if the folder is in use, or holds runs of another study."""
         self.folder = folder
         place = folder / UNFINISHED if folder else ":memory:"
-        # A crew's threads take turns with it.
+        # An executor's threads use it, one at a time.
         self._db = sqlite3.connect(place, timeout=0, check_same_thread=False)
         try:
-            self._db.executescript(f"PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; {_LAYOUT}")
+            self._db.executescript(f"PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; {_SCHEMA}")
             with self._db:
-                self._take_over(identity)
+                self._check_resumable(identity)
         except (InputError, sqlite3.Error) as error:
             self.close()
             reason = getattr(error, "sqlite_errorcode", None)
@@ -59,7 +59,7 @@ class Store:
                 ) from None
             raise
 
-    def _take_over(self, identity: Identity) -> None:
+    def _check_resumable(self, identity: Identity) -> None:
         stored = self._db.execute("SELECT identity FROM study").fetchone()
         earlier = json.loads(stored[0]) if stored else {}
         changes = [what for what in identity if earlier.get(what) != identity[what]]
@@ -79,10 +79,10 @@ class Store:
         found = self._db.execute("SELECT point, replication FROM pieces WHERE name = 'runs'")
         return {Run(*row) for row in found}
 
-    def note(self, inputs: Inputs) -> None:
-        """Keep what the runs have used, with the next one that is added."""
-        news = inputs.items() - self.inputs.items()
-        self._db.executemany("INSERT OR REPLACE INTO inputs VALUES (?, ?)", news)
+    def add_inputs(self, inputs: Inputs) -> None:
+        """Record what the runs have used. It is committed with the next run."""
+        added = inputs.items() - self.inputs.items()
+        self._db.executemany("INSERT OR REPLACE INTO inputs VALUES (?, ?)", added)
         self.inputs |= inputs
 
     def add(self, run: Run, tables: PlainTables) -> None:

@@ -49,9 +49,7 @@ class Tables(Mapping[str, pd.DataFrame]):
         """A long table in pieces, so that it need not fit in memory."""
         source = self._sources[name]
         if isinstance(source, Path):
-            file = pq.ParquetFile(source)
-            groups = range(file.num_row_groups)
-            batches = (file.read_row_group(n, columns, use_threads=False) for n in groups)
+            batches = _row_groups(source, columns)
         else:
             batches = source.select(columns or source.column_names).to_batches(_PIECE_ROWS)
         return (batch.to_pandas(use_threads=False) for batch in batches)
@@ -105,10 +103,13 @@ def write_csv_copies(folder: Path, names: Iterable[str]) -> None:
     """Give stored tables their NAME.csv, but for those that only the replay reads."""
     for name in names:
         if not name.startswith(REPLAY):
-            with pq.ParquetFile(folder / f"{name}.parquet") as stored:
-                numbers = range(stored.num_row_groups)
-                pieces = (stored.read_row_group(n, use_threads=False) for n in numbers)
-                write_csv(folder / f"{name}.csv", pieces)
+            write_csv(folder / f"{name}.csv", _row_groups(folder / f"{name}.parquet"))
+
+
+def _row_groups(file: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    with pq.ParquetFile(file) as stored:
+        for number in range(stored.num_row_groups):
+            yield stored.read_row_group(number, columns, use_threads=False)
 
 
 def _regrouped(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -124,7 +125,7 @@ def _regrouped(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
     yield pa.concat_tables(held)
 
 
-def write_notes(folder: Path, scenario: dict[str, Any], provenance: dict[str, Any]) -> None:
+def write_metadata(folder: Path, scenario: dict[str, Any], provenance: dict[str, Any]) -> None:
     """Store what was run. The provenance comes last, and marks the tables as whole."""
     with written_whole(folder / "scenario.yaml") as draft:
         yaml_tree.write(draft, scenario)

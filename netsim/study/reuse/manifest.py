@@ -24,20 +24,20 @@ def _record_file(product: Path) -> Path:
 
 
 class Manifest:
-    """A product is a file in the cache. Beside it lie its hash and the inputs that made it."""
+    """A product is a cached model or tuning score, stored with its hash and its inputs."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+        self.inputs = inputs  # the state of each module and file that the study has used
         self.trusts_cache = True
-        self.products: dict[Path, tuple[str, Inputs]] = {}
+        self.products: dict[Path, tuple[str, Inputs]] = {}  # the hash and the inputs of each
 
-    def admit(self, inputs: Inputs) -> None:
+    def add_inputs(self, inputs: Inputs) -> None:
         """Raises InputError if these differ from what the study has used, or from what is here."""
-        news = {name: now for name, now in inputs.items() if self.inputs.get(name) != now}
-        merge(self.inputs, news)
-        for name in news:
+        added = {name: now for name, now in inputs.items() if self.inputs.get(name) != now}
+        merge(self.inputs, added)
+        for name in added:
             used = self.inputs[name]
-            if used in (WRITTEN, UNKNOWN) or is_listing(name):  # which logs and results change
+            if used in (WRITTEN, UNKNOWN) or is_listing(name):  # logs and results change these
                 continue
             if used == CHANGED or state(name) not in (used, MISSING):  # a worker may have more
                 raise InputError(
@@ -45,22 +45,22 @@ class Manifest:
                     "undo that, or start them again, to resume it"
                 )
 
-    def reuses(self, product: Path) -> bool:
-        """Whether a product is whole, and nothing that it rests on has changed."""
+    def can_reuse(self, product: Path) -> bool:
+        """Whether a product is undamaged, and none of its inputs has changed."""
         if self.trusts_cache and product not in self.products:
             with suppress(OSError, ValueError, TypeError):  # a damaged one is made again
                 digest, inputs = json.loads(_record_file(product).read_bytes())
-                if digest == file_digest(product) and self._holds(dict(inputs)):
-                    self.admit(inputs)
+                if digest == file_digest(product) and self._is_current(dict(inputs)):
+                    self.add_inputs(inputs)
                     self.products[product] = digest, inputs
         return product in self.products
 
-    def _holds(self, inputs: Inputs) -> bool:
-        # A module can differ from its file, which is then no proof.
-        doubted = [name for name, now in self.inputs.items() if now == UNKNOWN]
-        return not outdated(inputs) and not any(n.endswith(tuple(inputs)) for n in doubted)
+    def _is_current(self, inputs: Inputs) -> bool:
+        # The file of a module that netsim did not see being loaded proves nothing about it.
+        unknown = [name for name, now in self.inputs.items() if now == UNKNOWN]
+        return not outdated(inputs) and not any(n.endswith(tuple(inputs)) for n in unknown)
 
-    def seal(self, product: Path, inputs: Inputs) -> None:
+    def add_product(self, product: Path, inputs: Inputs) -> None:
         """Note what a product that has just been written was made from."""
         self.products[product] = file_digest(product), inputs
         with written_whole(_record_file(product)) as draft:

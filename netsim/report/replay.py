@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ import pandas as pd
 
 from netsim.base.units import NS_PER_US
 from netsim.network.setup import BOUNDS
-from netsim.report.digest import Digest
-from netsim.report.style import Look
+from netsim.report.data import ReportData
+from netsim.report.style import Looks
 
 Columns = dict[str, list[Any]]
 
@@ -29,14 +28,14 @@ def _columns(table: pd.DataFrame, **decimals: int) -> Columns:
     return columns
 
 
-def scene(digest: Digest, looks: Mapping[str, Look]) -> str | None:
+def packed_replay(data: ReportData, looks: Looks) -> str | None:
     """Packed JSON, in metres from the first RSU and microseconds; None if nothing was recorded."""
-    tables = digest.results.tables
+    tables = data.results.tables
     if "replay_links" not in tables:
         return None
     rsus, links, bodies = (tables[f"replay_{name}"] for name in ("rsus", "links", "bodies"))
     origin_m = {axis: rsus[axis].iloc[0] for axis in ("x_m", "y_m")}
-    ranked = digest.summary["policy"][digest.summary["policy"].isin(links["policy"].unique())]
+    ranked = data.summary["policy"][data.summary["policy"].isin(links["policy"].unique())]
     labels = ranked[~ranked.isin(BOUNDS)].unique().tolist() or ranked.unique().tolist()
 
     def table(name: str, **decimals: int) -> Columns:
@@ -53,8 +52,8 @@ def scene(digest: Digest, looks: Mapping[str, Look]) -> str | None:
             micro["is_pilot"] = frame["event"] == "pilot"
         return _columns(frame.assign(**moved, **micro), **decimals)
 
-    airtime = digest.results.scenario["protocol"]["airtime"]
-    airtime = digest.points[0].get("protocol.airtime", airtime)
+    airtime = data.results.scenario["protocol"]["airtime"]
+    airtime = data.points[0].get("protocol.airtime", airtime)
     recorded = {
         "policies": [
             {"label": label, "colour": looks[label].colour, "dash": looks[label].dash}

@@ -14,7 +14,7 @@ from netsim.study.analysis.statistics import estimate, interval_name
 from netsim.study.results.tables import Results
 
 
-class Digest:
+class ReportData:
     """`summary` gains `point` (numbered from 1) and `is_bound`, and always has `of_oracle_pct`.
 
     Within each point the best policy comes first and the bounds last. Figures that show one point
@@ -63,7 +63,7 @@ class Digest:
         return Pool(runs if self.is_pooled else runs.assign(served_s=runs["served_s"] > 0))
 
     def _shares_of_oracle(self, points: np.ndarray) -> dict[str, np.ndarray]:
-        """Those columns, for a summary that lacks them."""
+        """`of_oracle_pct` and its interval, for a summary that lacks them."""
         if "of_oracle_pct" in self.results.summary:
             return {}
         found = np.full((2, len(points)), np.nan)
@@ -81,7 +81,7 @@ class Digest:
         policies = self.rows[~self.rows["is_bound"]]
         return policies if len(policies) else self.rows
 
-    def named(self, point: int) -> str:
+    def point_name(self, point: int) -> str:
         """A point's keys and values; empty if nothing is swept."""
         return described(self.points[point - 1])
 

@@ -10,7 +10,7 @@ _UNITS = {
     "_per_s": "1/s", "_mbps": "Mbit/s", "_pct": "%", "_dbm": "dBm", "_db": "dB", "_ms": "ms",
     "_us": "µs", "_s": "s", "_m": "m", "_deg": "°", "_bits": "bit",
 }  # fmt: skip
-# Those that their column's name does not spell out.
+# Titles that do not follow from the column's name.
 _TITLES = {
     "of_oracle_pct": "Of oracle",
     "throughput_p5_mbps": "5th percentile",
@@ -31,9 +31,14 @@ _TITLES = {
 }
 
 
+def unit_suffix(metric: str) -> str:
+    """The end of a column's name that gives its unit, as in "_mbps"; empty if it has none."""
+    return next((suffix for suffix in _UNITS if metric.endswith(suffix)), "")
+
+
 def title_and_unit(metric: str) -> tuple[str, str]:
     """A column's name in words, and its unit or nothing."""
-    suffix = next((suffix for suffix in _UNITS if metric.endswith(suffix)), "")
+    suffix = unit_suffix(metric)
     words = metric.removesuffix(suffix).replace("_", " ")
     return _TITLES.get(metric, words[:1].upper() + words[1:]), _UNITS.get(suffix, "")
 
