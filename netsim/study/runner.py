@@ -34,8 +34,7 @@ T = TypeVar("T")
 
 
 class Study:
-    # These four lists have an entry for each sweep point.
-    """The constructor checks every sweep point, and raises InputError. Then call `prepare` and `run`."""
+    """Making one checks every sweep point, and raises InputError. Then `prepare` and `run` it."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.points = scenario, sweep_points(scenario)
