@@ -23,7 +23,7 @@ _LOBE_DB, _PATTERN_DB = -4, -20  # the weakest lobe that is kept, and how far do
 
 
 class ReplayRecorder:
-    """Make it before `timeline.run()`. It only reads, so no result changes.
+    """Make it before `simulation.run()`. It only reads, so no result changes.
 
     It watches the first RSU and its nearest neighbours, from the first link after the warm-up.
     A frame shows the last slot before its time, and the data sent since the frame before.
