@@ -9,18 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
+from netsim import (
+    InputError,
+    Link,
+    Model,
+    Policy,
+    Positions,
+    Process,
+    Report,
+    Rsu,
+    Setting,
+    Training,
+)
 from netsim.base.units import NS_PER_MS, NS_PER_S
 from netsim.learning.beam_ranking import Example, Learner, Ranker, highest
 from netsim.learning.fine_beams import FineBeams
 from netsim.learning.probing import ProbeInterval, ProbeTimer, RateUtility
 from netsim.learning.situation import Encoder
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Model, Policy, Training
-from netsim.network.handles.rsu import Rsu
-from netsim.network.messages import Positions, Report
 from netsim.policies.toolkit import HierarchicalSearch, broadcast
 
 Fine = tuple[int, int]  # a pair, as numbers of fine beams

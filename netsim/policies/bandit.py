@@ -5,12 +5,9 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
+from netsim import Link, Pair, Process, Setting
 from netsim.policies.toolkit import Cell, position_cell, with_current
 from netsim.policies.tracking import Tracking
-from netsim.radio.antennas.codebook import Pair
 
 
 @dataclass(slots=True)

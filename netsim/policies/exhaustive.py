@@ -1,9 +1,6 @@
 """The classic baseline."""
 
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
+from netsim import Link, Policy, Process, Setting
 
 
 class Exhaustive(Policy):

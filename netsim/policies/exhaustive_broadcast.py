@@ -1,9 +1,6 @@
 """The exhaustive sweep, paid once for all vehicles."""
 
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.policy import Policy
-from netsim.network.handles.rsu import Rsu
+from netsim import Policy, Process, Rsu, Setting
 from netsim.policies.toolkit import broadcast
 
 

@@ -5,15 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Model, Training, settings_model
-from netsim.network.handles.rsu import Rsu
-from netsim.network.messages import Report
+from netsim import Link, Model, Pair, Process, Report, Rsu, Setting, Training
+from netsim.network.handles.policy import settings_model
 from netsim.policies.toolkit import Cell, broadcast, position_cell, with_current
 from netsim.policies.tracking import Tracking
-from netsim.radio.antennas.codebook import Pair
 
 _DEPTH = 16  # pairs in a survey report, and in a cell's ranking
 _SURVEY_MS = 100

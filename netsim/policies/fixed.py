@@ -1,10 +1,6 @@
 """One beamwidth and one alignment interval."""
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
+from netsim import InputError, Link, Policy, Process, Setting
 from netsim.policies.toolkit import level_of_width
 
 

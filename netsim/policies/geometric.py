@@ -5,13 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
+from netsim import InputError, Link, Pair, Process, Setting
 from netsim.policies.toolkit import with_current
 from netsim.policies.tracking import Tracking
-from netsim.radio.antennas.codebook import BeamSet, Pair
+from netsim.radio.antennas.codebook import BeamSet
 
 # Directions this close share one ranking of the beams.
 _AZIMUTH_STEP_RAD, _ZENITH_STEP_RAD = math.radians(0.25), math.radians(2)

@@ -1,10 +1,6 @@
 """Wide beams first, then ever narrower ones within the best."""
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
+from netsim import InputError, Link, Policy, Process, Setting
 from netsim.policies.toolkit import HierarchicalSearch, cqi_drop
 
 

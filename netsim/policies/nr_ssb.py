@@ -6,14 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
+from netsim import InputError, Link, Policy, Process, Rsu, Setting, Vehicle
 from netsim.base.units import to_db
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
-from netsim.network.handles.rsu import Rsu
-from netsim.network.handles.vehicle import Vehicle
 from netsim.network.protocol import SYMBOLS_PER_SLOT, Protocol, ms_to_ns
 from netsim.radio.antennas.codebook import BeamSet
 

@@ -8,16 +8,21 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
+from netsim import (
+    InputError,
+    Link,
+    Model,
+    Policy,
+    Positions,
+    Process,
+    Report,
+    Rsu,
+    Setting,
+    Training,
+)
 from netsim.learning import estimators
 from netsim.learning.beam_ranking import Example, Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Model, Policy, Training
-from netsim.network.handles.rsu import Rsu
-from netsim.network.messages import Positions, Report
 from netsim.policies.toolkit import HierarchicalSearch, broadcast, cqi_drop, with_current
 
 MOST_REPORTED = 4096

@@ -7,12 +7,9 @@ from functools import cache
 import numpy as np
 import simpy
 
-from netsim.base.errors import InputError
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.rsu import Rsu
-from netsim.network.messages import Pairs, Report, ReportForm
-from netsim.radio.antennas.codebook import BeamSet, Codebook, Pair
+from netsim import Codebook, InputError, Link, Pair, Process, Report, Rsu
+from netsim.network.messages import Pairs, ReportForm
+from netsim.radio.antennas.codebook import BeamSet
 
 Cell = tuple[int, int, int, int]  # RSU, heading sector, x, y
 

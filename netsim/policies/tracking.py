@@ -3,11 +3,7 @@
 import math
 from functools import cache
 
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
-from netsim.network.messages import Report
+from netsim import Link, Policy, Process, Report, Setting
 from netsim.policies.toolkit import HierarchicalSearch, codebook_pair, cqi_drop, neighbour_pairs
 
 

@@ -2,13 +2,8 @@
 
 import numpy as np
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
-from netsim.network.handles.vehicle import Vehicle
-from netsim.radio.antennas.codebook import Beam, BeamSet, Pair
+from netsim import Beam, InputError, Link, Pair, Policy, Process, Setting, Vehicle
+from netsim.radio.antennas.codebook import BeamSet
 from netsim.radio.phy.wigig import CONTROL_SNR_DB
 
 SSW_US, FEEDBACK_US = 14.909, 18.255  # SSW-Feedback and SSW-ACK are equally long

@@ -4,11 +4,9 @@ import math
 
 import numpy as np
 
+from netsim import Link, Model, Process
 from netsim.base.units import NS_PER_S
 from netsim.learning.ageing import AgeingModel, BeamStatus, Motion
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Model
 from netsim.policies.aperiodic.base import Aperiodic, motion_of
 
 _RANDOM_DECISIONS = 400  # before the first fit

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
+from netsim import Link, Process
 from netsim.policies.aperiodic.base import UNKNOWN, Aperiodic, motion_of
 
 Observation = dict[str, np.ndarray]  # each a float32 array of one number

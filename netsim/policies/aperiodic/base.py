@@ -6,10 +6,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from netsim.base.settings import Setting
+from netsim import Link, Policy, Setting
 from netsim.learning.ageing import Motion
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Policy
 from netsim.policies.toolkit import level_of_width
 
 _SHORTEST_NS = 20_000_000

@@ -2,8 +2,7 @@
 
 from collections import deque
 
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
+from netsim import Link, Process
 from netsim.policies.aperiodic.base import Aperiodic
 
 Schedule = list[tuple[int, float]]  # each search's codebook level, and the seconds to the next

@@ -4,13 +4,11 @@ import math
 from itertools import product
 from typing import NamedTuple
 
-from netsim.base.settings import Setting, Settings
+from netsim import Link, Model, Process, Setting
+from netsim.base.settings import Settings
 from netsim.base.units import KMH_PER_MPS
 from netsim.learning.ageing import Motion
 from netsim.learning.q_table import QTable, State
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Model
 from netsim.policies.aperiodic.base import UNKNOWN, Aperiodic, motion_of
 
 _BINS_ALONG_THE_REACH = 80  # 25 m on the paper's road

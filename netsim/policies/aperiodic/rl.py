@@ -4,11 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from netsim.base.errors import InputError
-from netsim.base.settings import Setting
-from netsim.network.clock import Process
-from netsim.network.handles.link import Link
-from netsim.network.handles.policy import Model, Training
+from netsim import InputError, Link, Model, Process, Setting, Training
 from netsim.policies.aperiodic.ageing import AgeingLearner
 from netsim.policies.aperiodic.base import Aperiodic
 from netsim.policies.aperiodic.paper import PaperLearner, PaperSettings
