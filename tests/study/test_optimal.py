@@ -74,7 +74,7 @@ def test_no_schedule_beats_it(changes):
         labelled_policy.policy.follow({0: [schedule]})
     simulation = Simulation(setup, labelled, recording=Recording(best_pairs=False))
     simulation.run()
-    solved, *tried = (int(network.recorder.tallies[0]["bits"]) for network in simulation.networks)
+    solved, *tried = (int(one.recorder.visits[0].counters["bits"]) for one in simulation.networks)
     assert solved == max(tried) > 1.01 * min(tried)
 
 
