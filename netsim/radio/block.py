@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.base.errors import InputError
-from netsim.base.units import from_db
 from netsim.radio.antennas.base import Antenna
 from netsim.radio.antennas.beams import VIEW_ROWS
 from netsim.radio.antennas.codebook import Codebook
@@ -42,7 +41,7 @@ class ChannelBlock:
     """
 
     def __init__(self, traced: Sequence[Traced], radio: Radio, codebook: Codebook) -> None:
-        self.traced, self._codebook = traced, codebook
+        self.traced, self._codebook, self._budget = traced, codebook, radio.downlink_budget
         self.first_step = traced[0].stretch.first_step
         self.steps = traced[0].stretch.wanted.shape[1]
         self._rays = np.zeros(
@@ -65,8 +64,7 @@ class ChannelBlock:
         self._arrays = self._new_arrays()
 
     def _new_arrays(self) -> PathArrays:
-        table = self._codebook.table
-        return PathArrays.of(self._rays, self._most_paths, table.beams, table.weights)
+        return PathArrays.of(self._rays, self._most_paths, self._codebook.table, self._budget)
 
     @property
     def arrays(self) -> PathArrays:
@@ -114,8 +112,7 @@ def _fill_rays(
     delays_s = paths["delay_s"]
     cycles = radio.carrier_hz * delays_s
     turn_rad = (2 * np.pi * (np.floor(cycles) - cycles)).astype(np.float32)
-    scale = float(from_db(radio.tx_power_dbm - radio.noise_dbm)) ** 0.5
-    cosine, sine, gains = scale * np.cos(turn_rad), scale * np.sin(turn_rad), paths["gain"]
+    cosine, sine, gains = np.cos(turn_rad), np.sin(turn_rad), paths["gain"]
     rays[REAL] = gains.real * cosine - gains.imag * sine
     rays[IMAG] = gains.real * sine + gains.imag * cosine
     rays[LAG] = np.pi * radio.bandwidth_hz * (delays_s - delays_s[starts])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from netsim.base.settings import Setting, Settings
+from netsim.base.units import from_db
 
 THERMAL_DBM_PER_HZ = -174.0
 
@@ -26,3 +27,8 @@ class Radio(Settings):
     @property
     def noise_dbm(self) -> float:
         return THERMAL_DBM_PER_HZ + 10 * float(np.log10(self.bandwidth_hz)) + self.noise_figure_db
+
+    @property
+    def downlink_budget(self) -> float:
+        """The SNR of a link whose power gain is one."""
+        return float(from_db(self.tx_power_dbm - self.noise_dbm))

@@ -1,4 +1,4 @@
-"""From paths and beams to signal-to-noise ratios.
+"""From paths and beams to power gains, and with the link budget to signal-to-noise ratios.
 
 The wideband power of a pair is the energy of its impulse response. With sinc pulses the sum over
 all taps is Σₗ Σₘ gₗ gₘ* sinc(B (τₗ − τₘ)), where gₗ is path l's gain through both beams.
@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
+from netsim.radio.antennas.beams import BeamTable
 from netsim.radio.lanes import WIDTH, head, load, root, splat, store, total, where_less
 
-# Rows of `PathArrays.rays`; the antennas' views follow. Gains are scaled so that power is SNR.
+# Rows of `PathArrays.rays`; the antennas' responses follow.
 REAL, IMAG, LAG, LAG_SINE, LAG_COSINE, FIRST_VIEW = range(6)  # lag = π B (τ − first τ)
 
 # Rows of `PathArrays.scratch`: one pair's path gains, the best vehicle response, the couplings,
@@ -42,14 +43,14 @@ class PathArrays(NamedTuple):
     weights: np.ndarray
     scratch: np.ndarray  # float32 [row, path of one link], for the kernels' own use
     ready: np.ndarray  # [beam row]: whether its response is in `scratch`
+    downlink_budget: float  # the SNR of a link whose power gain is one
 
     @classmethod
-    def of(
-        cls, rays: np.ndarray, most_paths: int, beams: np.ndarray, weights: np.ndarray
-    ) -> "PathArrays":
+    def of(cls, rays: np.ndarray, most_paths: int, table: BeamTable, budget: float) -> "PathArrays":
+        beams = table.beams
         width = max(-(-most_paths // WIDTH), 1) * WIDTH
         scratch = np.zeros((_COUPLING + width + 2 * len(beams), width), np.float32)
-        return cls(rays, beams, weights, scratch, np.zeros(len(beams), bool))
+        return cls(rays, beams, table.weights, scratch, np.zeros(len(beams), bool), budget)
 
 
 @inlined
@@ -149,13 +150,19 @@ def _energy(arrays: PathArrays, channel: Any) -> float:
 
 
 @kernel
-def pair_snr(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
-    """The true SNR of one pair, as a ratio."""
+def pair_gain(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
+    """The power gain from one antenna's feed to the other's, which is the same both ways."""
     for row in (2 * rsu_beam, 2 * vehicle_beam + 1):
         _respond(arrays, row, channel)
     _couple(arrays, channel)
     _weigh(arrays, channel, rsu_beam, vehicle_beam)
     return _energy(arrays, channel)
+
+
+@kernel
+def pair_snr(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
+    """The true downlink SNR of one pair, as a ratio."""
+    return arrays.downlink_budget * pair_gain(arrays, channel, rsu_beam, vehicle_beam)
 
 
 @kernel
@@ -171,13 +178,14 @@ def sweep_snrs(
                 _respond(arrays, row, channel)
                 arrays.ready[row] = True
         _weigh(arrays, channel, pairs[index, 0], pairs[index, 1])
-        snrs[index] = _energy(arrays, channel)
+        snrs[index] = arrays.downlink_budget * _energy(arrays, channel)
         if len(fields):
             fields[index] = 0
             for path in range(channel.count):
                 fields[index] += complex(
                     arrays.scratch[_GAINS, path], arrays.scratch[_GAINS + 1, path]
                 )
+            fields[index] *= math.sqrt(arrays.downlink_budget)
     for index in range(len(pairs)):
         arrays.ready[2 * pairs[index, 0]] = arrays.ready[2 * pairs[index, 1] + 1] = False
 
@@ -186,7 +194,7 @@ def sweep_snrs(
 def beam_gains(
     arrays: PathArrays, channels: np.ndarray, beam_rows: np.ndarray, out: np.ndarray
 ) -> None:
-    """`out[column of air.rays, beam]`: complex responses. `channels` is scratch of length one."""
+    """`out[column of the rays, beam]`: complex responses. `channels` is scratch of length one."""
     channel = channels[0]
     for first in range(0, len(out), WIDTH):
         channel.first, channel.count = first, min(WIDTH, len(out) - first)
@@ -275,12 +283,12 @@ def find_best(
                 for vehicle_beam in range(tried, sizes[stage, 1]):
                     if _ceiling(arrays, channel, 2 * vehicle_beam + 1) > best:
                         _weigh(arrays, channel, rsu_beam, vehicle_beam)
-                        snr = _energy(arrays, channel)
-                        if snr > best * (1 + 1e-6):  # of equals, the narrower and earlier
-                            best = channel.best_snr = snr
+                        gain = _energy(arrays, channel)
+                        if gain > best * (1 + 1e-6):  # of equals, the narrower and earlier
+                            best, channel.best_snr = gain, arrays.downlink_budget * gain
                             channel.best_rsu_beam, channel.best_vehicle_beam = (
                                 rsu_beam,
                                 vehicle_beam,
                             )
             if stage == 0:
-                channel.narrow_snr = best
+                channel.narrow_snr = arrays.downlink_budget * best
