@@ -73,6 +73,21 @@ def test_the_rsu_misses_lost_cqis_and_the_vehicle_hears_all_as_their_pilots_end(
     assert measured_us == list(range(1510, 2_000_000, 1000))
 
 
+def test_the_repeat_of_a_lost_report_is_booked_only_once_it_has_been_lost():
+    seen = []
+
+    def at_rsu(link):
+        answer = link.sweep([(3, 1)])
+        yield link.wait(ms=0.001)
+        seen.append(link.control_s)
+        yield answer
+        seen.append(link.control_s)
+
+    play(at_rsu, protocol=LOSSLESS | {"report_loss_pct": 90})
+    assert seen[0] == pytest.approx((10 + 5.6) * 1e-6)  # one pilot and one report of 56 bits
+    assert seen[1] > 1.3 * seen[0]
+
+
 class Placed(Policy):
     needs = frozenset({"positions"})
 

@@ -79,18 +79,23 @@ class Visit:
         """
         control, connection = self.network.control, self.connection
         assert connection is not None
-        from_ns = self.network.clock.now_ns
-        if report_bits is not None:
-            from_ns = control.transmit(connection, UPLINK, control.airtime_ns(report_bits), from_ns)
-            from_ns += control.delay_ns
+        arrival = self.network.clock.event()
+
+        def order(_: object = None) -> None:
+            length_ns = control.airtime_ns(_HANDOVER_ORDER_BITS) * connection.is_open
+            control.send(connection, DOWNLINK, length_ns, arrival=arrival)
 
         def move(_: simpy.Event) -> None:
             if connection.is_open and rsu in self.in_reach:
                 self.hand_over(rsu)
 
-        length_ns = control.airtime_ns(_HANDOVER_ORDER_BITS)
-        arrival = control.send(connection, DOWNLINK, length_ns, from_ns=from_ns)
         arrival.callbacks.append(move)
+        if report_bits is None:
+            order()
+        else:
+            control.send(connection, UPLINK, control.airtime_ns(report_bits)).callbacks.append(
+                order
+            )
         return arrival
 
     def hand_over(self, rsu: int) -> None:

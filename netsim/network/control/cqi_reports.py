@@ -74,16 +74,18 @@ class CqiReports:
     def _measure(
         self, group: list[Connection], ue_indices: np.ndarray, end_ns: int, sent_ns: int
     ) -> None:
-        mac, reports = self._mac, np.empty((len(group), 3))
+        mac, reports = self._mac, np.empty((len(group), 2))
         ues = mac.state.ues if mac.interferes else mac.orders  # slots change only the interference
         measure_cqis(
             self._config, mac.block.arrays, mac.block.channels, ues, ue_indices, mac.best_beam,
-            mac.step, self._clock.now_ns, self._control.loss_key, self._control.loss, reports,
+            mac.step, self._clock.now_ns, reports,
         )  # fmt: skip
         if group and group[0].has_onboard_process:
-            self._clock.call_at(end_ns, self._hear_on_board, group, reports[:, :2].tolist())
+            self._clock.call_at(end_ns, self._hear_on_board, group, reports.tolist())
         arrival_ns = sent_ns + self._control.delay_ns
-        self._clock.call_at(arrival_ns, self._deliver, group, ue_indices, reports)
+        self._clock.call_at(
+            arrival_ns, self._deliver, group, ue_indices, self._clock.now_ns, reports
+        )
 
     def _hear_on_board(self, group: list[Connection], reports: list[list[float]]) -> None:
         for connection, (level_db, beam_version) in zip(group, reports, strict=True):
@@ -91,12 +93,13 @@ class CqiReports:
                 connection.vehicle_cqis.hear(level_db)
 
     def _deliver(
-        self, group: list[Connection], ue_indices: np.ndarray, reports: np.ndarray
+        self, group: list[Connection], ue_indices: np.ndarray, measured_ns: int, reports: np.ndarray
     ) -> None:
-        state = self._mac.state
+        state, control = self._mac.state, self._control
         deliver_cqis(
-            self._config, state.configs, state.ues, ue_indices, self._clock.now_ns, reports
-        )
+            self._config, state.configs, state.ues, ue_indices, control.loss_key, control.loss,
+            measured_ns, self._clock.now_ns, reports,
+        )  # fmt: skip
         for connection, level_db in zip(group, reports[:, 0].tolist(), strict=True):
             if connection.rsu_cqis.waiting and level_db != NOT_MEASURED:
                 connection.rsu_cqis.hear(level_db, connection.orders["low_reports"])

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.draws import normal, uniform
+from netsim.base.draws import normal
 from netsim.base.jit import fixed_kernel, inlined, kernel
 from netsim.base.seeds import derive
+from netsim.network.control.channel import PERIODIC, is_lost
 from netsim.network.deployment import Deployment
 from netsim.network.mac.orders import order_cqi
 from netsim.network.mac.state import NO_BEAM, record
@@ -103,8 +104,6 @@ def measure_cqis(
     best_beam: bool,
     step: int,
     now_ns: int,
-    loss_key: int,
-    loss: float,
     reports: np.ndarray,
 ) -> None:
     """Fill a row of `reports` for each UE: its SINR in dB or NOT_MEASURED, and its beam version."""
@@ -112,7 +111,6 @@ def measure_cqis(
     for row in range(len(ue_indices)):
         ue = ues[ue_indices[row]]
         reports[row, 0], reports[row, 1] = NOT_MEASURED, ue.beam_version
-        reports[row, 2] = uniform(loss_key, ue.vehicle, now_ns, -1) < loss
         if ue.pending_rsu_beam != NO_BEAM:
             channel = channels[ue.link_index, step]
             snr: float = np.float64(channel.best_snr)
@@ -129,13 +127,17 @@ def deliver_cqis(
     mac_configs: np.ndarray,
     ues: np.ndarray,
     ue_indices: np.ndarray,
+    loss_key: int,
+    loss: float,
+    measured_ns: int,
     now_ns: int,
     reports: np.ndarray,
 ) -> None:
     """Hand reports to link adaptation. One that was lost, or is of an old beam, is NOT_MEASURED."""
     for row in range(len(ue_indices)):
         ue, level_db = ues[ue_indices[row]], reports[row, 0]
-        if reports[row, 1] != ue.beam_version or reports[row, 2]:
+        is_old = reports[row, 1] != ue.beam_version
+        if is_old or is_lost(loss_key, loss, ue.vehicle, measured_ns, PERIODIC):
             reports[row, 0] = NOT_MEASURED
         elif level_db != NOT_MEASURED:
             order_cqi(mac_configs[0], ue, level_db, level_db < configs[0].outage_db, now_ns)
