@@ -58,6 +58,8 @@ class ChannelBlock:
         order = np.argsort(np.concatenate(vehicles), kind="stable")
         self.vehicles = np.concatenate(vehicles)[order]
         self.rsus = np.repeat(np.arange(len(traced)), [len(v) for v in vehicles])[order]
+        ends = zip(self.vehicles.tolist(), self.rsus.tolist(), strict=True)
+        self._link_indices = {link: index for index, link in enumerate(ends)}
         channels.append(np.zeros((1, self.steps), LINK_CHANNEL))
         self.channels = np.concatenate(channels).take([*order, -1], axis=0)
         self._most_paths = int(self.channels["count"].max(initial=0))
@@ -80,7 +82,7 @@ class ChannelBlock:
 
     def link_index(self, vehicle: int, rsu: int) -> int:
         """The index of one link, or of the last row if the RSU never reaches the vehicle."""
-        return next((n for n in self.links_of(vehicle) if self.rsus[n] == rsu), len(self.rsus))
+        return self._link_indices.get((vehicle, rsu), len(self.rsus))
 
     def find_best_pairs(self) -> None:
         """Fill in each link's best pair, which only bounds and metrics need."""

@@ -149,7 +149,7 @@ def _energy(arrays: PathArrays, channel: Any) -> float:
     return max(np.float64(total(energy)), 0.0)
 
 
-@kernel
+@inlined
 def pair_gain(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
     """The power gain from one antenna's feed to the other's, which is the same both ways."""
     for row in (2 * rsu_beam, 2 * vehicle_beam + 1):

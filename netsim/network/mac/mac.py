@@ -116,9 +116,9 @@ class Mac:
 
     def channel(self, ue_index: int, rsu: int | None = None) -> np.void:
         """A UE's true LINK_CHANNEL now, by default to its serving RSU."""
-        ue = self.orders[ue_index]
-        index = ue["link_index"] if rsu is None else self.block.link_index(ue["vehicle"], rsu)
-        return self.block.channels[index, self.step]
+        ue, block = self._state.ues[ue_index], self.block
+        index = ue["link_index"] if rsu is None else block.link_index(int(ue["vehicle"]), rsu)
+        return block.channels[index, self.step]
 
     def book(
         self, ledger: int, use: int, policy_index: int, length_ns: int, from_ns: int, direction: int

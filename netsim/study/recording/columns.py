@@ -7,6 +7,7 @@ import numpy as np
 
 from netsim.base.units import NS_PER_MS, NS_PER_S, to_db
 from netsim.network.network import Network
+from netsim.network.recorder import TIME_SERIES_ROW
 from netsim.network.simulation import Simulation
 from netsim.scenario.metric import ratio
 from netsim.study.recording.metrics import (
@@ -106,7 +107,7 @@ def _latencies(network: Network) -> Columns:
 
 
 def _timeseries(network: Network, tracks: Tracks) -> Columns:
-    rows = np.concatenate(network.recorder.time_series)
+    rows = np.concatenate(network.recorder.time_series, dtype=TIME_SERIES_ROW)
     poses = tracks.poses_at(rows["vehicle"], rows["time_ns"])
     codebook = network.deployment.codebook
     columns = {
