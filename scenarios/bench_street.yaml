@@ -11,6 +11,7 @@ radio: {carrier_ghz: 28, bandwidth_mhz: 100, tx_power_dbm: 30, noise_figure_db: 
 rsu_antenna: {columns: 4, rows: 2, levels: 1}
 vehicle_antenna: {columns: 4, rows: 2, levels: 1}
 channel: {kind: ray_traced, step_ms: 10, max_depth: 2, diffraction: true}
+protocol: {tdd: DDDSU}
 
 policies:
   exhaustive: {period_ms: 20}  # all 64 pairs for each car

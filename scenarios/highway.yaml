@@ -12,6 +12,7 @@ radio: {carrier_ghz: 28, bandwidth_mhz: 400, tx_power_dbm: 18}
 rsu_antenna: {columns: 16, rows: 2, element: 3gpp}
 vehicle_antenna: {columns: 4, rows: 2}
 positions: {error_m: 1, delay_ms: 20}
+protocol: {tdd: DDDSU}
 
 policies:  # with the settings that did best on other seeds
   exhaustive: {period_ms: 240}

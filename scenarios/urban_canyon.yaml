@@ -12,6 +12,7 @@ served: {kinds: [car]}  # trucks and buses only block and reflect
 radio: {carrier_ghz: 28, bandwidth_mhz: 400, tx_power_dbm: 15}
 rsu_antenna: {columns: 16, rows: 2, element: 3gpp}  # 32 narrow beams
 vehicle_antenna: {columns: 4, rows: 2}  # 8 narrow beams, so 256 pairs
+protocol: {tdd: DDDSU}
 positions: {error_m: 1, delay_ms: 20}
 
 policies:  # with the settings that did best on other seeds

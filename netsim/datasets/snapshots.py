@@ -44,8 +44,8 @@ def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapsho
             time_ns, vehicle = (first + step) * step_ns, int(block.vehicles[link_index])
             channel, reported_db = block.channels[link_index, step], np.empty(len(pairs))
             measure_sweep(
-                config, block.arrays, block.channels, link_index, step, pairs, vehicle, time_ns,
-                snrs, _NO_FIELDS, best, reported_db,
+                config, block.arrays, block.channels, link_index, step, pairs, 0, vehicle, time_ns,
+                0.0, snrs, _NO_FIELDS, best, reported_db,
             )  # fmt: skip
             sweep_snrs(block.arrays, channel, pairs, snrs, _NO_FIELDS)
             rsu, blocked = int(block.rsus[link_index]), bool(channel["sight"])

@@ -1,7 +1,8 @@
 """The engine's state of one link between an RSU and a vehicle."""
 
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Hashable
 
 import simpy
 
@@ -9,7 +10,7 @@ from netsim.network.clock import Clock
 from netsim.network.events import CqiListeners, Mailbox
 from netsim.network.ledger import Ledger
 from netsim.network.mac.mac import Mac
-from netsim.network.mac.state import NO_BEAM
+from netsim.network.mac.state import NO_BEAM, UPLINK
 from netsim.network.messages import Report
 from netsim.radio.antennas.codebook import Beam, Pair
 
@@ -33,8 +34,11 @@ class Connection:
         # At the RSU.
         self.pair: Pair | None = None  # the last one ordered
         self.beams = NO_BEAM, NO_BEAM  # that pair's numbers in the table of beams
-        self.orders_under_way = 0
-        self.recent_pairs: list[Pair] = []  # keeps off-grid beams alive while a slot may use them
+        self.orders_given = self.order_in_force = 0  # they differ while an order is under way
+        self.recent_pairs: deque[Pair] = deque(maxlen=3)  # in force; a slot may still use them
+        self.active_beams: dict[int | Beam, int] = {}  # from when DCI can switch to each
+        self.periodic_sweep: tuple[Hashable, int] = None, 0  # the configured one, and since when
+        self.repeats: list[Callable[[], None]] = []  # of lost messages, each waiting its turn
         self.is_aligning = False  # a sweep has been asked for since the last order
         self.report: Report | None = None  # the last of a sweep
         self.report_ns = -1  # when that arrived
@@ -49,8 +53,8 @@ class Connection:
 
     @property
     def cqi_db(self) -> float | None:
-        """The SINR that the rate follows; None until one is known."""
-        level_db = float(self.orders["pending_cqi_db"])
+        """The last reported SINR of the pair in use; None until one is known."""
+        level_db = float(self.orders["level_db"])
         return level_db if level_db > -math.inf else None
 
     @property
@@ -59,7 +63,7 @@ class Connection:
         return self.report.interference_db if self.report else 0.0
 
     def total(self, counter: str) -> int:
-        """The "bits" delivered to the vehicle, or its "data_ns", over its visit so far."""
+        """The "bits" delivered to and from the vehicle, or its "data_ns", over its visit so far."""
         if self.is_open:
             return self._mac.total(self.ue_index, counter)
         return self._final_totals[counter]
@@ -70,7 +74,18 @@ class Connection:
         """Book airtime for this link alone, by default on its own RSU's ledger."""
         ledger = ledger or self.ledger
         self.control_ns += length_ns * ledger.is_open
-        return ledger.book(use, self.policy_index, length_ns, from_ns, direction, self.vehicle)
+        sender = -1
+        if ledger.disturbs and self.is_open:
+            sender = self.ue_index if direction == UPLINK else int(self.orders["pending_rsu_beam"])
+        return ledger.book(
+            use, self.policy_index, length_ns, from_ns, direction, self.vehicle, sender
+        )
+
+    def repeat_now(self) -> None:
+        """Cut short the waits of lost messages, as the link has recovered or ended."""
+        waiting, self.repeats = self.repeats, []
+        for action in waiting:
+            action()
 
     def begin_alignment(self) -> None:
         """An alignment interval begins with the first sweep, or the order, after the last order."""
@@ -88,3 +103,4 @@ class Connection:
             notify()
         self.before_close, self.after_close = [], []
         self.ledger.is_open = self._mac.shares_airtime
+        self.repeat_now()

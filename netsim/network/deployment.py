@@ -2,14 +2,19 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import Literal
 
+from netsim.network.cell import Cell, SsbBeams
 from netsim.network.protocol import Protocol
 from netsim.radio.antennas.codebook import Codebook
-from netsim.radio.link_budget import Radio
+from netsim.radio.link_budget import Radio, Uplink
 from netsim.radio.phy.cqi import Cqi
+from netsim.radio.phy.nr import Coding
 from netsim.radio.phy.rates import McsTable
 from netsim.world.buildings.base import Building
 from netsim.world.sites import Site
+
+ControlPlane = Literal["nr", "wigig", "ideal"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,12 @@ class Deployment:
     protocol: Protocol
     cqi: Cqi
     mcs_table: McsTable
+    uplink: Uplink
+    cell: Cell
+    control: ControlPlane  # the one in force
+    coding: Coding | None  # NR's transport blocks and HARQ; None for other rates and slots
+    uplink_gain: float  # the uplink's SNR at the most power, over the downlink's
+    ssbs: SsbBeams | None  # None where NR's bursts do not fit
 
     @property
     def ladder(self) -> McsTable:
@@ -37,4 +48,6 @@ class Deployment:
             buildings=list(self.buildings),
             codebook=self.codebook.for_policy(),
             mcs_table=deepcopy(self.mcs_table),
+            coding=deepcopy(self.coding),
+            ssbs=deepcopy(self.ssbs),
         )

@@ -46,7 +46,7 @@ class CqiListeners:
         self.waiting.append((weakref.ref(event), below_db, low_reports))
         return event
 
-    def hear(self, level_db: float, low_reports: int = 0) -> None:
+    def hear(self, level_db: float, low_reports: float = 0) -> None:
         entries, self.waiting = self.waiting, []
         for entry in entries:
             reference, below_db, least_reports = entry

@@ -8,13 +8,15 @@ from pydantic import field_validator, model_validator
 
 from netsim.base.settings import Setting, Settings, refuse
 from netsim.base.units import NEVER_NS, NS_PER_MS, NS_PER_US
-
-SYMBOLS_PER_SLOT = 14
+from netsim.radio.phy.nr import SYMBOL_NS, SYMBOLS_PER_SLOT
 
 
 class Protocol(Settings):
     """Slots, pilots and control messages, alike for every policy."""
 
+    control: Literal["standard", "ideal"] = Setting(
+        "standard", "The control plane of the rate's technology, or one that no fade can break."
+    )
     slot_us: float = Setting(125, "Length of a data slot.", ge=1, le=1e6)
     airtime: Literal["per_rsu", "per_link"] = Setting(
         "per_rsu", "Whether an RSU's vehicles share its airtime, or each has a channel to itself."
@@ -31,10 +33,20 @@ class Protocol(Settings):
     control_mbps: float | None = Setting(10, "Rate of control messages; null for free.", ge=0.001)
     header_bits: int = Setting(24, "Added to every control message.", ge=0, le=1_000_000)
     report_delay_ms: float = Setting(0.5, "From a report's sending to its use.", ge=0, le=1e5)
-    report_loss_pct: float = Setting(1, "Reports lost. A sweep's is sent again.", ge=0, le=90)
-    retry_ms: float = Setting(1, "From a lost report to its repeat.", ge=0, le=1e5)
-    switch_delay_ms: float = Setting(1, "From a beam change message to its effect.", ge=0, le=1e5)
+    report_loss_pct: float = Setting(1, "Reports lost at any SINR.", ge=0, le=90)
+    retry_ms: float = Setting(1, "From a lost message to its repeat.", ge=0, le=1e5)
+    switch_delay_ms: float = Setting(1, "From a beam order (DCI) to its effect.", ge=0, le=1e5)
     failure_reports: int = Setting(2, "CQIs in a row below outage that declare failure.", ge=1)
+    # The rest is what a vehicle can do under NR's control plane.
+    pilots_per_slot: int = Setting(8, "NR: the most that a vehicle measures.", ge=1, le=64)
+    beam_changes_per_slot: Literal[4, 7, 14] = Setting(14, "NR: each pilot takes one.")
+    beams_per_report: int = Setting(4, "NR: more take another report.", ge=1, le=8)
+    sweep_notice_symbols: int = Setting(28, "NR: from a request to its pilots.", ge=0, le=336)
+    report_symbols: int = Setting(28, "NR: from the pilots to their report.", ge=0, le=336)
+    active_beams: int = Setting(8, "NR: vehicle beams that DCI can switch among.", ge=1, le=128)
+    activation_ms: float = Setting(3, "NR: from a MAC-CE's ACK to its effect.", ge=0, le=1000)
+    gain_error_db: float = Setting(1.5, "NR: lasting error of each receive beam.", ge=0, le=20)
+    pilot_error_db: float = Setting(1, "NR: fresh error of each swept pilot.", ge=0, le=20)
 
     @field_validator("tdd")
     @classmethod
@@ -86,6 +98,10 @@ class Protocol(Settings):
         if self.control_mbps is None:
             return 0
         return math.ceil((self.header_bits + bits) * NS_PER_US / self.control_mbps)
+
+
+def whole_symbols_ns(length_ns: int) -> int:
+    return -(-length_ns // SYMBOL_NS) * SYMBOL_NS
 
 
 def ms_to_ns(ms: float) -> int:

@@ -31,6 +31,7 @@ TIME_SERIES_ROW = np.dtype(
         *((name, "i8") for name in ("time_ns", *_SUMS)),
         *((name, "i4") for name in ("policy_index", "vehicle", "rsu", "rsu_beam", "vehicle_beam")),
         *((name, "f4") for name in ("snr", "best_snr", "rsu_azimuth_rad", "rsu_half_width_rad")),
+        ("uplink_bits", "i8"),
         ("blocked", "?"),
     ]
 )
@@ -44,6 +45,8 @@ class FinishedVisit(NamedTuple):
     ping_pongs: int
     queued_bits: int  # when it ended
     counters: np.void  # LINK_COUNTERS
+    uplink_queued_bits: int = 0  # these two where there is uplink traffic
+    uplink_counters: np.void | None = None
 
 
 class Event(NamedTuple):
@@ -82,6 +85,12 @@ class PolicyCounters:
     sweeps: int = 0
     sweep_pilots: int = 0
     sweep_wait_ns: int = 0  # from asking for each sweep to its start
+    messages: int = 0  # of control, repeats included
+    lost_messages: int = 0
+    recoveries: int = 0  # from a beam failure
+    recovery_ns: int = 0  # from declaring each of those
+    link_failures: int = 0
+    handover_failures: int = 0
     predictions: int = 0
     top1_hits: int = 0  # predictions whose first pair was the best
     topk_hits: int = 0  # and those of which any was
@@ -119,19 +128,21 @@ class Recorder:
 
     def departure(self, ue_index: int, start_ns: int, handovers: int, ping_pongs: int) -> None:
         self.sample([ue_index])
-        self._sampled[ue_index] = 0
-        ue, counters = self._mac.state.ues[ue_index], self._mac.state.counters[ue_index].copy()
+        ends = [end for row in self._mac.rows(ue_index) for end in self._final_counts(row)]
+        if ends[1]["slots"]:
+            whose = self._whose(ue_index)[:2]
+            self.visits.append(FinishedVisit(*whose, start_ns, handovers, ping_pongs, *ends))
+
+    def _final_counts(self, row: int) -> tuple[Any, Any]:
+        """The bits still queued in one direction, and its LINK_COUNTERS."""
+        self._sampled[row] = 0
+        ue, counters = self._mac.state.ues[row], self._mac.state.counters[row].copy()
         if counters["carried_bits"]:
             # Clearing what the warm-up left queued must not earn more than was offered since.
             excess = max(counters["bits"] + counters["carried_bits"] - counters["offered_bits"], 0)
             for name in "bits", "offered_bits", "carried_bits":
                 counters[name] -= excess
-        if counters["slots"]:
-            whose = int(ue["policy_index"]), int(ue["vehicle"])
-            queued_bits = int(ue["queued_bits"] + ue["unfinished_bits"])
-            self.visits.append(
-                FinishedVisit(*whose, start_ns, handovers, ping_pongs, queued_bits, counters)
-            )
+        return int(ue["queued_bits"] + ue["unfinished_bits"]), counters
 
     def event(self, ue_index: int, name: str) -> None:
         if (now_ns := self._clock.now_ns) < self.events_until_ns:
@@ -178,7 +189,13 @@ def _sample(
         row.backlog_slots = now.backlog_slots - before.backlog_slots
         row.capacity_bits = now.capacity_bits - before.capacity_bits
         row.dropped_bits = now.dropped_bits - before.dropped_bits
-        sampled[ue_index] = now
+        sampled[ue_index], row.uplink_bits = now, 0
+        if mac.configs[0].directions > 1:
+            up = ue_index + mac.configs[0].most_ues
+            row.uplink_bits, sampled[up] = (
+                mac.counters[up].bits - sampled[up].bits,
+                mac.counters[up],
+            )
         row.policy_index, row.vehicle, row.rsu = ue.policy_index, ue.vehicle, ue.rsu
         row.rsu_beam, row.vehicle_beam = ue.rsu_beam, ue.vehicle_beam
         row.snr, row.best_snr, row.blocked = ue.snr, ue.best_snr, ue.blocked

@@ -1,5 +1,6 @@
 """Everything that a simulation is built from, but for its policies."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,7 @@ from netsim.world.sites import World
 
 BOUNDS = ORACLE, IDEAL_BEAM = "oracle", "ideal_beam"
 Bound = Literal["oracle", "ideal_beam"]
+SENSORS = ("positions",)  # each is a key of a scenario, and a name that a policy can need
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,9 @@ class Setup:
     deployment: Deployment
     channel: Channel
     positioning: Positioning
-    traffic: Traffic
+    sensors: Mapping[str, Sensor]  # by their names in SENSORS
+    flows: Sequence[Traffic]  # of each served vehicle
     scheduler: Scheduler
     association: Association
     # None pairs the policies. A number divides the vehicles among them, and turns that division.
     shared_turn: int | None = None
-
-    @property
-    def sensors(self) -> dict[str, Sensor]:
-        """By the name that a policy gives in `needs`."""
-        return {"positions": self.positioning}

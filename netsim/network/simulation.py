@@ -4,9 +4,13 @@ import gc
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, repeat
 
 import numpy as np
 
+from netsim.network.access.nr_visit import NrVisit
+from netsim.network.access.procedures import LinkMonitor, send_bursts
+from netsim.network.access.ssb import SsbReceivers
 from netsim.network.access.visit import Visit
 from netsim.network.clock import CHANNEL, ROAD, SAMPLING, Clock, Process
 from netsim.network.handles.instance import PolicyInstance
@@ -14,6 +18,7 @@ from netsim.network.handles.policy import LabelledPolicy
 from netsim.network.handles.watchdog import watched
 from netsim.network.mac.arrivals import PacketSource
 from netsim.network.mac.mac import Mac
+from netsim.network.mac.state import DOWNLINK, UPLINK
 from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
 from netsim.network.recorder import Recording
@@ -72,6 +77,8 @@ class Simulation:
         self.networks = [self._network([one.label for one in team]) for team in teams]
         self.networks += [self._network([bound], bound) for bound in bounds]
         self.clock.process(self._advance_channel())
+        self._ssbs = self._start_bursts(teams)
+        self._monitors = {n: LinkMonitor(n) for n in self.networks if n.control.plane == "nr"}
         if self.recording.sample_ns:
             self.clock.process(self._sample(self.recording.sample_ns))
         if setup.warmup_ns:
@@ -107,36 +114,62 @@ class Simulation:
     def _network(self, labels: list[str], bound: Bound | None = None) -> Network:
         setup, period_ms = self.setup, self.setup.deployment.cqi.period_ms
         cqi_period_ns = None if bound == ORACLE or period_ms is None else ms_to_ns(period_ms)
+        plane = "ideal" if bound == ORACLE else setup.deployment.control
         mac = Mac(
             self.clock,
             setup.deployment,
             setup.scheduler,
-            setup.traffic,
+            setup.flows,
+            seed=setup.seed,
             step_ns=setup.channel.step_ns,
             most_ues=self._most_ues,
             policies=len(labels),
             best_beam=bound is not None,
             # A bound makes no sweep, so without CQI reports it would stay at the lowest rate.
             exact_rate=bound is not None and cqi_period_ns is None,
+            control_fails=plane == "nr",
         )
         return Network(
-            self.clock, mac, setup.deployment, self.recording, setup.seed, labels, cqi_period_ns
+            self.clock,
+            mac,
+            setup.deployment,
+            self.recording,
+            setup.seed,
+            labels,
+            plane,
+            cqi_period_ns,
         )
+
+    def _start_bursts(self, teams: list[list[LabelledPolicy]]) -> SsbReceivers | None:
+        """Under NR all policies pay for SSBs. Under ideal control, those that need them do."""
+        deployment, is_sent = self.setup.deployment, False
+        for network, team in zip(self.networks, chain(teams, repeat([])), strict=False):
+            payers = [n for n, one in enumerate(team) if "ssb" in one.policy.needs]
+            if network.control.plane == "nr":
+                payers = list(range(len(network.labels)))
+            if payers and deployment.ssbs:
+                self.clock.process(send_bursts(network, deployment.ssbs, payers))
+                is_sent = True
+        if deployment.ssbs is None or not (is_sent or deployment.control == "nr"):
+            return None
+        mac = self.networks[0].mac
+        return SsbReceivers(self.clock, mac, deployment, deployment.ssbs, self.setup.seed)
 
     def _advance_channel(self) -> Process:
         setup, channel = self.setup, self.setup.channel
         steps, step_ns = -(-setup.duration_ns // channel.step_ns), channel.step_ns
         fitting = max(_UE_STEPS // self._most_ues // channel.stride, 1) * channel.stride
         block_steps = min(channel.block_steps, fitting)
-        packets = PacketSource(setup.traffic, setup.seed)
+        sources = [PacketSource(setup.flows, way, setup.seed) for way in (DOWNLINK, UPLINK)]
+        lag_ns = self.networks[0].mac.scheduling_ns  # a slot is prepared from older packets
         for first in range(0, steps, block_steps):
             if first:
                 yield self.clock.at(first * step_ns, CHANNEL)
             block = self._sampler.block(first, min(block_steps, steps - first))
             if self.recording.best_pairs or "best_pairs" in setup.association.needs:
                 block.find_best_pairs()
-            end_ns = (first + block.steps) * step_ns
-            arrivals = packets.arrivals(block.vehicles, first * step_ns, end_ns)
+            span_ns = first * step_ns - lag_ns, (first + block.steps) * step_ns - lag_ns
+            arrivals = [source.arrivals(block.vehicles, *span_ns) for source in sources]
             for network in self.networks:
                 network.mac.move_to(block, arrivals)
             self._start_vehicles(block)
@@ -184,7 +217,11 @@ class Simulation:
         network.mac.admit(ue_index, vehicle, policy_index)
         instance = self._instances.get((network, policy_index))
         on_connect = instance.connect if instance else lambda *_: None  # a bound runs no code
-        return Visit(network, self.setup.world, self.setup.association, ue_index, rsus, on_connect)
+        if self._ssbs is not None and network is self.networks[0]:
+            self._ssbs.arrive(ue_index)
+        setup, monitor = self.setup, self._monitors.get(network)
+        parts = network, setup.world, setup.association, self._ssbs, ue_index, rsus, on_connect
+        return Visit(*parts) if monitor is None else NrVisit(monitor, *parts)
 
     def _sample(self, period_ns: int) -> Process:
         while True:

@@ -10,6 +10,6 @@ class Exhaustive(Policy):
 
     def run(self, link: Link) -> Process:
         while True:
-            report = yield link.sweep(link.codebook.pairs())
+            report = yield link.sweep(link.codebook.pairs(), period_ms=self.period_ms)
             link.use(report.best)
             yield link.tick(ms=self.period_ms)

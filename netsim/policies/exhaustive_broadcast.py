@@ -13,5 +13,10 @@ class ExhaustiveBroadcast(Policy):
 
     def run_rsu(self, rsu: Rsu) -> Process:
         while True:
-            reports = broadcast(rsu, rsu.codebook.pairs(), lambda link, got: link.use(got.best))
+            reports = broadcast(
+                rsu,
+                rsu.codebook.pairs(),
+                lambda link, got: link.use(got.best),
+                period_ms=self.period_ms,
+            )
             yield rsu.all_of([*reports, rsu.tick(ms=self.period_ms)])

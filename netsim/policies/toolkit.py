@@ -84,7 +84,12 @@ def neighbour_pairs(codebook: Codebook, pair: Pair, rsu: int, vehicle: int) -> n
 
 
 def broadcast(
-    rsu: Rsu, pairs: Pairs, on_report: Callable[[Link, Report], None], report: ReportForm = 1
+    rsu: Rsu,
+    pairs: Pairs,
+    on_report: Callable[[Link, Report], None],
+    report: ReportForm = 1,
+    *,
+    period_ms: float | None = None,
 ) -> list[simpy.Event]:
     """Sweep once for all links, and pass on each report as it arrives. Returns an event a link."""
 
@@ -92,7 +97,8 @@ def broadcast(
         if (arrived := (yield answer)) is not None:
             on_report(link, arrived)
 
-    return [rsu.start(listen(link, answer)) for link, answer in rsu.sweep(pairs, report).items()]
+    answers = rsu.sweep(pairs, report, period_ms=period_ms)
+    return [rsu.start(listen(link, answer)) for link, answer in answers.items()]
 
 
 def level_of_width(codebook: Codebook, half_width_deg: float) -> int:

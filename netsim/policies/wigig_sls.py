@@ -1,10 +1,8 @@
 """The sector level sweep of IEEE 802.11ad."""
 
-import numpy as np
-
 from netsim import Beam, InputError, Link, Pair, Policy, Process, Setting, Vehicle
 from netsim.radio.antennas.codebook import BeamSet
-from netsim.radio.phy.wigig import CONTROL_SNR_DB
+from netsim.radio.phy.wigig import CONTROL_SNR_DB, quasi_omni
 
 SSW_US, FEEDBACK_US = 14.909, 18.255  # SSW-Feedback and SSW-ACK are equally long
 SBIFS_US, MBIFS_US = 1, 9
@@ -54,8 +52,7 @@ class WigigSls(Policy):
                 f"802.11ad allows {_MOST_SECTORS_PER_PANEL} sectors a panel and {_MOST_SECTORS} "
                 f"in all, and {key} has {len(sectors)} at level {self.level}; raise `level`"
             )
-        one_element = np.eye(1, antenna.elements)[0]
-        return sectors, [end.beam(one_element, panel) for panel in range(antenna.panels)]
+        return sectors, quasi_omni(end)
 
     def run(self, link: Link) -> Process:
         while True:

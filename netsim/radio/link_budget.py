@@ -1,4 +1,4 @@
-"""The carrier, the transmit power and the noise."""
+"""The carrier, and the transmit power and the noise in each direction."""
 
 import numpy as np
 
@@ -32,3 +32,24 @@ class Radio(Settings):
     def downlink_budget(self) -> float:
         """The SNR of a link whose power gain is one."""
         return float(from_db(self.tx_power_dbm - self.noise_dbm))
+
+
+class Uplink(Settings):
+    """The vehicle's transmitter, the RSU's receiver, and how a vehicle gets its grants."""
+
+    tx_power_dbm: float = Setting(23, "The most into a vehicle's antenna.", ge=-100, le=60)
+    eirp_dbm: float = Setting(43, "The limit on that plus the antenna's peak gain.", ge=-60, le=90)
+    backoff_db: float = Setting(6, "Data is sent this far below the most power.", ge=0, le=30)
+    noise_figure_db: float = Setting(7, "Of the RSU's receiver.", ge=0, le=60)
+    target_snr_db: float = Setting(27, "Above this, data is sent at less power.", ge=-20, le=200)
+    compensation: float = Setting(1, "α: the share of that excess that is given up.", ge=0, le=1)
+    request_period_ms: float = Setting(2.5, "Between scheduling request occasions.", gt=0, le=80)
+    configured_period_ms: float | None = Setting(
+        None, "Between grants that need no request; null for none.", ge=0.125, le=640
+    )
+    configured_symbols: int = Setting(7, "The length of each of those.", ge=1, le=14)
+
+    def over_downlink(self, radio: Radio, peak_gain_db: float) -> float:
+        """The ratio of the uplink's SNR at the most power to the downlink's, on the same pair."""
+        more_power_db = min(self.tx_power_dbm, self.eirp_dbm - peak_gain_db) - radio.tx_power_dbm
+        return float(from_db(more_power_db + radio.noise_figure_db - self.noise_figure_db))

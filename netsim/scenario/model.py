@@ -4,11 +4,10 @@ import numpy as np
 
 from netsim.base.arrays import frozen
 from netsim.base.seeds import derive
-from netsim.network.deployment import Deployment
 from netsim.network.handles.policy import LabelledPolicy, Model, Policy
 from netsim.network.handles.supervision import call
-from netsim.network.setup import Setup
-from netsim.radio.antennas.codebook import Codebook
+from netsim.network.setup import SENSORS, Setup
+from netsim.scenario.deploying import deploy
 from netsim.scenario.schema import Scenario
 from netsim.world.buildings.base import checked_buildings
 from netsim.world.mobility.base import Extent, checked_tracks
@@ -42,15 +41,10 @@ class ScenarioModel:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self._buildings = checked_buildings(scenario.buildings, scenario.mobility)
-        self.deployment = Deployment(
-            list(scenario.rsus),
-            [one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings],
-            Codebook(scenario.rsu_antenna, scenario.vehicle_antenna),
-            scenario.radio,
-            scenario.protocol,
-            scenario.cqi,
-            scenario.rate.mcs_table(scenario.radio),
-        )
+        buildings = [
+            one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings
+        ]
+        self.deployment = deploy(scenario, buildings)
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
         """The RSUs, buildings and vehicle tracks of one replication or training episode."""
@@ -75,7 +69,8 @@ class ScenarioModel:
             self.deployment,
             scenario.channel,
             scenario.positions,
-            scenario.traffic,
+            {name: getattr(scenario, name) for name in SENSORS},
+            scenario.flows,
             scenario.scheduler,
             scenario.association,
             replication if scenario.mode == "shared" else None,

@@ -3,21 +3,29 @@
 import os
 from typing import Annotated, Any, Literal
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import (
+    SerializationInfo,
+    TypeAdapter,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from netsim.base.errors import suggest
 from netsim.base.registry import anchored
 from netsim.base.settings import InputFile, Setting, Settings, refuse, scenario_folder
 from netsim.base.units import NS_PER_S
 from netsim.network.access.association import ASSOCIATIONS, Association
+from netsim.network.cell import Cell
 from netsim.network.mac.schedulers import SCHEDULERS, Scheduler
-from netsim.network.mac.traffic import TRAFFIC, Traffic
+from netsim.network.mac.traffic import TRAFFIC, Packets, Traffic
 from netsim.network.protocol import Protocol
 from netsim.network.sensing.positions import Positioning
-from netsim.network.setup import BOUNDS, Bound
+from netsim.network.setup import BOUNDS, SENSORS, Bound
 from netsim.radio.antennas.base import ANTENNAS, Antenna
 from netsim.radio.channels.base import CHANNELS, Channel
-from netsim.radio.link_budget import Radio
+from netsim.radio.link_budget import Radio, Uplink
 from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries
@@ -27,6 +35,9 @@ from netsim.world.mobility.base import MOBILITIES, Mobility
 from netsim.world.sites import Site
 
 MAX_DURATION_S = 86_400
+MAX_FLOWS = 16
+
+Flow = Annotated[Traffic, TRAFFIC]
 
 
 class Served(Settings):
@@ -108,8 +119,10 @@ class Scenario(Settings):
     rate: Annotated[Rate, RATES] = Setting("mcs", "From SINR to bits.")
     cqi: Cqi = Setting({}, "Quantisation and period of reports.")
     protocol: Protocol = Setting({}, "Slots, and the cost of control.")
+    cell: Cell = Setting({}, "NR's SSBs, random access and failure timers.")
+    uplink: Uplink = Setting({}, "The vehicle's power and grants.")
     positions: Positioning = Setting({}, "Position reports.")
-    traffic: Annotated[Traffic, TRAFFIC] = Setting("full_buffer", "What is sent.")
+    traffic: Flow | list[Flow] = Setting("full_buffer", "What is sent: a flow, or a list of them.")
     scheduler: Annotated[Scheduler, SCHEDULERS] = Setting("round_robin", "Who gets a slot.")
     association: Annotated[Association, ASSOCIATIONS] = Setting("nearest", "Which RSU serves.")
     policies: Entries = Setting(["exhaustive"], "The competitors: each label with its settings.")
@@ -130,6 +143,21 @@ class Scenario(Settings):
         mobility = info.data.get("mobility")  # missing if it was refused
         return [site.in_metres(n, mobility) for n, site in enumerate(sites)] if mobility else sites
 
+    @field_validator("traffic", mode="wrap")
+    @classmethod
+    def _one_or_many(cls, given: Any, _: Any, info: ValidationInfo) -> Any:
+        """Tried as a union, a fault would be told once for each form."""
+        if not isinstance(given, list):
+            return TypeAdapter(Flow).validate_python(given, context=info.context)
+        if not 0 < len(given) <= MAX_FLOWS:
+            raise ValueError(f"expected 1 to {MAX_FLOWS} flows")
+        return TypeAdapter(list[Flow]).validate_python(given, context=info.context)
+
+    @field_serializer("traffic")
+    def _flows_as_given(self, traffic: Any, info: SerializationInfo) -> Any:
+        dumps = [flow.model_dump(mode=info.mode) for flow in self.flows]
+        return dumps if isinstance(traffic, list) else dumps[0]
+
     @field_validator("sweep", mode="before")
     @classmethod
     def _sweep_shape(cls, given: Any, info: ValidationInfo) -> Any:
@@ -144,6 +172,11 @@ class Scenario(Settings):
                 "expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`"
             )
         return _with_files_anchored(given or {}, info)
+
+    @property
+    def flows(self) -> list[Traffic]:
+        """`traffic`, always as a list."""
+        return self.traffic if isinstance(self.traffic, list) else [self.traffic]
 
     @property
     def labels(self) -> list[str]:
@@ -162,6 +195,12 @@ class Scenario(Settings):
         if self.whole_slots_ns(self.duration_s) <= self.whole_slots_ns(self.warmup_s):
             key = "warmup_s" if self.warmup_s else "duration_s"
             refuse(key, "leaves no slot to measure")
+        for direction in "down", "up":
+            flows = [flow for flow in self.flows if flow.direction == direction]
+            if len(flows) > 1 and not all(isinstance(flow, Packets) for flow in flows):
+                refuse("traffic", f"a full buffer leaves no room for another flow {direction}")
+            if flows and direction == "up" and "U" not in (protocol.tdd or ""):
+                refuse("protocol.tdd", "uplink traffic needs uplink slots, as in DDDSU")
         if not self.policies and not self.bounds:
             refuse("policies", "name at least one policy or bound")
         if len(set(self.bounds)) < len(self.bounds):
@@ -181,12 +220,13 @@ class Scenario(Settings):
     @property
     def features(self) -> frozenset[str]:
         """What this scenario offers to a policy's `needs`."""
-        shared = {"shared_airtime"} if self.protocol.airtime == "per_rsu" else set()
-        return self.rsu_antenna.provides | self.channel.provides | {"positions", *shared}
+        shared = {"shared_airtime", "ssb"} if self.protocol.airtime == "per_rsu" else set()
+        return self.rsu_antenna.provides | self.channel.provides | {*SENSORS, *shared}
 
 
 _NEEDS = {
     "shared_airtime": "`protocol.airtime: per_rsu`",
+    "ssb": "`protocol.airtime: per_rsu`",
     "weights": "an RSU antenna with element weights, such as `planar`",
     "steering": "an RSU antenna that can be steered, such as `planar`",
     "directions": "a channel whose paths have directions",

@@ -75,9 +75,10 @@ def _sizes(built: ScenarioModel, world: World) -> Iterator[tuple[float, float, s
     yield steps * pairs, 2e11, "channel updates × beam pairs", f"{smaller}, or {shorter}"
     yield slots * labels, 1e11, "slots × links × policies", f"raise protocol.slot_us, or {shorter}"
     yield link_ms / cqi_ms * labels, 5e8, "CQI reports", f"raise cqi.period_ms, or {shorter}"
-    if isinstance(traffic := scenario.traffic, Packets):
-        per_ms, larger = len(traffic.arrivals(0, 0, NS_PER_S // 10)[0]) / 100, "use larger packets"
-        held = per_ms * held_steps * channel.step_ms + traffic.queue_packets * labels
+    if flows := [flow for flow in scenario.flows if isinstance(flow, Packets)]:
+        per_ms = sum(len(flow.arrivals(0, 0, NS_PER_S // 10)[0]) for flow in flows) / 100
+        queued, larger = sum(flow.queue_packets for flow in flows), "use larger packets"
+        held = per_ms * held_steps * channel.step_ms + queued * labels
         yield held * load.most_links, 3e7, "packets in memory", f"{larger}, or a shorter queue"
         yield per_ms * link_ms * labels, 5e10, "packets × policies", f"{larger}, or {shorter}"
     if isinstance(channel, RayTraced):

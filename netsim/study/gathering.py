@@ -37,8 +37,9 @@ _MOST_FAILURES_SHOWN = 5
 _SUMMARY_INPUTS = {
     "runs": None,
     "weights": None,
-    "vehicles": ["policy", "vehicle", "throughput_mbps", "served_s"],
+    "vehicles": ["policy", "vehicle", "throughput_mbps", "uplink_throughput_mbps", "served_s"],
     "latencies": None,
+    "uplink_latencies": None,
 }
 
 
@@ -123,7 +124,7 @@ def _point_tables(store: Store, point: int) -> dict[str, pd.DataFrame]:
     for name, columns in _SUMMARY_INPUTS.items():
         parts = []
         for run, piece in store.pieces(name, point):
-            part = piece.read_all().select(columns or piece.schema.names)
+            part = piece.read_all().select([c for c in piece.schema.names if c in (columns or [c])])
             parts.append(part.append_column("replication", pa.repeat(run.replication, len(part))))
         if parts:
             whole = pa.concat_tables(parts, promote_options="permissive")

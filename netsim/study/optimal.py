@@ -38,7 +38,8 @@ def check_solvable(built: ScenarioModel) -> None:
         "rsus: just one": len(scenario.rsus) == 1,
         "mode: paired": scenario.mode == "paired",
         "rate: shannon": scenario.rate.kind == "shannon",
-        "traffic: full_buffer": scenario.traffic.kind == "full_buffer",
+        "traffic: full_buffer": [(flow.kind, flow.direction) for flow in scenario.flows]
+        == [("full_buffer", "down")],
         "cqi.period_ms: null": scenario.cqi.period_ms is None,
         "protocol.airtime: per_link": protocol.airtime == "per_link",
         "protocol.pilot_bandwidth_mhz: null": protocol.pilot_samples == math.inf,

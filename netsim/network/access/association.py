@@ -30,5 +30,6 @@ ASSOCIATIONS = Registry(
     {
         "nearest": "netsim.network.access.association:Nearest",
         "a3": "netsim.network.access.handover:A3",
+        "ltm": "netsim.network.access.handover:Ltm",
     },
 )

@@ -8,14 +8,16 @@ import numpy as np
 import simpy
 
 from netsim.base.units import NS_PER_S, to_db
+from netsim.network.access.ssb import SsbReceivers
 from netsim.network.clock import Process
 from netsim.network.connection import Connection
-from netsim.network.mac.airtime import DOWNLINK, UPLINK
+from netsim.network.mac.state import CONNECTED, DOWNLINK, IN_HANDOVER, UPLINK
 from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
+from netsim.network.recorder import PolicyCounters
 from netsim.world.sites import World
 
-_HANDOVER_ORDER_BITS = 256
+_HANDOVER_ORDER_BITS, _CELL_SWITCH_BITS = 256, 48  # by RRC, and by MAC-CE
 _PING_PONG_NS = NS_PER_S
 
 
@@ -37,6 +39,7 @@ class Visit:
         network: Network,
         world: World,
         association: AssociationRule,
+        ssbs: SsbReceivers | None,
         ue_index: int,
         in_reach: list[int],
         on_connect: Callable[["Visit", Connection], None],
@@ -47,10 +50,12 @@ class Visit:
         self.name, self.rsu = world.tracks.names[self.vehicle], -1
         self.connection: Connection | None = None
         self._world, self._association, self._on_connect = world, association, on_connect
-        self._previous_rsu, self._left_ns = -1, 0
+        self._ssbs, self._previous_rsu, self._left_ns = ssbs, -1, 0
+        self.is_handing_over = False  # an order to do so has been asked for, and has not arrived
         self._attachments = 0  # counts them, so that one that is overtaken opens no link
         self.restart_counts()
-        self._attach(association.choose(self), 0)
+        self._attach(association.choose(self))
+        self._arrive()
         self._associating = association.run(self)
         network.clock.process(self._associating)
 
@@ -68,33 +73,67 @@ class Visit:
         """The true SNR of the best pair to an RSU. Declare `needs = {"best_pairs"}`."""
         return float(to_db(self.network.mac.channel(self.ue_index, rsu)["best_snr"]))
 
+    def heard_snr_db(self, rsu: int) -> float:
+        """A cell's level as a vehicle can measure it, before any error; -200 if it has not yet.
+
+        Under NR that is its best SSB when last heard. Elsewhere it is `best_snr_db`.
+        """
+        if self._ssbs is None or self.network.deployment.control != "nr":
+            return self.best_snr_db(rsu)
+        return 10 * math.log10(max(self._ssbs.cell_snr(self.ue_index, rsu), 1e-20))
+
+    def next_ssbs(self) -> simpy.Event:
+        """The end of the next burst, with the latest SNRs `[receive beam, SSB]` of its cell."""
+        ssbs, rsu, heard = self._ssbs, self.rsu, self.network.clock.event()
+        assert ssbs is not None
+
+        def hear(_: simpy.Event) -> None:
+            heard.succeed(to_db(ssbs.snrs(self.ue_index, rsu)))
+
+        ssbs.next_burst().callbacks.append(hear)
+        return heard
+
     def wait(self, *, ms: float) -> simpy.Event:
         """An event `ms` from now, for an association's process."""
         return self.network.clock.at(self.network.clock.now_ns + ms_to_ns(ms))
 
-    def order_handover(self, rsu: int, report_bits: int | None = None) -> simpy.Event:
+    def order_handover(
+        self, rsu: int, report_bits: int | None = None, *, is_prepared: bool = False
+    ) -> simpy.Event:
         """Send the order, after a measurement report if there is one; the event is its arrival.
 
-        The vehicle then moves, unless its link has ended or the RSU has gone out of reach.
+        The vehicle then moves, unless its link has ended or the RSU has gone out of reach. Under
+        NR the target must be prepared first. If it `is_prepared`, a MAC-CE orders the switch.
         """
-        control, connection = self.network.control, self.connection
+        network, connection = self.network, self.connection
         assert connection is not None
-        arrival = self.network.clock.event()
+        clock, control, deployment = network.clock, network.control, network.deployment
+        arrival, is_nr, self.is_handing_over = clock.event(), deployment.control == "nr", True
+        preparation_ns = ms_to_ns(deployment.cell.preparation_ms) * (is_nr and not is_prepared)
+        delay_ns = control.delay_ns + ms_to_ns(deployment.protocol.activation_ms) * (
+            is_nr and is_prepared
+        )
 
-        def order(_: object = None) -> None:
-            length_ns = control.airtime_ns(_HANDOVER_ORDER_BITS) * connection.is_open
-            control.send(connection, DOWNLINK, length_ns, arrival=arrival)
+        def order() -> None:
+            bits = _CELL_SWITCH_BITS if is_prepared else _HANDOVER_ORDER_BITS
+            length_ns = control.airtime_ns(bits) * connection.is_open
+            control.send(connection, DOWNLINK, length_ns, delay_ns=delay_ns, arrival=arrival)
+
+        def prepare(_: object = None) -> None:
+            clock.call_at(clock.now_ns + preparation_ns * connection.is_open, order)
 
         def move(_: simpy.Event) -> None:
-            if connection.is_open and rsu in self.in_reach:
-                self.hand_over(rsu)
+            if connection.is_open:
+                self.is_handing_over = False
+                if rsu in self.in_reach:
+                    self.hand_over(rsu)
 
         arrival.callbacks.append(move)
         if report_bits is None:
-            order()
+            prepare()
         else:
             control.send(connection, UPLINK, control.airtime_ns(report_bits)).callbacks.append(
-                order
+                prepare
             )
         return arrival
 
@@ -108,8 +147,8 @@ class Visit:
         self._handovers += 1
         self._ping_pongs += rsu == self._previous_rsu and now_ns - self._left_ns < _PING_PONG_NS
         self._previous_rsu, self._left_ns = self.rsu, now_ns
-        self._detach()
-        self._attach(rsu, ms_to_ns(self._association.interruption_ms))
+        self._move(rsu)
+        self._resume(ms_to_ns(self._association.interruption_ms))
 
     def set_in_reach(self, rsus: list[int]) -> None:
         """Take note of which RSUs, one or more, now reach the vehicle."""
@@ -125,23 +164,46 @@ class Visit:
         self.network.recorder.departure(self.ue_index, *counts)
         self.network.mac.release(self.ue_index)
 
-    def _attach(self, rsu: int, after_ns: int) -> None:
-        network, self.rsu = self.network, rsu
-        network.mac.attach(self.ue_index, rsu)
-        network.recorder.event(self.ue_index, "join")
-        if after_ns:
-            network.clock.call_at(network.clock.now_ns + after_ns, self._connect, self._attachments)
-        else:
-            self._connect(self._attachments)
+    def _counters(self) -> PolicyCounters:
+        return self.network.recorder.policies[
+            self.network.mac.orders[self.ue_index]["policy_index"]
+        ]
 
-    def _connect(self, attachment: int) -> None:
+    def _attach(self, rsu: int) -> None:
+        self.rsu = rsu
+        self.network.mac.attach(self.ue_index, rsu)
+        self.network.recorder.event(self.ue_index, "join")
+
+    def _move(self, rsu: int) -> None:
+        self._detach()
+        self._attach(rsu)
+
+    def _arrive(self) -> None:
+        """Open the visit's first link."""
+        self._connect()
+
+    def _resume(self, after_ns: int) -> None:
+        """Open a link at the target of a handover, after its interruption."""
+        clock, attachment = self.network.clock, self._attachments
+        if not after_ns:
+            self._connect()
+            return
+        self.network.mac.set_waiting(self.ue_index, IN_HANDOVER)
+        clock.call_at(clock.now_ns + after_ns, self._connect_if_still, attachment)
+
+    def _connect_if_still(self, attachment: int) -> None:
         if attachment == self._attachments:
-            self.connection = self.network.connect(self.ue_index, self.rsu)
-            self._on_connect(self, self.connection)
+            self._connect()
+
+    def _connect(self, found: tuple[tuple[int, int], float] | None = None) -> None:
+        self.network.mac.set_waiting(self.ue_index, CONNECTED)
+        self.connection = self.network.connect(self.ue_index, self.rsu, found)
+        self._on_connect(self, self.connection)
 
     def _detach(self) -> None:
         self.network.recorder.event(self.ue_index, "leave")
         if self.connection is not None:
             self.network.disconnect(self.connection)
         self.network.mac.detach(self.ue_index)
-        self.connection, self._attachments = None, self._attachments + 1
+        self.connection, self.is_handing_over = None, False
+        self._attachments += 1

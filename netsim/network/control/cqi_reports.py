@@ -6,7 +6,9 @@ from netsim.network.clock import Clock, Process
 from netsim.network.connection import Connection
 from netsim.network.control.channel import ControlChannel
 from netsim.network.control.measuring import (
+    LEVEL,
     NOT_MEASURED,
+    VERSION,
     count_with_beam,
     deliver_cqis,
     measure_cqis,
@@ -14,21 +16,31 @@ from netsim.network.control.measuring import (
 )
 from netsim.network.deployment import Deployment
 from netsim.network.ledger import Ledger
-from netsim.network.mac.airtime import DOWNLINK
 from netsim.network.mac.mac import Mac
-from netsim.network.mac.state import FEEDBACK, PILOT
+from netsim.network.mac.state import DOWNLINK, FEEDBACK, PILOT
+from netsim.network.recorder import Recorder
+
+_CQI_BITS = 4
 
 _Key = tuple[Ledger, int, int]  # links report together if they share a ledger, policy and period
 
 
 class CqiReports:
     def __init__(
-        self, clock: Clock, mac: Mac, control: ControlChannel, deployment: Deployment, seed: int
+        self,
+        clock: Clock,
+        mac: Mac,
+        control: ControlChannel,
+        recorder: Recorder,
+        deployment: Deployment,
+        seed: int,
     ) -> None:
-        self._clock, self._mac, self._control = clock, mac, control
+        self._clock, self._mac, self._control, self._recorder = clock, mac, control, recorder
         self._config = measurement_config(deployment, seed)
         self._pilot_ns = deployment.protocol.pilot_ns
-        self._report_ns = control.airtime_ns(deployment.cqi.value_bits)
+        self._report_ns = control.airtime_ns(
+            deployment.cqi.value_bits + _CQI_BITS * bool(deployment.coding)
+        )
         # Each group's connections and UE indices. They are replaced and never changed, since
         # reports on their way hold them.
         self._groups: dict[_Key, tuple[list[Connection], np.ndarray]] = {}
@@ -59,8 +71,11 @@ class CqiReports:
             free_ns = clock.now_ns + 1
             if count := count_with_beam(mac.orders, self._groups[key][1]):
                 pilots_ns, reports_ns = count * self._pilot_ns, count * self._report_ns
+                self._recorder.policies[policy_index].messages += count
+                group = self._groups[key][0]  # to other cells, its pilots are one link's in turn
+                beam = group[clock.now_ns // period_ns % len(group)].beams[0]
                 start_ns, end_ns = ledger.book(
-                    PILOT, policy_index, pilots_ns, clock.now_ns, DOWNLINK
+                    PILOT, policy_index, pilots_ns, clock.now_ns, DOWNLINK, sender=beam
                 )
                 sent_ns = self._control.send_periodic(
                     ledger, FEEDBACK, policy_index, reports_ns, end_ns
@@ -74,11 +89,11 @@ class CqiReports:
     def _measure(
         self, group: list[Connection], ue_indices: np.ndarray, end_ns: int, sent_ns: int
     ) -> None:
-        mac, reports = self._mac, np.empty((len(group), 2))
-        ues = mac.state.ues if mac.interferes else mac.orders  # slots change only the interference
+        mac, block, reports = self._mac, self._mac.block, np.empty((len(group), 4))
+        state = mac.state if mac.interferes else mac.unplayed_state  # slots change only that
         measure_cqis(
-            self._config, mac.block.arrays, mac.block.channels, ues, ue_indices, mac.best_beam,
-            mac.step, self._clock.now_ns, reports,
+            self._config, state, block.arrays, block.channels, block.rsus, ue_indices, mac.step,
+            self._clock.now_ns, reports,
         )  # fmt: skip
         if group and group[0].has_onboard_process:
             self._clock.call_at(end_ns, self._hear_on_board, group, reports.tolist())
@@ -88,18 +103,19 @@ class CqiReports:
         )
 
     def _hear_on_board(self, group: list[Connection], reports: list[list[float]]) -> None:
-        for connection, (level_db, beam_version) in zip(group, reports, strict=True):
-            if connection.is_open and connection.orders["beam_version"] == beam_version:
-                connection.vehicle_cqis.hear(level_db)
+        for connection, report in zip(group, reports, strict=True):
+            if connection.is_open and connection.orders["beam_version"] == report[VERSION]:
+                connection.vehicle_cqis.hear(report[LEVEL])
 
     def _deliver(
         self, group: list[Connection], ue_indices: np.ndarray, measured_ns: int, reports: np.ndarray
     ) -> None:
-        state, control = self._mac.state, self._control
-        deliver_cqis(
-            self._config, state.configs, state.ues, ue_indices, control.loss_key, control.loss,
-            measured_ns, self._clock.now_ns, reports,
-        )  # fmt: skip
-        for connection, level_db in zip(group, reports[:, 0].tolist(), strict=True):
+        state = self._mac.state
+        if lost := deliver_cqis(
+            self._config, self._control.losses, state.configs, state.ues, ue_indices, measured_ns,
+            self._clock.now_ns, reports,
+        ):  # fmt: skip
+            self._recorder.policies[group[0].policy_index].lost_messages += lost
+        for connection, level_db in zip(group, reports[:, LEVEL].tolist(), strict=True):
             if connection.rsu_cqis.waiting and level_db != NOT_MEASURED:
                 connection.rsu_cqis.hear(level_db, connection.orders["low_reports"])

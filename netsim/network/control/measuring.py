@@ -8,28 +8,42 @@ import numpy as np
 from netsim.base.draws import normal
 from netsim.base.jit import fixed_kernel, inlined, kernel
 from netsim.base.seeds import derive
-from netsim.network.control.channel import PERIODIC, is_lost
+from netsim.network.control.losses import PERIODIC, is_lost
 from netsim.network.deployment import Deployment
+from netsim.network.mac.interference import link_sinr
+from netsim.network.mac.link_adaptation import four_bit_cqi_db
 from netsim.network.mac.orders import order_cqi
-from netsim.network.mac.state import NO_BEAM, record
+from netsim.network.mac.state import NO_BEAM, UPLINK, MacState, record
 from netsim.radio.phy.cqi import Grid, quantised_db
 from netsim.radio.power import PathArrays, pair_snr, sweep_snrs
 
 MEASUREMENT_CONFIG = record(
     sweep_key=int,  # of the draws of noise
     cqi_key=int,
+    gain_key=int,
+    pilot_key=int,
+    gain_error_db=float,
+    pilot_error_db=float,
     samples=float,  # behind one estimate
     outage_db=float,
     **dict.fromkeys(Grid._fields, float),  # the reports' quantiser
 )
 NOT_MEASURED = math.inf
+# The columns of periodic reports: the L1 level and the CQI in dB, the pair's version, and the SINR
+# that the report goes up at.
+LEVEL, CQI, VERSION, REPORT_SINR = range(4)
+_DIRECTION_STEP_RAD = 0.26  # beams that point closer together than this share a gain error
 
 
 def measurement_config(deployment: Deployment, seed: int) -> np.ndarray:
     """MEASUREMENT_CONFIG[1]."""
-    keys = derive(seed, "sweep noise"), derive(seed, "cqi noise")
-    levels = deployment.protocol.pilot_samples, deployment.mcs_table.outage_db, *deployment.cqi.grid
-    return np.array([(*keys, *levels)], MEASUREMENT_CONFIG)
+    protocol, is_nr = deployment.protocol, deployment.control == "nr"
+    keys = [
+        derive(seed, name) for name in ("sweep noise", "cqi noise", "gain error", "pilot error")
+    ]
+    errors_db = is_nr * protocol.gain_error_db, is_nr * protocol.pilot_error_db
+    levels = protocol.pilot_samples, deployment.mcs_table.outage_db, *deployment.cqi.grid
+    return np.array([(*keys, *errors_db, *levels)], MEASUREMENT_CONFIG)
 
 
 @inlined
@@ -38,6 +52,43 @@ def _estimate(config: Any, snr: float, key: int, vehicle: int, now_ns: int, inde
     if config.samples == math.inf:
         return snr
     return snr + math.sqrt((2 * snr + 1) / config.samples) * normal(key, vehicle, now_ns, index)
+
+
+@inlined
+def _gain_error_db(config: Any, arrays: PathArrays, vehicle: int, vehicle_beam: int) -> float:
+    """What a vehicle's receiver always adds to levels on one beam (TS 38.133 §10.1.20)."""
+    if not config.gain_error_db:
+        return 0.0
+    beam = arrays.beams[2 * vehicle_beam + 1]
+    across, down = beam.azimuth_rad / _DIRECTION_STEP_RAD, beam.zenith_rad / _DIRECTION_STEP_RAD
+    cell = (round(across) + 32) * 64 + round(down)
+    return config.gain_error_db * normal(
+        config.gain_key, vehicle, cell, beam.panel_row * 64 + beam.level
+    )
+
+
+@inlined
+def measured_snr(
+    config: Any,
+    arrays: PathArrays,
+    snr: float,
+    vehicle_beam: int,
+    rise: float,
+    vehicle: int,
+    now_ns: int,
+    index: int,
+) -> float:
+    """What a vehicle makes of one pilot, when interference adds `rise` times the noise."""
+    if config.gain_error_db or config.pilot_error_db:
+        error_db = config.pilot_error_db * normal(config.pilot_key, vehicle, now_ns, index)
+        snr *= math.exp(
+            0.2302585 * (error_db + _gain_error_db(config, arrays, vehicle, vehicle_beam))
+        )
+    if not rise:
+        return _estimate(config, snr, config.sweep_key, vehicle, now_ns, index)
+    return (1 + rise) * _estimate(
+        config, snr / (1 + rise), config.sweep_key, vehicle, now_ns, index
+    )
 
 
 @inlined
@@ -54,8 +105,10 @@ def measure_sweep(
     link_index: int,
     step: int,
     pairs: np.ndarray,
+    done: int,
     vehicle: int,
     now_ns: int,
+    rise: float,
     snrs: np.ndarray,
     fields: np.ndarray,
     ranking: np.ndarray,
@@ -63,12 +116,16 @@ def measure_sweep(
 ) -> None:
     """Measure `pairs` into `snrs` (and `fields`, unless empty), and rank the strongest.
 
-    `reported_db` follows `ranking` if it is as long, and otherwise holds every pair in order.
+    The first `done` hold their true values already. `reported_db` follows `ranking` if it is as
+    long, and otherwise holds every pair in order.
     """
     config, kept = configs[0], 0
-    sweep_snrs(arrays, channels[link_index, step], pairs, snrs, fields)
+    sweep_snrs(arrays, channels[link_index, step], pairs[done:], snrs[done:], fields[done:])
     for index in range(len(pairs)):
-        snr = snrs[index] = _estimate(config, snrs[index], config.sweep_key, vehicle, now_ns, index)
+        snr = measured_snr(
+            config, arrays, snrs[index], pairs[index, 1], rise, vehicle, now_ns, index
+        )
+        snrs[index] = snr
         if kept < len(ranking) or snr > snrs[ranking[kept - 1]]:
             kept = min(kept + 1, len(ranking))
             rank = kept - 1
@@ -79,7 +136,7 @@ def measure_sweep(
     for index in range(len(fields)):
         real = normal(config.sweep_key, vehicle, now_ns, len(pairs) + 2 * index)
         imag = normal(config.sweep_key, vehicle, now_ns, len(pairs) + 2 * index + 1)
-        fields[index] += complex(real, imag) * math.sqrt(0.5 / config.samples)
+        fields[index] += complex(real, imag) * math.sqrt(0.5 * (1 + rise) / config.samples)
     for index in range(len(reported_db)):
         at = ranking[index] if len(ranking) == len(reported_db) else index
         reported_db[index] = _reported_db(config, snrs[at])
@@ -97,47 +154,66 @@ def count_with_beam(ues: np.ndarray, ue_indices: np.ndarray) -> int:
 @fixed_kernel
 def measure_cqis(
     configs: np.ndarray,
+    mac: MacState,
     arrays: PathArrays,
     channels: np.ndarray,
-    ues: np.ndarray,
+    rsus: np.ndarray,
     ue_indices: np.ndarray,
-    best_beam: bool,
     step: int,
     now_ns: int,
     reports: np.ndarray,
 ) -> None:
-    """Fill a row of `reports` for each UE: its SINR in dB or NOT_MEASURED, and its beam version."""
-    config = configs[0]
+    """Fill a row of `reports` for each UE. One without a beam has the level NOT_MEASURED."""
+    config, mac_config = configs[0], mac.configs[0]
     for row in range(len(ue_indices)):
-        ue = ues[ue_indices[row]]
-        reports[row, 0], reports[row, 1] = NOT_MEASURED, ue.beam_version
-        if ue.pending_rsu_beam != NO_BEAM:
-            channel = channels[ue.link_index, step]
-            snr: float = np.float64(channel.best_snr)
-            if not best_beam:
-                snr = pair_snr(arrays, channel, ue.pending_rsu_beam, ue.pending_vehicle_beam)
-            sinr = snr / (1 + ue.interference)
-            estimate = _estimate(config, sinr, config.cqi_key, ue.vehicle, now_ns, 0)
-            reports[row, 0] = _reported_db(config, estimate)
+        ue, report = mac.ues[ue_indices[row]], reports[row]
+        report[LEVEL], report[VERSION] = NOT_MEASURED, ue.beam_version
+        if ue.pending_rsu_beam == NO_BEAM:
+            continue
+        channel, vehicle_beam = channels[ue.link_index, step], ue.pending_vehicle_beam
+        snr: float = np.float64(channel.best_snr)
+        if not mac_config.best_beam:
+            snr = pair_snr(arrays, channel, ue.pending_rsu_beam, vehicle_beam)
+        sinr = _estimate(config, snr / (1 + ue.interference), config.cqi_key, ue.vehicle, now_ns, 0)
+        # This level is filtered over the link's data, so only the lasting error stays.
+        error = 10 ** (_gain_error_db(config, arrays, ue.vehicle, vehicle_beam) / 10)
+        report[LEVEL] = report[CQI] = _reported_db(config, sinr * error)
+        report[REPORT_SINR] = snr * mac_config.uplink_gain if mac_config.is_coded else snr
+        if mac_config.is_coded:
+            report[CQI] = four_bit_cqi_db(mac.cqi_levels_db, 10 * math.log10(max(sinr, 1e-20)))
+        if mac_config.control_fails and mac_config.interference and mac_config.directions > 1:
+            now = channels[:, step]
+            report[REPORT_SINR] = link_sinr(mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM)
 
 
 @fixed_kernel
 def deliver_cqis(
     configs: np.ndarray,
+    losses: np.ndarray,
     mac_configs: np.ndarray,
     ues: np.ndarray,
     ue_indices: np.ndarray,
-    loss_key: int,
-    loss: float,
     measured_ns: int,
     now_ns: int,
     reports: np.ndarray,
-) -> None:
-    """Hand reports to link adaptation. One that was lost, or is of an old beam, is NOT_MEASURED."""
+) -> int:
+    """Hand reports to link adaptation, and count the lost. Those and old ones are NOT_MEASURED."""
+    rule, lost = losses[0], 0
     for row in range(len(ue_indices)):
-        ue, level_db = ues[ue_indices[row]], reports[row, 0]
-        is_old = reports[row, 1] != ue.beam_version
-        if is_old or is_lost(loss_key, loss, ue.vehicle, measured_ns, PERIODIC):
-            reports[row, 0] = NOT_MEASURED
-        elif level_db != NOT_MEASURED:
-            order_cqi(mac_configs[0], ue, level_db, level_db < configs[0].outage_db, now_ns)
+        ue, report = ues[ue_indices[row]], reports[row]
+        if report[LEVEL] == NOT_MEASURED or report[VERSION] != ue.beam_version:
+            report[LEVEL] = NOT_MEASURED
+        elif is_lost(
+            rule.key,
+            rule.loss,
+            report[REPORT_SINR],
+            rule.threshold,
+            ue.vehicle,
+            measured_ns,
+            PERIODIC,
+        ):
+            report[LEVEL], lost = NOT_MEASURED, lost + 1
+        else:
+            is_low = report[LEVEL] < configs[0].outage_db
+            order_cqi(mac_configs[0], ue, report[LEVEL], report[CQI], is_low, now_ns)
+    return lost

@@ -26,6 +26,12 @@ def checked_ns(ms: float) -> int:
     return ms_to_ns(ms)
 
 
+def checked_period_ns(ms: float | None) -> int | None:
+    if ms is not None and not checked_ns(ms):
+        raise ValueError(f"a period must be above zero, not {ms} ms")
+    return None if ms is None else ms_to_ns(ms)
+
+
 class Actor:
     """A clock, a random stream and processes of its own."""
 
@@ -97,9 +103,9 @@ class LinkEnd(Actor):
         if not bits >= 0:
             raise ValueError(f"a message cannot have {bits} bits")
         control = self._network.control
-        length_ns = (
-            control.airtime_ns(bits) if airtime_us is None else checked_ns(airtime_us / 1000)
-        )
+        length_ns = control.airtime_ns(bits)
+        if airtime_us is not None:
+            length_ns = control.rounded_ns(checked_ns(airtime_us / 1000))
         if not self._connection.is_open:
             return self.event()
         arrival = control.send(self._connection, self._direction, length_ns)

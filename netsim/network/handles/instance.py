@@ -57,7 +57,7 @@ class PolicyInstance:
             on_board = self._supervisor(f"{supervisor.subject} on board")
             connection.has_onboard_process = True
             connection.after_close.append(on_board.stop)
-            vehicle = Vehicle(self._network, on_board, connection, self._gnss)
+            vehicle = Vehicle(visit, on_board, connection, self._gnss)
             on_board.start(on_board.call(policy.run_vehicle, vehicle))
         supervisor.start(supervisor.call(policy.run, link))
 

@@ -1,6 +1,7 @@
 """One RSU-to-vehicle link, as its policy sees it: only what messages have brought."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,13 @@ import simpy
 from netsim.base.units import NS_PER_S
 from netsim.network.access.visit import Visit
 from netsim.network.connection import Connection
-from netsim.network.control.sweeps import Sweep
-from netsim.network.handles.actor import LinkEnd, checked_ns
+from netsim.network.control.sweep import Sweep
+from netsim.network.handles.actor import LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.rsu import Rsu
 from netsim.network.handles.supervision import Supervisor
-from netsim.network.mac.airtime import DOWNLINK
+from netsim.network.mac.state import DOWNLINK
 from netsim.network.messages import Pairs, ReportForm
-from netsim.radio.antennas.codebook import Pair
+from netsim.radio.antennas.codebook import Beam, Pair
 
 _RECORDABLE = int, float, str, np.integer, np.floating, np.bool_, type(None)
 _RECORDS_OWN_COLUMNS = {"policy", "time_s", "vehicle", "policy_index", "replication"}
@@ -39,16 +40,21 @@ class Link(LinkEnd):
 
     @property
     def pair(self) -> Pair | None:
-        """The last one passed to `use`."""
+        """The last one passed to `use`, or the one that the network has recovered since."""
         return self._connection.pair
 
-    def sweep(self, pairs: Pairs, report: ReportForm = 1) -> simpy.Event:
+    def sweep(
+        self, pairs: Pairs, report: ReportForm = 1, *, period_ms: float | None = None
+    ) -> simpy.Event:
         """Send a pilot on each pair. The event's value is the vehicle's `Report`.
 
         `report` asks for the K strongest, "all", or "complex" gains; more costs more airtime.
         With 0 there is none: only `run_vehicle` hears the pilots, and the event is their end.
+        Under NR, a sweep that is called for again a whole `period_ms` later needs no request.
         """
-        sweep = Sweep(self.codebook, [self._connection], pairs, report)
+        sweep = Sweep(
+            self.codebook, [self._connection], pairs, report, checked_period_ns(period_ms)
+        )
         return self._network.sweeps.request(self._connection.ledger, sweep)
 
     def search(self, level: int = 0) -> simpy.Event:
@@ -75,9 +81,16 @@ class Link(LinkEnd):
             recorder.event(connection.ue_index, "use")
         if recorder.recording.decisions:
             recorder.decision(connection.ue_index, beams, *self._evidence_times_s())
-        if beams != connection.beams:
+        if beams != connection.beams or connection.pair is None:
             pair = Pair(*(int(beam) if isinstance(beam, np.integer) else beam for beam in pair))
         self._network.beam_orders.order(connection, pair, beams, snr_db)
+
+    def activate(self, beams: Sequence[int | Beam]) -> None:
+        """Under NR, pay a message so that a later `use` of these vehicle beams is quick."""
+        for beam in beams:
+            self.codebook.vehicle.number(beam)
+        if self.is_open:
+            self._network.beam_orders.activate(self._connection, beams)
 
     @property
     def neighbours(self) -> list[int]:
@@ -103,7 +116,7 @@ class Link(LinkEnd):
 
     @property
     def cqi_db(self) -> float | None:
-        """The SINR that the rate now follows; None until one is known."""
+        """The last reported SINR of the pair in use, on the sweeps' scale; None before any."""
         return self._connection.cqi_db
 
     @property
@@ -116,7 +129,7 @@ class Link(LinkEnd):
         return self._connection.rsu_cqis.next(below_db)
 
     def beam_failure(self) -> simpy.Event:
-        """The report that makes `protocol.failure_reports` in a row below the lowest rate."""
+        """`protocol.failure_reports` CQIs in a row below the lowest rate, or NR's recovery."""
         reports = self._network.deployment.protocol.failure_reports
         return self._connection.rsu_cqis.next(low_reports=reports)
 
@@ -130,7 +143,7 @@ class Link(LinkEnd):
 
     @property
     def acknowledged_bits(self) -> int:
-        """The bits delivered to this vehicle so far."""
+        """The bits delivered to and from this vehicle so far."""
         return self._connection.total("bits")
 
     @property

@@ -39,7 +39,7 @@ class Policy:
     in attributes set in `prepare`.
     """
 
-    # Any of "positions", "steering", "weights", "shared_airtime"; checked before a run.
+    # Any of "positions", "steering", "weights", "shared_airtime", "ssb"; checked before a run.
     needs: ClassVar[frozenset[str]] = frozenset()
     # Settings that training does not depend on, so that changing them keeps the trained model.
     run_time_settings: ClassVar[frozenset[str]] = frozenset()

@@ -9,8 +9,8 @@ import simpy
 
 from netsim.base.units import NS_PER_S
 from netsim.network.connection import Connection
-from netsim.network.control.sweeps import Sweep
-from netsim.network.handles.actor import Actor, LinkEnd, checked_ns
+from netsim.network.control.sweep import Sweep
+from netsim.network.handles.actor import Actor, LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.supervision import Supervisor
 from netsim.network.messages import Pairs, Positions, ReportForm
 from netsim.network.network import Network
@@ -58,11 +58,16 @@ class Rsu(Actor, Generic[LinkType]):
         return ledgers[self._number].control_ns / NS_PER_S if ledgers else 0.0
 
     def sweep(
-        self, pairs: Pairs, report: ReportForm = 1, links: list[LinkType] | None = None
+        self,
+        pairs: Pairs,
+        report: ReportForm = 1,
+        links: list[LinkType] | None = None,
+        *,
+        period_ms: float | None = None,
     ) -> dict[LinkType, simpy.Event]:
         """Broadcast pilots, paid once. Each link answers as it would `Link.sweep`, at its own cost.
 
-        Returns an event for each link. One that closes before the sweep starts answers None.
+        Returns an event for each link. One that closes first, or cannot be heard, answers None.
         """
         link_of: dict[Connection, LinkType] = {
             link._connection: link for link in (self._links if links is None else links)
@@ -72,9 +77,9 @@ class Rsu(Actor, Generic[LinkType]):
         answers: dict[LinkType, simpy.Event] = {}
         for ledger in dict.fromkeys(connection.ledger for connection in link_of):
             listeners = [connection for connection in link_of if connection.ledger is ledger]
-            self._network.sweeps.request(
-                ledger, sweep := Sweep(self.codebook, listeners, pairs, report)
-            )
+            sweep = Sweep(self.codebook, listeners, pairs, report, checked_period_ns(period_ms))
+            sweep.is_broadcast = True
+            self._network.sweeps.request(ledger, sweep)
             answers.update(zip(map(link_of.__getitem__, listeners), sweep.answers, strict=True))
         return answers
 
@@ -98,7 +103,7 @@ class Rsu(Actor, Generic[LinkType]):
             raise ValueError("give one offset for each beam")
         starts_ns = [from_ns + checked_ns(offset_us / 1000) for offset_us in offsets_us]
         return network.sweeps.burst(
-            network.ledgers[self._number], self._policy_index, numbers, starts_ns,
+            network.ledgers[self._number], self._policy_index, numbers.tolist(), starts_ns,
             checked_ns(pilot_us / 1000), network.connections[self._number],
         )  # fmt: skip
 

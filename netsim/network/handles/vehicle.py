@@ -5,12 +5,11 @@ import math
 import numpy as np
 import simpy
 
+from netsim.network.access.visit import Visit
 from netsim.network.connection import Connection
 from netsim.network.handles.actor import LinkEnd
 from netsim.network.handles.supervision import Supervisor
-from netsim.network.mac.airtime import UPLINK
-from netsim.network.mac.state import NO_BEAM
-from netsim.network.network import Network
+from netsim.network.mac.state import NO_BEAM, UPLINK
 from netsim.network.sensing.positions import Receivers
 from netsim.radio.antennas.codebook import Beam
 
@@ -19,11 +18,11 @@ class Vehicle(LinkEnd):
     """It has its own sensors and measurements at once, and the RSU's messages late."""
 
     def __init__(
-        self, network: Network, supervisor: Supervisor, connection: Connection, gnss: Receivers
+        self, visit: Visit, supervisor: Supervisor, connection: Connection, gnss: Receivers
     ) -> None:
-        super().__init__(network, supervisor, connection, UPLINK)
+        super().__init__(network := visit.network, supervisor, connection, UPLINK)
         self.number, self.site = connection.vehicle, network.deployment.sites[connection.rsu]
-        self._gnss = gnss
+        self._gnss, self._visit = gnss, visit
 
     @property
     def beams(self) -> tuple[int, int] | None:
@@ -47,6 +46,15 @@ class Vehicle(LinkEnd):
         if self._connection.next_pilots is None:
             self._connection.next_pilots = self.event()
         return self._connection.next_pilots
+
+    def next_ssbs(self) -> simpy.Event:
+        """The end of its cell's next SSB burst, with the latest SNRs in dB `[receive beam, SSB]`.
+
+        `deployment.ssbs` names those beams.
+        """
+        if "ssb" not in self._supervisor.policy.needs:
+            raise ValueError('to hear SSBs, declare `needs = {"ssb"}`')
+        return self._visit.next_ssbs()
 
     def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
         """Its next CQI below `below_db`, as the pilot ends, whatever becomes of the report."""

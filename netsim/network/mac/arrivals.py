@@ -1,12 +1,15 @@
 """The packets offered to every served vehicle, the same for all policies."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.seeds import derive
-from netsim.base.units import NS_PER_S
-from netsim.network.mac.state import PACKET
+from netsim.base.units import NEVER_NS, NS_PER_S
+from netsim.network.mac.state import DIRECTION_NAMES, PACKET
 from netsim.network.mac.traffic import Packets, Traffic
+from netsim.network.protocol import ms_to_ns
 
 
 class Arrivals:
@@ -29,15 +32,21 @@ class Arrivals:
 
 
 class PacketSource:
-    """Asks a traffic model for whole seconds, so that its draws cannot depend on the blocks."""
+    """The flows of one direction. They are asked for whole seconds, so blocks change no draw."""
 
-    def __init__(self, traffic: Traffic, seed: int) -> None:
-        self._traffic, self._seed = traffic, seed
+    def __init__(self, flows: Sequence[Traffic], direction: int, seed: int) -> None:
+        self._seed = seed
+        self._flows = {
+            number: flow
+            for number, flow in enumerate(flows)
+            if isinstance(flow, Packets) and flow.direction == DIRECTION_NAMES[direction]
+        }
         self._drawn: dict[tuple[int, int], np.ndarray] = {}  # by vehicle and second
 
     def arrivals(self, vehicles: np.ndarray, start_ns: int, end_ns: int) -> Arrivals:
-        if not isinstance(traffic := self._traffic, Packets):
+        if not self._flows or end_ns <= 0:
             return Arrivals({})
+        start_ns = max(start_ns, 0)
         seconds = range(start_ns // NS_PER_S, -(-end_ns // NS_PER_S))
         earlier, self._drawn, by_vehicle = self._drawn, {}, {}
         for vehicle in np.unique(vehicles).tolist():
@@ -45,18 +54,28 @@ class PacketSource:
             for second in seconds:
                 part = earlier.get((vehicle, second))
                 if part is None:
-                    part = self._draw(traffic, vehicle, second * NS_PER_S)
+                    part = self._merged(vehicle, second * NS_PER_S)
                 if (second + 1) * NS_PER_S > end_ns:
                     self._drawn[vehicle, second] = part
                 parts.append(part[slice(*part["time_ns"].searchsorted((start_ns, end_ns)))])
             by_vehicle[vehicle] = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return Arrivals(by_vehicle)
 
-    def _draw(self, traffic: Packets, vehicle: int, start_ns: int) -> np.ndarray:
-        end_ns = start_ns + NS_PER_S
-        times_ns, bits = traffic.arrivals(derive(self._seed, "packets", vehicle), start_ns, end_ns)
+    def _merged(self, vehicle: int, start_ns: int) -> np.ndarray:
+        parts = [self._draw(number, vehicle, start_ns) for number in self._flows]
+        if len(parts) == 1:
+            return parts[0]
+        packets = np.concatenate(parts)
+        return packets[packets["time_ns"].argsort(kind="stable")]
+
+    def _draw(self, number: int, vehicle: int, start_ns: int) -> np.ndarray:
+        traffic, end_ns = self._flows[number], start_ns + NS_PER_S
+        seed = derive(self._seed, f"packets {number}" if number else "packets", vehicle)
+        times_ns, bits = traffic.arrivals(seed, start_ns, end_ns)
         part = np.empty(len(times_ns), PACKET)
         part["time_ns"], part["bits"] = times_ns, bits
+        deadline_ms = traffic.deadline_ms
+        part["due_ns"] = part["time_ns"] + ms_to_ns(deadline_ms) if deadline_ms else NEVER_NS
         edges_ns = np.concatenate([[start_ns], part["time_ns"], [end_ns - 1]])
         if (np.diff(edges_ns) < 0).any() or (part["bits"] <= 0).any():
             raise InputError(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
-from netsim.network.mac.link_adaptation import exact_bps
-from netsim.network.mac.state import NO_BEAM, MacState
+from netsim.network.mac.link_adaptation import exact_bps, exact_mcs
+from netsim.network.mac.state import IN_ACCESS, IN_HANDOVER, IN_RECOVERY, NO_BEAM, MacState
 from netsim.radio.power import PathArrays, lobe_error_rad, strongest_path
 
 SAME_SNR = 1 - 1e-4  # float32 sums of one pair can differ by rounding
@@ -55,7 +55,12 @@ def count_slot(config: Any, ue: Any, counters: Any, data_ns: int) -> None:
     counters.gap_db += ue.gap_db
     if ue.in_outage:
         counters.outage_slots += 1
-        counters.blockage_slots += ue.best_snr < config.outage_snr
+        is_blocked = ue.best_snr < config.outage_snr
+        counters.blockage_slots += is_blocked
+        if ue.waiting_for and not is_blocked:
+            counters.access_slots += ue.waiting_for == IN_ACCESS
+            counters.handover_slots += ue.waiting_for == IN_HANDOVER
+            counters.recovery_slots += ue.waiting_for == IN_RECOVERY
         counters.blockage_outage_slots += ue.failed_blocked
     elif ue.snr < config.outage_snr * (1 + ue.last_interference):
         counters.outage_slots += 1
@@ -70,17 +75,29 @@ def _exact_bits(mac: MacState, snr: float, interference: float, data_ns: float) 
 
 
 @inlined
-def count_block(mac: MacState, ue_index: int, bits: int, is_error: bool, data_ns: int) -> None:
-    """Count a data slot that carried `bits`, and what a better pair or rate would have added."""
-    ue, counters = mac.ues[ue_index], mac.counters[ue_index]
-    exact_bits = _exact_bits(mac, ue.snr, ue.last_interference, data_ns)
-    best_bits = _exact_bits(mac, ue.best_snr, ue.last_interference, data_ns)
-    counters.loss_beam_bits += best_bits - exact_bits
+def _grant_bits(mac: MacState, snr: float, interference: float, grant: Any) -> int:
+    if not mac.configs[0].is_coded:
+        return _exact_bits(mac, snr, interference, grant.data_ns)
+    mcs = exact_mcs(mac.schemes, snr / (1 + interference))
+    return mac.blocks[mcs, grant.symbols].bits if mcs >= 0 else 0
+
+
+@inlined
+def count_grant(mac: MacState, grant: Any, bits: int) -> None:
+    """Count a grant that got `bits` through, and what a better pair or rate would have added."""
+    ue, counters = mac.ues[grant.row], mac.counters[grant.row]
+    exact_bits = _grant_bits(mac, ue.snr, ue.last_interference, grant)
+    counters.loss_beam_bits += (
+        _grant_bits(mac, ue.best_snr, ue.last_interference, grant) - exact_bits
+    )
     counters.loss_rate_bits += exact_bits - bits
+    counters.data_ns += grant.data_ns
+    if bits and grant.symbols < grant.free_symbols:
+        bits = max(bits, mac.blocks[ue.mcs, grant.free_symbols].bits)
     counters.capacity_bits += bits
-    counters.block_errors += is_error
-    counters.data_slots += 1
-    counters.data_ns += data_ns
+    if bits and ue.arrived_ns >= 0:
+        counters.first_data, counters.first_data_ns = 1, grant.end_ns - ue.arrived_ns
+        ue.arrived_ns = -1
 
 
 @inlined
@@ -91,22 +108,31 @@ def count_missed_turn(mac: MacState, ue_index: int, data_ns: int) -> None:
 
 
 @inlined
-def count_overhead(mac: MacState, ledger: Any, backlogged: int) -> None:
-    """Count what the slot's control time would have carried, shared among the UEs with data."""
-    share_ns = (ledger.downlink_ns - ledger.data_ns) / backlogged
+def count_unused_slot(mac: MacState, ledger: Any, share_ns: int) -> None:
+    """Count a slot that stayed empty for the UEs that had data and no beam."""
     for ue_index in mac.members[ledger.first_member : ledger.end_member]:
         ue = mac.ues[ue_index]
-        if mac.configs[0].full_buffer or ue.packets:
+        if ue.rsu_beam == NO_BEAM and (ue.full_buffer or ue.packets):
+            count_missed_turn(mac, ue_index, share_ns)
+
+
+@inlined
+def count_overhead(mac: MacState, ledger: Any, window: Any, backlogged: int) -> None:
+    """Count what the slot's control time would have carried, shared among the UEs with data."""
+    share_ns = (window.length_ns - window.data_ns) / backlogged
+    for ue_index in mac.members[ledger.first_member : ledger.end_member]:
+        ue = mac.ues[ue_index]
+        if ue.full_buffer or ue.packets:
             lost_bits = _exact_bits(mac, ue.best_snr, ue.interference, share_ns)
             mac.counters[ue_index].loss_overhead_bits += lost_bits
 
 
 @inlined
-def forget_harmless_losses(mac: MacState, ledger: Any, backlogged: int) -> None:
+def forget_harmless_losses(mac: MacState, ledger: Any, window: Any, backlogged: int) -> None:
     """Lost capacity did no harm if all queues empty again before any packet is dropped."""
     for ue_index in mac.members[ledger.first_member : ledger.end_member]:
         counters = mac.counters[ue_index]
-        if ledger.has_dropped:
+        if window.has_dropped:
             counters.harmful_overhead_bits = counters.loss_overhead_bits
             counters.harmful_beam_bits = counters.loss_beam_bits
             counters.harmful_rate_bits = counters.loss_rate_bits
@@ -114,7 +140,7 @@ def forget_harmless_losses(mac: MacState, ledger: Any, backlogged: int) -> None:
             counters.loss_overhead_bits = counters.harmful_overhead_bits
             counters.loss_beam_bits = counters.harmful_beam_bits
             counters.loss_rate_bits = counters.harmful_rate_bits
-    ledger.has_dropped = False
+    window.has_dropped = False
 
 
 @kernel

@@ -2,23 +2,30 @@
 
 import math
 import typing
+from collections.abc import Sequence
 
 import numpy as np
 
-from netsim.base.units import NEVER_NS, from_db
+from netsim.base.units import NEVER_NS
 from netsim.network.deployment import Deployment
-from netsim.network.mac import state
 from netsim.network.mac.airtime import book
 from netsim.network.mac.arrivals import Arrivals
+from netsim.network.mac.configuring import empty_state
 from netsim.network.mac.counters import close_interval
+from netsim.network.mac.interference import control_sinr
 from netsim.network.mac.orders import order_pair
 from netsim.network.mac.schedulers import Scheduler
 from netsim.network.mac.slots import advance_slots
-from netsim.network.mac.state import LINK_COUNTERS, NO_BEAM, UE_STATE, MacState
+from netsim.network.mac.state import (
+    DIRECTION_NAMES,
+    FREE,
+    LINK_COUNTERS,
+    NO_BEAM,
+    UE_STATE,
+    MacState,
+)
 from netsim.network.mac.traffic import Packets, Traffic
-from netsim.network.protocol import ms_to_ns
 from netsim.radio.block import ChannelBlock
-from netsim.radio.phy.block_errors import SCHEME
 
 
 class TimeSource(typing.Protocol):
@@ -35,55 +42,36 @@ class Mac:
         clock: TimeSource,
         deployment: Deployment,
         scheduler: Scheduler,
-        traffic: Traffic,
+        flows: Sequence[Traffic],
         *,
+        seed: int,
         step_ns: int,
         most_ues: int,
         policies: int,
         best_beam: bool,
         exact_rate: bool,
+        control_fails: bool,
     ) -> None:
         """With `best_beam` or `exact_rate`, a bound's UEs get that for free."""
-        protocol, table = deployment.protocol, deployment.mcs_table
-        packets = traffic if isinstance(traffic, Packets) else None
+        protocol = deployment.protocol
         self.slot_ns, self.step_ns, self.best_beam = protocol.slot_ns, step_ns, best_beam
-        self.full_buffer, self.shares_airtime = packets is None, protocol.airtime == "per_rsu"
+        self.most_ues, self.shares_airtime = most_ues, protocol.airtime == "per_rsu"
         self.interferes = (
             protocol.interference and self.shares_airtime and len(deployment.sites) > 1
         )
+        self._state = empty_state(
+            deployment, scheduler, flows, seed, policies, most_ues=most_ues,
+            slots_per_step=step_ns // self.slot_ns, best_beam=best_beam, exact_rate=exact_rate,
+            interference=self.interferes, control_fails=control_fails,
+        )  # fmt: skip
+        config = self._state.configs[0]
+        self.directions = range(config["directions"])
+        self.scheduling_ns = int(config["scheduling_ns"])
+        endless = [flow.direction for flow in flows if not isinstance(flow, Packets)]
+        self.full_buffers = [name in endless for name in DIRECTION_NAMES]  # by direction
         self.present: list[int] = []  # the UEs' indices, in order of arrival
         self._clock, self._played_ns = clock, 0
-        self._warm_up_counters = np.zeros(most_ues, LINK_COUNTERS)
-
-        configs = np.zeros(1, state.MAC_CONFIG).view(np.recarray)
-        configs.slot_ns, configs.slots_per_step = self.slot_ns, step_ns // self.slot_ns
-        configs.tdd_period_ns, configs.downlink_end_ns, configs.uplink_start_ns = protocol.frame_ns
-        configs.scheduler = scheduler.address()
-        configs.slot_weight = min(self.slot_ns / ms_to_ns(scheduler.window_ms), 1)
-        deadline_ms = packets and packets.deadline_ms
-        configs.deadline_ns = ms_to_ns(deadline_ms) if deadline_ms else NEVER_NS
-        for name in "bandwidth_hz", "olla_up_db", "olla_down_db", "olla_most_db":
-            configs[name] = getattr(table, name)
-        configs.outage_snr, configs.full_buffer = from_db(table.outage_db), self.full_buffer
-        configs.best_beam, configs.interference = best_beam, self.interferes
-        configs.exact_rate = exact_rate or not len(table.rates_bps)
-        schemes = zip(
-            table.thresholds_db, from_db(table.thresholds_db), table.rates_bps, strict=True
-        )
-        ledgers = np.zeros(len(deployment.sites) if self.shares_airtime else most_ues, state.LEDGER)
-        ledgers["is_open"] = self.shares_airtime
-        self._state = MacState(
-            configs.view(state.MAC_CONFIG, np.ndarray),
-            np.array(list(schemes), SCHEME),
-            np.zeros(most_ues, UE_STATE),
-            np.zeros(most_ues, LINK_COUNTERS),
-            np.zeros(most_ues, np.int64),
-            ledgers,
-            np.zeros((len(ledgers), 32), state.BOOKING),
-            np.zeros((policies, len(state.USES)), np.int64),
-            np.zeros((most_ues, packets.queue_packets if packets else 1), state.PACKET),
-            np.zeros((policies, state.LATENCY_BINS), np.int64),
-        )
+        self._warm_up_counters = np.zeros_like(self._state.counters)
 
     @property
     def state(self) -> MacState:
@@ -91,10 +79,16 @@ class Mac:
         if (now_ns := self._clock.now_ns) - self._played_ns >= self.slot_ns:
             block, end_slot = self.block, now_ns // self.slot_ns
             advance_slots(
-                self._state, block.arrays, block.channels, block.rsus, self._arrivals.packets,
+                self._state, block.arrays, block.channels, block.rsus, self._arrivals[0].packets,
+                self._arrivals[1].packets,
                 self._played_ns // self.slot_ns, end_slot,
             )  # fmt: skip
             self._played_ns = end_slot * self.slot_ns
+        return self._state
+
+    @property
+    def unplayed_state(self) -> MacState:
+        """The arrays as they are, for a kernel that reads or writes only `orders`."""
         return self._state
 
     @property
@@ -107,8 +101,8 @@ class Mac:
         """The current channel step, counted within the block."""
         return min(self._clock.now_ns // self.step_ns - self.block.first_step, self.block.steps - 1)
 
-    def move_to(self, block: ChannelBlock, arrivals: Arrivals) -> None:
-        """Finish the old channel block, and take up the next with the packets that arrive in it."""
+    def move_to(self, block: ChannelBlock, arrivals: Sequence[Arrivals]) -> None:
+        """Finish the old channel block, and take up the next with each direction's packets."""
         self.state.configs["first_step"] = block.first_step
         self.block, self._arrivals = block, arrivals
         for ue_index in self.present:
@@ -120,42 +114,82 @@ class Mac:
         index = ue["link_index"] if rsu is None else block.link_index(int(ue["vehicle"]), rsu)
         return block.channels[index, self.step]
 
+    def control_sinr(
+        self, ue_index: int, direction: int, beams: tuple[int, int] = (NO_BEAM, NO_BEAM)
+    ) -> float:
+        """The true SINR of a message to or from a UE now, by default on the pair in force."""
+        own, block = self.state if self.interferes else self._state, self.block
+        return control_sinr(
+            own, block.arrays, block.channels, block.rsus, self.step, ue_index, direction, *beams
+        )
+
     def book(
-        self, ledger: int, use: int, policy_index: int, length_ns: int, from_ns: int, direction: int
+        self,
+        ledger: int,
+        use: int,
+        policy_index: int,
+        length_ns: int,
+        from_ns: int,
+        direction: int,
+        sender: int,
+        each_slot_ns: int,
     ) -> tuple[int, int]:
         """Take the first free airtime from `from_ns` on; returns its start and end."""
-        while True:
-            own = self._state
-            span_ns = book(
-                own.configs, own.ledgers, own.bookings, ledger, use, policy_index, length_ns,
-                from_ns, direction,
-            )  # fmt: skip
-            if span_ns[0] >= 0:
-                return span_ns
-            self._state = own._replace(bookings=np.hstack([own.bookings, own.bookings]))
+        own = self._state
+        start_ns, end_ns, left_ns = book(
+            own.configs, own.ledgers, own.bookings, ledger, use, policy_index, length_ns, from_ns,
+            direction, sender, each_slot_ns,
+        )  # fmt: skip
+        if not left_ns:
+            return start_ns, end_ns
+        self._state = own._replace(bookings=np.hstack([own.bookings, own.bookings]))
+        if left_ns < length_ns and each_slot_ns:
+            end_ns += -end_ns % self.slot_ns
+        rest = self.book(
+            ledger, use, policy_index, left_ns, end_ns, direction, sender, each_slot_ns
+        )
+        return rest[0] if left_ns == length_ns else start_ns, rest[1]
+
+    def rows(self, ue_index: int) -> range:
+        """A UE's row in each direction that has traffic, the downlink first."""
+        return range(ue_index, len(self._state.ues), self.most_ues)
 
     def admit(self, ue_index: int, vehicle: int, policy_index: int) -> None:
-        """Give a vehicle a row. `attach` it to an RSU next."""
-        ues, counters = self.state.ues, self.state.counters
-        version = ues[ue_index]["beam_version"]  # the row's last vehicle may have CQIs on their way
-        ues[ue_index] = np.zeros((), UE_STATE)
-        counters[ue_index] = self._warm_up_counters[ue_index] = np.zeros((), LINK_COUNTERS)
-        ue = ues[ue_index]
-        ue["vehicle"], ue["policy_index"] = vehicle, policy_index
-        ue["beam_version"], ue["last_turn_ns"] = version, self._clock.now_ns
+        """Give a vehicle its rows. `attach` it to an RSU next."""
+        ues, counters, now_ns = self.state.ues, self.state.counters, self._clock.now_ns
+        for direction, row in enumerate(self.rows(ue_index)):
+            version = ues[row]["beam_version"]  # the row's last vehicle may have CQIs on their way
+            ues[row] = np.zeros((), UE_STATE)
+            counters[row] = self._warm_up_counters[row] = np.zeros((), LINK_COUNTERS)
+            ue = ues[row]
+            ue["vehicle"], ue["policy_index"], ue["beam_version"] = vehicle, policy_index, version
+            ue["is_uplink"], ue["full_buffer"] = direction, self.full_buffers[direction]
+            ue["last_turn_ns"], ue["arrived_ns"] = now_ns, now_ns or -1
         self.present.append(ue_index)
+        self._find_links(ue_index)
 
     def attach(self, ue_index: int, rsu: int) -> None:
-        """Have an RSU schedule a UE, which starts with no beam but keeps its queue."""
-        ue = self.state.ues[ue_index]
-        for name in "rsu_beam", "vehicle_beam", "pending_rsu_beam", "pending_vehicle_beam":
-            ue[name] = NO_BEAM
-        for name in "olla_offset_db", "interference", "last_interference", "low_reports":
-            ue[name] = 0
-        ue["rsu"], ue["step"], ue["has_worked"], ue["pending_ns"] = rsu, -1, False, NEVER_NS
-        ue["cqi_db"] = ue["pending_cqi_db"] = -math.inf
+        """Have an RSU schedule a UE, which starts with no beam and no HARQ but keeps its queues."""
+        own = self.state
+        for row in self.rows(ue_index):
+            ue = own.ues[row]
+            for name in "rsu_beam", "vehicle_beam", "pending_rsu_beam", "pending_vehicle_beam":
+                ue[name] = NO_BEAM
+            for name in "olla_offset_db", "interference", "last_interference", "low_reports":
+                ue[name] = 0
+            ue["rsu"], ue["step"], ue["has_worked"], ue["pending_ns"] = rsu, -1, False, NEVER_NS
+            ue["cqi_db"] = ue["pending_cqi_db"] = ue["level_db"] = -math.inf
+            ue["sent_bit"] = ue["known_bit"] = ue["head_bit"]
+            ue["busy"] = ue["due"] = ue["reports"] = 0
+            ue["feedback_ns"], own.processes["state"][row] = NEVER_NS, FREE
+            # Vehicles take their configured grants in different slots.
+            ue["configured_ns"] = self._clock.now_ns + ue_index * self.slot_ns
         self._find_links(ue_index)
         self._sort_members()
+
+    def set_waiting(self, ue_index: int, procedure: int) -> None:
+        """Note which procedure a UE is in, or that it is CONNECTED, to name its outage's cause."""
+        self.state.ues["waiting_for"][ue_index :: self.most_ues] = procedure
 
     def detach(self, ue_index: int) -> None:
         """End a UE's time at its RSU. `attach` or `release` it next."""
@@ -165,8 +199,9 @@ class Mac:
             self._state.ledgers[ue_index]["bookings"] = 0
 
     def release(self, ue_index: int) -> None:
-        """Free a UE's row."""
+        """Free a UE's rows."""
         self.present.remove(ue_index)
+        self._state.ues[ue_index]["end_link"] = 0  # airtime that it has booked disturbs nobody
         self._sort_members()
 
     def order_pair(self, ue_index: int, beams: tuple[int, int], sinr_db: float = math.nan) -> None:
@@ -183,10 +218,11 @@ class Mac:
         close_interval(own.ues, own.counters, ue_index, self.slot_ns)
 
     def total(self, ue_index: int, counter: str) -> int:
-        """One of a UE's LINK_COUNTERS over its whole visit, the warm-up included."""
-        return int(
-            self.state.counters[ue_index][counter] + self._warm_up_counters[ue_index][counter]
-        )
+        """One of a UE's LINK_COUNTERS over its whole visit: both ways, the warm-up included."""
+        counters, before, total = self.state.counters[counter], self._warm_up_counters[counter], 0
+        for row in self.rows(ue_index):
+            total += int(counters[row] + before[row])
+        return total
 
     def load(self, rsu: int) -> int:
         """How many UEs share a link's airtime at an RSU."""
@@ -211,7 +247,9 @@ class Mac:
         links = self.block.links_of(vehicle)
         ue["first_link"], ue["end_link"] = links.start, links.stop
         ue["link_index"] = self.block.link_index(vehicle, int(ue["rsu"]))
-        ue["next_arrival"], ue["end_arrival"] = self._arrivals.pending(vehicle, self._played_ns)
+        for row, arrivals in zip(self.rows(ue_index), self._arrivals, strict=False):
+            pending = arrivals.pending(vehicle, self._played_ns - self.scheduling_ns)
+            self._state.ues[row]["next_arrival"], self._state.ues[row]["end_arrival"] = pending
 
     def _sort_members(self) -> None:
         """Tell the slot kernel which UEs each ledger serves."""

@@ -16,6 +16,8 @@ def apply_pending(config: Any, ue: Any) -> None:
     beams = ue.pending_rsu_beam, ue.pending_vehicle_beam
     if not config.best_beam and beams != (ue.rsu_beam, ue.vehicle_beam):
         ue.rsu_beam, ue.vehicle_beam = beams
+        if config.is_coded:  # NR's CQI saturates, so an old beam's offset would cap the new one
+            ue.olla_offset_db = 0.0
         ue.step = -1
     elif ue.rsu_beam < 0 <= ue.pending_rsu_beam:  # a bound's link has opened
         ue.step = -1
@@ -48,12 +50,14 @@ def order_pair(
         ue.beam_version += 1
         ue.low_reports = 0
     if not math.isnan(sinr_db):
-        ue.pending_cqi_db = sinr_db
+        ue.pending_cqi_db = ue.level_db = sinr_db
 
 
 @inlined
-def order_cqi(config: Any, ue: Any, cqi_db: float, is_low: bool, now_ns: int) -> None:
+def order_cqi(
+    config: Any, ue: Any, level_db: float, cqi_db: float, is_low: bool, now_ns: int
+) -> None:
     """Have a UE's rate follow a CQI report that has just arrived."""
     flush_pending(config, ue, now_ns)
-    ue.pending_cqi_db = cqi_db
+    ue.level_db, ue.pending_cqi_db = level_db, cqi_db
     ue.low_reports = ue.low_reports + 1 if is_low else 0

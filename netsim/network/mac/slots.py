@@ -3,30 +3,34 @@
 The outcome does not depend on how a stretch of slots is cut into calls.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import call_address, fixed_kernel, helper, inlined
-from netsim.network.mac.airtime import spend_slot
+from netsim.base.jit import fixed_kernel, helper, inlined
+from netsim.network.mac.airtime import direction_ns, spend_slot
 from netsim.network.mac.counters import (
     bits_in,
-    count_block,
-    count_missed_turn,
+    count_grant,
     count_overhead,
     count_slot,
+    count_unused_slot,
     forget_harmless_losses,
     judge_pair,
 )
+from netsim.network.mac.grants import grant_slot, priority
+from netsim.network.mac.harq import send_block, take_feedback
+from netsim.network.mac.interference import at_rsu, at_vehicle
 from netsim.network.mac.link_adaptation import exact_bps, select_mcs, update_olla
 from netsim.network.mac.orders import apply_pending
 from netsim.network.mac.queues import admit, expire, serve
-from netsim.network.mac.state import DATA, IDLE, NO_BEAM, MacState
+from netsim.network.mac.state import DATA, DOWNLINK, IDLE, NO_BEAM, UPLINK, MacState
+from netsim.network.mac.uplink import follow_downlink, update_requests
 from netsim.radio.phy.block_errors import is_block_error
 from netsim.radio.power import PathArrays, pair_snr
 
 _INTERFERENCE_WEIGHT = 1 / 16
+_ROUNDING_NS = 100  # symbols are not whole nanoseconds
 
 
 @fixed_kernel
@@ -35,73 +39,55 @@ def advance_slots(
     arrays: PathArrays,
     channels: np.ndarray,
     rsus: np.ndarray,
-    arrivals: np.ndarray,
+    down_arrivals: np.ndarray,
+    up_arrivals: np.ndarray,
     first_slot: int,
     end_slot: int,
 ) -> None:
     """Play the slots from `first_slot` until before `end_slot`, all within one channel block."""
     config = mac.configs[0]
     for slot in range(first_slot, end_slot):
-        step, start_ns = slot // config.slots_per_step - config.first_step, slot * config.slot_ns
+        step, start_ns = slot // config.slots_per_step, slot * config.slot_ns
+        now = channels[:, step - config.first_step]
         # Every RSU chooses before any sends, since each one's beam disturbs the others.
         for index in range(len(mac.ledgers)):
-            mac.ledgers[index].scheduled = -1
             if mac.ledgers[index].is_open:
-                _schedule(mac, arrays, channels, index, step, start_ns)
-        end_ns = start_ns + config.slot_ns
-        for ledger in mac.ledgers:
-            if ledger.scheduled >= 0:
-                ue, interference = mac.ues[ledger.scheduled], 0.0
-                if config.interference:
-                    interference = _interference(mac, arrays, channels, rsus, ue, step)
-                _send_block(mac, ledger.scheduled, ledger.data_ns, interference, end_ns)
-            if not config.full_buffer:
-                for ue_index in mac.members[ledger.first_member : ledger.end_member]:
-                    ledger.has_dropped |= admit(mac, ue_index, arrivals, end_ns)
+                _update_ues(mac, arrays, now, index, step, spend_slot(mac, index, start_ns))
+                for direction in range(config.directions):
+                    _schedule(mac, index, direction, start_ns)
+        for direction in range(config.directions):
+            has_time = direction_ns(config, direction, start_ns) > 0
+            arrivals = up_arrivals if direction == UPLINK else down_arrivals
+            prepared_ns = start_ns + config.slot_ns - config.scheduling_ns
+            for index in range(len(mac.ledgers)):
+                ledger, window = mac.ledgers[index], mac.windows[index, direction]
+                for number in range(window.grants if has_time and ledger.is_open else 0):
+                    _send(mac, arrays, now, rsus, mac.grants[index, direction, number], window)
+                for member in range(ledger.first_member, ledger.end_member if len(arrivals) else 0):
+                    row = mac.members[member] + direction * config.most_ues
+                    window.has_dropped |= admit(mac, row, arrivals, prepared_ns)
 
 
 @inlined
-def _schedule(
-    mac: MacState, arrays: PathArrays, channels: np.ndarray, index: int, step: int, start_ns: int
+def _update_ues(
+    mac: MacState, arrays: PathArrays, channels: np.ndarray, index: int, step: int, data_ns: int
 ) -> None:
-    """Charge one ledger's slot, bring its UEs up to date, and choose which is sent data."""
+    """Put in force the orders that came by `data_ns`, and find the SNRs that have changed."""
     config, ledger = mac.configs[0], mac.ledgers[index]
-    free_ns = spend_slot(mac, index, start_ns)
-    highest, backlogged = -math.inf, 0
-    # Slots differ in length, so a turn and the average rate go by airtime and not by slots.
-    weight = config.slot_weight * ledger.data_ns / config.slot_ns
     for member in range(ledger.first_member, ledger.end_member):
         ue_index = mac.members[member]
-        ue, counters = mac.ues[ue_index], mac.counters[ue_index]
-        if ue.pending_ns <= free_ns:
+        ue = mac.ues[ue_index]
+        if ue.pending_ns > data_ns and ue.step == step:
+            continue
+        if ue.pending_ns <= data_ns:
             apply_pending(config, ue)
-            select_mcs(config, mac.schemes, ue)
-        if ue.step != config.first_step + step:
-            ue.step = config.first_step + step
-            _update_channel(config, arrays, channels[ue.link_index, step], ue, counters)
-            select_mcs(config, mac.schemes, ue)
-        if not config.full_buffer:
-            ledger.has_dropped |= expire(mac, ue_index, start_ns + config.slot_ns)
-        count_slot(config, ue, counters, ledger.data_ns)
-        backlogged += config.full_buffer or ue.packets > 0
-        if ledger.data_ns:
-            priority = _priority(mac, ue_index, start_ns)
-            ue.average_bps *= 1 - weight
-            if priority > highest:
-                ledger.scheduled, highest = ue_index, priority
-    if not config.full_buffer:
-        forget_harmless_losses(mac, ledger, backlogged)
-    if backlogged and ledger.data_ns < ledger.downlink_ns:
-        count_overhead(mac, ledger, backlogged)
-    if ledger.scheduled >= 0:
-        ue = mac.ues[ledger.scheduled]
-        ue.turn_ns += ledger.data_ns
-        if ue.turn_ns >= config.slot_ns:
-            ue.last_turn_ns, ue.turn_ns = start_ns, ue.turn_ns - config.slot_ns
-        ue.average_bps += weight * max(ue.planned_bps, 1.0)
-        if ue.rsu_beam == NO_BEAM:
-            count_missed_turn(mac, ledger.scheduled, ledger.data_ns)
-            ledger.scheduled = -1
+        if ue.step != step:
+            ue.step = step
+            _update_channel(config, arrays, channels[ue.link_index], ue, mac.counters[ue_index])
+        select_mcs(config, mac.schemes, ue)
+        if config.directions > 1:
+            follow_downlink(config, ue, mac.ues[ue_index + config.most_ues])
+            select_mcs(config, mac.schemes, mac.ues[ue_index + config.most_ues])
 
 
 @helper
@@ -121,54 +107,82 @@ def _update_channel(config: Any, arrays: PathArrays, channel: Any, ue: Any, coun
 
 
 @inlined
-def _priority(mac: MacState, ue_index: int, now_ns: int) -> float:
-    """What the scheduler makes of a UE; minus infinity if it has nothing to be sent."""
-    config, ue = mac.configs[0], mac.ues[ue_index]
-    queued_bits, oldest_s = math.inf, 0.0
-    if not config.full_buffer:
-        if ue.packets == 0:
-            return -math.inf
-        queued_bits = float(ue.queued_bits)
-        oldest_s = (now_ns - mac.queues[ue_index, ue.head].time_ns) * 1e-9
-    waited_s = (now_ns - ue.last_turn_ns) * 1e-9
-    inputs = waited_s, max(ue.planned_bps, 1.0), ue.average_bps, queued_bits, oldest_s
-    return call_address(config.scheduler, inputs)
+def _schedule(mac: MacState, index: int, direction: int, start_ns: int) -> None:
+    """Bring one direction's queues and HARQ up to date, and grant its data time."""
+    config, ledger, window = mac.configs[0], mac.ledgers[index], mac.windows[index, direction]
+    length_ns, end_ns = direction_ns(config, direction, start_ns), start_ns + config.slot_ns
+    open_ns = start_ns if direction == DOWNLINK else end_ns - length_ns
+    data_ns, backlogged, has_queues = window.data_ns if length_ns else 0, 0, False
+    kept = 1 - config.slot_weight * data_ns / config.slot_ns
+    soonest_ns = start_ns + config.decode_ns if config.is_coded else end_ns  # for a delivery
+    for member in range(ledger.first_member, ledger.end_member):
+        row = mac.members[member] + direction * config.most_ues
+        ue = mac.ues[row]
+        if not ue.full_buffer:
+            has_queues = True
+            window.has_dropped |= expire(mac, row, soonest_ns)
+            if config.is_coded and ue.is_uplink and length_ns:
+                update_requests(mac, row, open_ns, end_ns)
+        count_slot(config, ue, mac.counters[row], data_ns)
+        backlogged += ue.full_buffer or ue.packets > 0
+        if data_ns:
+            if ue.feedback_ns <= open_ns + _ROUNDING_NS:
+                take_feedback(mac, row, open_ns + _ROUNDING_NS)
+            ue.priority = priority(mac, row, start_ns)
+            ue.average_bps *= kept
+    if direction == DOWNLINK:
+        if has_queues:
+            forget_harmless_losses(mac, ledger, window, backlogged)
+        if backlogged and data_ns < length_ns:
+            count_overhead(mac, ledger, window, backlogged)
+    if data_ns:
+        grant_slot(mac, index, direction, start_ns, open_ns + length_ns)
+        if config.is_coded and backlogged and direction == DOWNLINK and not window.grants:
+            count_unused_slot(mac, ledger, data_ns // backlogged)
 
 
 @inlined
-def _interference(
-    mac: MacState, arrays: PathArrays, channels: np.ndarray, rsus: np.ndarray, ue: Any, step: int
-) -> float:
-    """The power of the other RSUs' data beams through the UE's own beam, over the noise."""
-    power = 0.0
-    for link_index in range(ue.first_link, ue.end_link):
-        other, channel = mac.ledgers[rsus[link_index]], channels[link_index, step]
-        if link_index != ue.link_index and other.scheduled >= 0 and channel.count:
-            snr = pair_snr(arrays, channel, mac.ues[other.scheduled].rsu_beam, ue.vehicle_beam)
-            power += snr * other.data_ns / other.downlink_ns
-    return power
-
-
-@inlined
-def _send_block(
-    mac: MacState, ue_index: int, data_ns: int, interference: float, end_ns: int
+def _send(
+    mac: MacState,
+    arrays: PathArrays,
+    channels: np.ndarray,
+    rsus: np.ndarray,
+    grant: Any,
+    window: Any,
 ) -> None:
-    """Send one slot's data to a UE at its MCS, and let the outer loop learn from the outcome."""
-    config, ue = mac.configs[0], mac.ues[ue_index]
-    sinr, is_error = ue.snr / (1 + interference), False
+    """Use a grant, at the SINR that the other cells leave."""
+    config, ue, interference = mac.configs[0], mac.ues[grant.row], 0.0
+    if config.interference and ue.is_uplink:
+        interference = at_rsu(mac, arrays, channels, rsus, ue.rsu, ue.rsu_beam)
+    elif config.interference:
+        interference = at_vehicle(mac, arrays, channels, rsus, ue, ue.vehicle_beam)
     ue.interference += _INTERFERENCE_WEIGHT * (interference - ue.interference)
-    ue.last_interference = interference
+    ue.last_interference, sinr = interference, ue.snr / (1 + interference)
+    if config.is_coded:
+        bits = send_block(mac, grant, window, sinr)
+    else:
+        bits = _send_plain(mac, grant, sinr)
+    count_grant(mac, grant, bits)
+    mac.spent_ns[ue.policy_index, DATA] += grant.data_ns
+    mac.spent_ns[0, IDLE] -= grant.data_ns
+
+
+@inlined
+def _send_plain(mac: MacState, grant: Any, sinr: float) -> int:
+    """Without NR's HARQ: the outcome is known at once, and lost bits stay queued."""
+    config, ue, counters = mac.configs[0], mac.ues[grant.row], mac.counters[grant.row]
     if config.exact_rate:
-        bits = bits_in(exact_bps(config, mac.schemes, sinr), data_ns)
+        bits = bits_in(exact_bps(config, mac.schemes, sinr), grant.data_ns)
     else:
         is_error = is_block_error(mac.schemes[ue.mcs], sinr)
-        bits = 0 if is_error else bits_in(ue.planned_bps, data_ns)
+        bits = 0 if is_error else bits_in(ue.planned_bps, grant.data_ns)
+        counters.block_errors += is_error
         update_olla(config, ue, is_error)
         select_mcs(config, mac.schemes, ue)
-    count_block(mac, ue_index, bits, is_error, data_ns)
-    mac.spent_ns[ue.policy_index, DATA] += data_ns
-    mac.spent_ns[0, IDLE] -= data_ns
-    if config.full_buffer:
-        mac.counters[ue_index].bits += bits
+    counters.blocks += 1
+    if ue.full_buffer:
+        counters.bits += bits
     else:
-        serve(mac, ue_index, bits, end_ns)
+        serve(mac, grant.row, bits, grant.end_ns)
+        ue.sent_bit = ue.head_bit
+    return bits

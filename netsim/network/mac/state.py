@@ -1,6 +1,7 @@
 """The records that the slot kernels work on. `Mac` owns them.
 
 A served vehicle is a UE. It holds one row of the per-UE arrays, its `ue_index`, for its visit.
+Where there is uplink traffic, that has the row `ue_index + most_ues`, which follows the same beams.
 """
 
 from typing import NamedTuple
@@ -9,6 +10,11 @@ import numpy as np
 
 USES = PILOT, FEEDBACK, OTHER, DATA, IDLE = range(5)  # of airtime
 USE_NAMES = "pilot", "feedback", "other", "data", "idle"
+DOWNLINK, UPLINK = range(2)
+DIRECTION_NAMES = "down", "up"
+# What a UE is waiting for, which names the cause of its outage.
+CONNECTED, IN_ACCESS, IN_HANDOVER, IN_RECOVERY = range(4)
+FREE, AWAITING_ACK, DUE = range(3)  # the states of a HARQ process
 NO_BEAM = -1
 LATENCY_BINS, LATENCY_BINS_PER_OCTAVE = 1024, 32  # from 1 µs up
 
@@ -26,7 +32,8 @@ MAC_CONFIG = record(
     downlink_end_ns=int,  # within a TDD period
     uplink_start_ns=int,
     scheduler=int,  # the address of its compiled `priority`
-    deadline_ns=int,  # of a packet
+    most_ues=int,
+    directions=int,  # 2 if there is uplink traffic
     bandwidth_hz=float,
     outage_snr=float,  # a link below this SINR is in outage
     olla_up_db=float,  # these three as in McsTable
@@ -36,13 +43,39 @@ MAC_CONFIG = record(
     best_beam=bool,  # a bound: every UE is given its best pair for free
     exact_rate=bool,  # the rate follows the true SINR, so no block is lost
     interference=bool,
-    full_buffer=bool,
+    # The uplink's power control.
+    uplink_gain=float,  # its SNR at the most power over the downlink's
+    backoff=float,  # the share of that power that data may have
+    target_snr=float,
+    compensation=float,
+    # NR's data channel. All this is zero for other rates.
+    is_coded=bool,
+    error_key=int,  # of the draws of block errors
+    receiver_loss=float,  # these three as ratios
+    estimation_noise=float,
+    evm_power=float,
+    least_symbols=int,  # that carry any data
+    most_transmissions=int,
+    ack_ns=int,  # N1
+    grant_ns=int,  # N2
+    scheduling_ns=int,
+    decode_ns=int,
+    request_periods=int,  # TDD periods between scheduling request occasions
+    configured_period_ns=int,  # 0 for no configured grants
+    configured_symbols=int,
+    # NR's control plane. All this is zero for other ones.
+    control_fails=bool,  # grants and acknowledgements fail by their SINR
+    grant_threshold=float,  # the SINRs at which 10% of them do
+    ack_threshold=float,
 )
 
 UE_STATE = record(
     vehicle=int,  # its number in the world's tracks
     policy_index=int,
     rsu=int,  # the serving one
+    waiting_for=int,  # CONNECTED, or the procedure that it is in
+    is_uplink=bool,
+    full_buffer=bool,
     link_index=int,  # in the channel block, of its link to that RSU
     first_link=int,  # and the range of its links to all RSUs
     end_link=int,
@@ -51,6 +84,7 @@ UE_STATE = record(
     pending_rsu_beam=int,
     pending_vehicle_beam=int,
     pending_cqi_db=float,
+    level_db=float,  # the last L1 report, on the sweeps' scale; under NR the CQI is coarser
     beam_version=int,  # counts changes of pair, so that a CQI of an old one is ignored
     low_reports=int,  # CQIs in a row below the lowest rate
     # The pair and the link adaptation in force.
@@ -67,12 +101,14 @@ UE_STATE = record(
     capacity=float,  # log2(1 + snr)
     best_capacity=float,
     gap_db=float,  # from `snr` to `best_snr`
+    power_share=float,  # uplink: of the most power
     interference=float,  # over the noise, averaged over its data slots
     last_interference=float,  # in the latest of them
     # The scheduler's memory.
     last_turn_ns=int,
     turn_ns=int,  # the data time that it has had of its next turn
     average_bps=float,
+    priority=float,  # in the running slot
     # The packet queue, a ring.
     next_arrival=int,  # the range of this block's packets that have yet to arrive
     end_arrival=int,
@@ -80,7 +116,19 @@ UE_STATE = record(
     packets=int,
     queued_bits=int,
     unfinished_bits=int,  # sent of the first packet, and not yet counted as it may be dropped
+    # Places in the stream of all bits ever queued.
+    head_bit=int,  # all before it are delivered or dropped
+    sent_bit=int,  # all before it have been put in a block
+    known_bit=int,  # uplink: the RSU knows of all before it
+    # HARQ, and the uplink's grants.
+    busy=int,  # processes that are not FREE
+    due=int,  # and those that are DUE
+    feedback_ns=int,  # when the next acknowledgement can be acted on
+    first_report=int,  # the ring of buffer reports on their way
+    reports=int,
+    configured_ns=int,  # its next configured grant
     # For the metrics.
+    arrived_ns=int,  # -1 once it has had data, or if it was there from the start
     interval_slots=int,  # of the running alignment interval
     interval_stable_ns=int,  # its data time on a stable beam
     in_outage=bool,  # by its SNR alone
@@ -97,10 +145,17 @@ LINK_COUNTERS = record(
     outage_slots=int,
     blockage_slots=int,  # in outage on the best pair too
     interfered_slots=int,  # in outage only by interference
+    access_slots=int,  # in outage, though not on the best pair, while in each procedure
+    handover_slots=int,
+    recovery_slots=int,
     aligned_slots=int,
     backlog_slots=int,  # with packets queued
-    data_slots=int,  # in which it was sent a block
-    block_errors=int,
+    blocks=int,  # first transmissions
+    block_errors=int,  # of those
+    retransmissions=int,
+    lost_blocks=int,  # that the last transmission did not save
+    first_data=int,  # 1 if it arrived during the run and has had data
+    first_data_ns=int,  # from its arrival
     data_ns=int,
     bits=int,  # delivered
     capacity_bits=int,  # that its good blocks could have held
@@ -132,14 +187,49 @@ LEDGER = record(
     bookings=int,  # how many are not yet over
     first_member=int,  # the range of its UEs in `members`
     end_member=int,
-    downlink_ns=int,  # of the running slot
-    data_ns=int,  # the part of that which control leaves free
-    scheduled=int,  # the UE that is sent data in it, or -1
     is_open=bool,
+)
+BOOKING = record(
+    start_ns=int,
+    end_ns=int,
+    use=int,
+    policy_index=int,
+    sender=int,  # for interference: the RSU's beam, or on the uplink the UE; -1 disturbs nobody
+)
+# One direction's part of a ledger's latest slot that had any.
+WINDOW = record(
+    length_ns=int,
+    data_ns=int,  # what control leaves free
+    control_ns=int,  # the part that disturbs other cells
+    control_sender=int,  # as in BOOKING
+    grants=int,
     has_dropped=bool,  # a packet, since the last slot
 )
-BOOKING = record(start_ns=int, end_ns=int, use=int, policy_index=int)
-PACKET = record(time_ns=int, bits=int)
+GRANT = record(
+    row=int,  # the UE's, in this direction
+    process=int,  # the HARQ process to repeat, or -1 for a new block
+    symbols=int,
+    free_symbols=int,  # that it could have had
+    data_ns=int,
+    end_ns=int,
+)
+HARQ_PROCESS = record(
+    state=int,
+    start_bit=int,  # the bits of the stream that it has to deliver
+    end_bit=int,
+    block_end_bit=int,  # where its present block ends, which after a failure may be sooner
+    mcs=int,
+    symbols=int,
+    transmissions=int,
+    energy=float,  # the receiver's soft buffer: the sum of the SINRs so far
+    energy_squared=float,  # and of their squares
+    feedback_ns=int,
+    measured_db=float,  # uplink: the SINR on its DMRS
+    is_decoded=bool,
+    is_answered=bool,  # the sender heard an ACK or a NACK
+)
+BUFFER_REPORT = record(grant_ns=int, known_bit=int)  # from when a grant can follow, and up to where
+PACKET = record(time_ns=int, bits=int, due_ns=int)
 
 
 class MacState(NamedTuple):
@@ -147,11 +237,17 @@ class MacState(NamedTuple):
 
     configs: np.ndarray  # MAC_CONFIG[1]
     schemes: np.ndarray  # SCHEME[MCS]
+    blocks: np.ndarray  # TRANSPORT_BLOCK[MCS, symbols]
+    cqi_levels_db: np.ndarray  # the least SINR of each of NR's CQIs
     ues: np.ndarray  # UE_STATE[UE]
     counters: np.ndarray  # LINK_COUNTERS[UE]
     members: np.ndarray  # the UEs present, sorted by ledger
     ledgers: np.ndarray  # LEDGER[RSU, or UE]
     bookings: np.ndarray  # BOOKING[ledger, n], in time order; none overlap
+    windows: np.ndarray  # WINDOW[ledger, direction]
+    grants: np.ndarray  # GRANT[ledger, direction, n]
+    processes: np.ndarray  # HARQ_PROCESS[UE, n]
+    buffer_reports: np.ndarray  # BUFFER_REPORT[UE, n]
     spent_ns: np.ndarray  # [policy, use]; idle time stands under policy 0
     queues: np.ndarray  # PACKET[UE, n]
-    latencies: np.ndarray  # [policy, bin]: delivered packets
+    latencies: np.ndarray  # [direction, policy, bin]: delivered packets

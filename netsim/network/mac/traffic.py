@@ -1,6 +1,7 @@
-"""What each vehicle is sent: packets that arrive at its RSU's queue."""
+"""What each vehicle is sent, or sends: packets that arrive at a queue."""
 
 from abc import abstractmethod
+from typing import Literal
 
 import numpy as np
 from pydantic import model_validator
@@ -15,7 +16,9 @@ TimesAndBits = tuple[np.ndarray, np.ndarray | int]
 
 
 class Traffic(Part):
-    """The base of all traffic models."""
+    """The base of all traffic models. Each served vehicle has one such flow."""
+
+    direction: Literal["down", "up"] = Setting("down", "To the vehicle, or from it.")
 
 
 class FullBuffer(Traffic):
@@ -23,7 +26,7 @@ class FullBuffer(Traffic):
 
 
 class Packets(Traffic):
-    """Traffic with a finite queue per vehicle. TimesAndBits to a full one are dropped."""
+    """Traffic with a finite queue per vehicle. Arrivals at a full one are dropped."""
 
     queue_packets: int = Setting(1000, "Length of each vehicle's queue.", ge=1, le=100_000)
     deadline_ms: float | None = Setting(None, "Packets older than this are dropped.", gt=0, le=1e7)

@@ -1,7 +1,8 @@
 """The contract of a sensor, and the feed that brings its readings to the RSUs.
 
-For a new sensor, subclass `Sensor` in this folder and list it in `Setup.sensors`. Policies that
-name it in `needs` then pay for its feed, and `Rsu` gives them a method to read it.
+For a new sensor: subclass `Sensor` in this folder, give `Scenario` a key for it, list that key in
+`SENSORS` (network/setup.py), and give `Rsu` a method like `positions` to read it. Policies that
+name it in `needs` then pay its airtime. Feeds come over another radio, so no fade loses them.
 """
 
 from abc import abstractmethod
@@ -12,8 +13,7 @@ import simpy
 
 from netsim.base.settings import Setting, Settings
 from netsim.network.clock import SENSING, Clock, Process
-from netsim.network.mac.airtime import UPLINK
-from netsim.network.mac.state import OTHER
+from netsim.network.mac.state import OTHER, UPLINK
 from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
 from netsim.world.sites import Site, World

@@ -1,7 +1,10 @@
 """The control and single-carrier rates of IEEE 802.11ad."""
 
+import numpy as np
+
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
+from netsim.radio.antennas.codebook import Beam, BeamSet
 from netsim.radio.link_budget import Radio
 from netsim.radio.phy.rates import TabledRate
 
@@ -15,6 +18,14 @@ _SCHEMES = [
 # The sensitivities assume this noise figure. Their 5 dB of implementation loss stays in the SINRs.
 _NOISE_DBM = Radio(bandwidth_mhz=CHANNEL_MHZ, noise_figure_db=10).noise_dbm
 CONTROL_SNR_DB = _SCHEMES[0][1] - _NOISE_DBM
+
+
+def quasi_omni(end: BeamSet) -> list[int] | list[Beam]:
+    """One element of each panel; an antenna without weights has only its widest beams."""
+    if "weights" not in end.antenna.provides or len(end) == 1:
+        return end.beams(end.levels - 1).tolist()
+    one_element = np.eye(1, end.antenna.elements)[0]
+    return [end.beam(one_element, panel) for panel in range(end.antenna.panels)]
 
 
 class WigigRates(TabledRate):

@@ -9,7 +9,7 @@ import pandas as pd
 from netsim.scenario.metric import ratio
 from netsim.study.analysis.pooling import Pool, Pooled
 from netsim.study.analysis.statistics import ALPHA, estimate, holm, interval_name, paired, ranks
-from netsim.study.recording.metrics import LATENCY_PERCENTILES
+from netsim.study.recording.metrics import LATENCY_PERCENTILES, UPLINK_PREFIX
 
 # Metrics that count events, of which a study may have seen too few for its interval to hold.
 EVENT_METRICS = {
@@ -24,12 +24,17 @@ def pooled_metrics(tables: Mapping[str, pd.DataFrame], pool: Pool) -> dict[str, 
     found = {}
     for name in tables["weights"].columns.drop(["policy", "replication"]):
         found[name] = pool.fairness() if name == "fairness" else pool.ratio(name)
-    if "vehicles" in tables:
-        visits = tables["vehicles"]
-        found["throughput_p5_mbps"] = pool.quantile(visits, "throughput_mbps", "served_s", 0.05)
-    for p in LATENCY_PERCENTILES if "latencies" in tables else ():
-        bins = tables["latencies"]
-        found[f"latency_p{p}_ms"] = pool.quantile(bins, "latency_ms", "packets", p / 100)
+    for prefix in "", UPLINK_PREFIX:
+        if f"{prefix}throughput_mbps" in tables.get("vehicles", ()):
+            rate = f"{prefix}throughput_mbps"
+            found[f"{prefix}throughput_p5_mbps"] = pool.quantile(
+                tables["vehicles"], rate, "served_s", 0.05
+            )
+        for p in LATENCY_PERCENTILES if f"{prefix}latencies" in tables else ():
+            bins = tables[f"{prefix}latencies"]
+            found[f"{prefix}latency_p{p}_ms"] = pool.quantile(
+                bins, "latency_ms", "packets", p / 100
+            )
     return found
 
 

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from netsim.base.units import NS_PER_MS, NS_PER_S, to_db
+from netsim.network.mac.state import DOWNLINK, UPLINK
 from netsim.network.network import Network
 from netsim.network.recorder import TIME_SERIES_ROW
 from netsim.network.simulation import Simulation
 from netsim.scenario.metric import ratio
 from netsim.study.recording.metrics import (
     LOSSES,
+    UPLINK_PREFIX,
+    UPLINK_RATIOS,
     latency_bins_ms,
     link_ratios,
     policy_ratios,
@@ -33,8 +36,9 @@ def plain_tables(simulation: Simulation, network: Network) -> PlainTables:
         tables["runs"].append({"policy": label, **{k: float(r.value) for k, r in ratios}})
         tables["weights"].append({"policy": label, **{k: float(r.denominator) for k, r in ratios}})
     numbered = {}
-    if network.mac.state.latencies.any():
-        numbered["latencies"] = _latencies(network)
+    for prefix, counts in zip(("", UPLINK_PREFIX), network.mac.state.latencies, strict=False):
+        if counts.any():
+            numbered[f"{prefix}latencies"] = _latencies(counts)
     if recorder.visits:
         each = [_vehicles(network, tracks, index) for index in range(len(network.labels))]
         numbered["vehicles"] = _end_to_end(each)
@@ -92,15 +96,25 @@ def _vehicles(network: Network, tracks: Tracks, policy_index: int) -> Columns:
         "handovers": np.array([visit.handovers for visit in visits]),
         "delivered_bits": counters["bits"],
     }
-    if not network.mac.full_buffer:
+    if not network.mac.full_buffers[DOWNLINK]:
         columns |= {name: counters[name] for name in ("offered_bits", "dropped_bits")}
         columns["queued_bits"] = np.array([visit.queued_bits for visit in visits])
         columns |= dict.fromkeys(LOSSES, np.full(len(visits), np.nan))  # known for whole runs only
+    if UPLINK in network.mac.directions:
+        _, counters = visits_of(network, policy_index, UPLINK)
+        ratios = link_ratios(counters, network.mac.slot_ns)
+        uplink = {name: ratios[name].value for name in UPLINK_RATIOS}
+        uplink["delivered_bits"] = counters["bits"]
+        if not network.mac.full_buffers[UPLINK]:
+            uplink |= {name: counters[name] for name in ("offered_bits", "dropped_bits")}
+            uplink["queued_bits"] = np.array([visit.uplink_queued_bits for visit in visits])
+            finished = counters["delivered_packets"] + counters["dropped_packets"]
+            uplink["deadline_miss_pct"] = ratio(100 * counters["dropped_packets"], finished)
+        columns |= {UPLINK_PREFIX + name: values for name, values in uplink.items()}
     return columns
 
 
-def _latencies(network: Network) -> Columns:
-    counts = network.mac.state.latencies
+def _latencies(counts: np.ndarray) -> Columns:
     policies, bins = np.nonzero(counts)
     latencies_ms = latency_bins_ms(bins)
     return {"policy_index": policies, "latency_ms": latencies_ms, "packets": counts[policies, bins]}
@@ -130,11 +144,13 @@ def _timeseries(network: Network, tracks: Tracks) -> Columns:
         "beam_azimuth_deg": np.degrees(rows["rsu_azimuth_rad"]),
         "beam_half_width_deg": np.degrees(rows["rsu_half_width_rad"]),
     }
-    if not network.mac.full_buffer:
+    if not network.mac.full_buffers[DOWNLINK]:
         slot_us = network.mac.slot_ns / 1e3
         columns["dropped_mbps"] = rows["dropped_bits"] / (rows["slots"] * slot_us)
         columns["backlog_pct"] = 100 * rows["backlog_slots"] / rows["slots"]
         columns["backlog_rate_mbps"] = ratio(rows["capacity_bits"], rows["backlog_slots"] * slot_us)
+    if UPLINK in network.mac.directions:
+        columns["uplink_throughput_mbps"] = rows["uplink_bits"] / 1e6 / columns["served_s"]
     return columns
 
 

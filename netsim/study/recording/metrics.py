@@ -6,7 +6,15 @@ import numpy as np
 
 from netsim.base.units import NS_PER_MS, NS_PER_S
 from netsim.network.deployment import Deployment
-from netsim.network.mac.state import DATA, LATENCY_BINS_PER_OCTAVE, LINK_COUNTERS, PILOT, USE_NAMES
+from netsim.network.mac.state import (
+    DATA,
+    DOWNLINK,
+    LATENCY_BINS_PER_OCTAVE,
+    LINK_COUNTERS,
+    PILOT,
+    UPLINK,
+    USE_NAMES,
+)
 from netsim.network.network import Network
 from netsim.network.recorder import FinishedVisit
 from netsim.network.setup import ORACLE
@@ -16,6 +24,16 @@ from netsim.scenario.metric import Ratio, ratio
 LOSSES = "loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"
 TRACE_COLUMNS = "trace_file", "trace_start_s"  # of `runs`: the recorded traffic that one replayed
 LATENCY_PERCENTILES = 50, 95, 99
+UPLINK_PREFIX = "uplink_"
+# Of the `link_ratios`, those that differ by direction.
+UPLINK_RATIOS = (
+    "throughput_mbps", "outage_pct", "block_error_pct", "transmissions_per_block",
+    "residual_error_pct", "first_data_ms",
+)  # fmt: skip
+_OUTAGE_CAUSES = {  # and their counters
+    "blockage": "blockage", "interference": "interfered", "access": "access",
+    "handover": "handover", "recovery": "recovery",
+}  # fmt: skip
 _REFERENCE_SWEEPS_PER_S = 5  # as `exhaustive` makes by default
 
 
@@ -27,9 +45,7 @@ def link_ratios(counts: Any, slot_ns: int) -> dict[str, Ratio]:
     def time_pct(slots: Any) -> Ratio:
         return Ratio(100 * (slots * slot_s), served_s)
 
-    misaligned_slots = (
-        counts["outage_slots"] - counts["blockage_slots"] - counts["interfered_slots"]
-    )
+    named = {cause: counts[f"{counter}_slots"] for cause, counter in _OUTAGE_CAUSES.items()}
     return {
         "throughput_mbps": Ratio(counts["bits"] / 1e6, served_s),
         "outage_pct": time_pct(counts["outage_slots"]),
@@ -38,25 +54,36 @@ def link_ratios(counts: Any, slot_ns: int) -> dict[str, Ratio]:
         "throughput_ratio_pct": Ratio(100 * counts["capacity"], counts["best_capacity"]),
         "beam_switches_per_s": Ratio(counts["switches"], served_s),
         "rsrp_gap_db": Ratio(counts["gap_db"] * slot_s, served_s),
-        "block_error_pct": Ratio(100 * counts["block_errors"], counts["data_slots"]),
-        "outage_blockage_pct": time_pct(counts["blockage_slots"]),
-        "outage_misalignment_pct": time_pct(misaligned_slots),
-        "outage_interference_pct": time_pct(counts["interfered_slots"]),
+        "block_error_pct": Ratio(100 * counts["block_errors"], counts["blocks"]),
+        "transmissions_per_block": Ratio(
+            counts["blocks"] + counts["retransmissions"], counts["blocks"]
+        ),
+        "residual_error_pct": Ratio(100 * counts["lost_blocks"], counts["blocks"]),
+        "first_data_ms": Ratio(counts["first_data_ns"] / NS_PER_MS, counts["first_data"]),
+        "outage_misalignment_pct": time_pct(counts["outage_slots"] - sum(named.values())),
+        **{f"outage_{cause}_pct": time_pct(slots) for cause, slots in named.items()},
         **{name: Ratio(counts[name.replace("mbps", "bits")] / 1e6, served_s) for name in LOSSES},
     }
 
 
-def visits_of(network: Network, policy_index: int) -> tuple[list[FinishedVisit], np.ndarray]:
+def visits_of(
+    network: Network, policy_index: int, direction: int = DOWNLINK
+) -> tuple[list[FinishedVisit], np.ndarray]:
     """A policy's finished visits in order of vehicle, and their LINK_COUNTERS."""
     own = [visit for visit in network.recorder.visits if visit.policy_index == policy_index]
     own.sort(key=lambda visit: (visit.vehicle, visit.start_ns))
-    return own, np.array([visit.counters for visit in own], LINK_COUNTERS)
+    return own, np.array(
+        [v.uplink_counters if direction else v.counters for v in own], LINK_COUNTERS
+    )
 
 
 def throughput_mbps(network: Network) -> float:
-    """That of all a network's vehicles; NaN if it served none."""
-    counters = [visit.counters for visit in network.recorder.visits]
-    bits, slots = (sum(int(one[name]) for one in counters) for name in ("bits", "slots"))
+    """That of all a network's vehicles, both ways; NaN if it served none."""
+    visits = network.recorder.visits
+    bits, slots = (sum(int(one.counters[name]) for one in visits) for name in ("bits", "slots"))
+    bits += sum(
+        int(one.uplink_counters["bits"]) for one in visits if one.uplink_counters is not None
+    )
     return bits / (slots * network.mac.slot_ns) * 1e3 if slots else np.nan
 
 
@@ -97,6 +124,11 @@ def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -
         ),
         "handovers": Ratio(sum(visit.handovers for visit in visits), 1),
         "ping_pongs": Ratio(sum(visit.ping_pongs for visit in visits), 1),
+        "handover_failures": Ratio(policy.handover_failures, 1),
+        "link_failures": Ratio(policy.link_failures, 1),
+        "recoveries_per_s": Ratio(policy.recoveries, served_s),
+        "recovery_ms": Ratio(policy.recovery_ns / NS_PER_MS, policy.recoveries),
+        "control_loss_pct": Ratio(100 * policy.lost_messages, policy.messages),
         "top1_pct": Ratio(100 * policy.top1_hits, policy.predictions),
         "topk_pct": Ratio(100 * policy.topk_hits, policy.predictions),
         "vehicles": Ratio(len({visit.vehicle for visit in visits}), 1),
@@ -106,15 +138,35 @@ def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -
     oracle = next((one for one in simulation.networks if one.labels == [ORACLE]), None)
     lost_mbit = np.array([overall[name].numerator for name in LOSSES])
     if oracle is not None:
-        oracle_mbit, own_mbit = _oracle_bits(oracle, visits) / 1e6, total["bits"] / 1e6
-        lost_mbit = split_gap(oracle_mbit - own_mbit, lost_mbit, mac.full_buffer)
+        oracle_mbit, own_mbit = _oracle_bits(oracle, visits, DOWNLINK) / 1e6, total["bits"] / 1e6
+        lost_mbit = split_gap(oracle_mbit - own_mbit, lost_mbit, mac.full_buffers[DOWNLINK])
         share = Ratio(100 * own_mbit, oracle_mbit)
         row = {"throughput_mbps": row["throughput_mbps"], "of_oracle_pct": share, **row}
-    elif not mac.full_buffer:
+    elif not mac.full_buffers[DOWNLINK]:
         lost_mbit *= np.nan  # lost capacity is lost throughput only if there was data to fill it
     row |= {name: Ratio(mbit, served_s) for name, mbit in zip(LOSSES, lost_mbit, strict=True)}
-    if not mac.full_buffer:
-        row |= _packet_ratios(total, mac.state.latencies[policy_index], served_s)
+    if not mac.full_buffers[DOWNLINK]:
+        row |= _packet_ratios(total, mac.state.latencies[DOWNLINK, policy_index], served_s)
+    if UPLINK in mac.directions:
+        uplink = _uplink_ratios(network, policy_index, oracle)
+        row |= {UPLINK_PREFIX + name: found for name, found in uplink.items()}
+    return row
+
+
+def _uplink_ratios(network: Network, policy_index: int, oracle: Network | None) -> dict[str, Ratio]:
+    mac, (visits, counters) = network.mac, visits_of(network, policy_index, UPLINK)
+    total = {name: counters[name].sum() for name in LINK_COUNTERS.names or ()}
+    overall, each = link_ratios(total, mac.slot_ns), link_ratios(counters, mac.slot_ns)
+    row = {name: overall[name] for name in UPLINK_RATIOS}
+    rates = each["throughput_mbps"]
+    served_s = row["throughput_mbps"].denominator
+    row["throughput_p5_mbps"] = Ratio.of(quantile(rates.value, rates.denominator, 0.05), served_s)
+    if oracle is not None:
+        row["of_oracle_pct"] = Ratio(
+            100 * total["bits"] / 1e6, _oracle_bits(oracle, visits, UPLINK) / 1e6
+        )
+    if not mac.full_buffers[UPLINK]:
+        row |= _packet_ratios(total, mac.state.latencies[UPLINK, policy_index], served_s)
     return row
 
 
@@ -149,9 +201,12 @@ def _shares(sizes: np.ndarray) -> np.ndarray:
     return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
 
 
-def _oracle_bits(oracle: Network, visits: list[FinishedVisit]) -> int:
+def _oracle_bits(oracle: Network, visits: list[FinishedVisit], direction: int) -> int:
     """What the oracle delivered to the same vehicles; in shared mode those are only some."""
-    vehicles, (every, counters) = {visit.vehicle for visit in visits}, visits_of(oracle, 0)
+    vehicles, (every, counters) = (
+        {visit.vehicle for visit in visits},
+        visits_of(oracle, 0, direction),
+    )
     return int(counters["bits"][[visit.vehicle in vehicles for visit in every]].sum())
 
 

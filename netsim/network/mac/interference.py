@@ -1,0 +1,105 @@
+"""What other cells add to a receiver's noise, from what they really sent in a slot."""
+
+from typing import Any
+
+import numpy as np
+
+from netsim.base.jit import fixed_kernel, helper, inlined
+from netsim.network.mac.state import DOWNLINK, NO_BEAM, UPLINK, MacState
+from netsim.radio.power import PathArrays, pair_snr
+
+
+@helper
+def at_vehicle(
+    mac: MacState, arrays: PathArrays, channels: np.ndarray, rsus: np.ndarray, ue: Any, beam: int
+) -> float:
+    """The other RSUs' power through a UE's `beam`, over the noise. `channels` are one step's."""
+    power = 0.0
+    for link_index in range(ue.first_link, ue.end_link):
+        channel, window = channels[link_index], mac.windows[rsus[link_index], DOWNLINK]
+        if link_index == ue.link_index or not channel.count:
+            continue
+        for grant in mac.grants[rsus[link_index], DOWNLINK, : window.grants]:
+            snr = pair_snr(arrays, channel, max(mac.ues[grant.row].rsu_beam, 0), beam)
+            power += snr * grant.data_ns / window.length_ns
+        if window.control_ns:
+            snr = pair_snr(arrays, channel, window.control_sender, beam)
+            power += snr * window.control_ns / window.length_ns
+    return power
+
+
+@inlined
+def _from_vehicle(
+    arrays: PathArrays, channels: np.ndarray, rsus: np.ndarray, sender: Any, rsu: int, beam: int
+) -> float:
+    """The downlink SNR between a sending UE's beam and another RSU's."""
+    for link_index in range(sender.first_link, sender.end_link):
+        if rsus[link_index] == rsu and channels[link_index].count and sender.vehicle_beam >= 0:
+            return pair_snr(arrays, channels[link_index], beam, sender.vehicle_beam)
+    return 0.0
+
+
+@helper
+def at_rsu(
+    mac: MacState, arrays: PathArrays, channels: np.ndarray, rsus: np.ndarray, rsu: int, beam: int
+) -> float:
+    """The power of other cells' UEs through an RSU's `beam`, over the noise."""
+    config, power = mac.configs[0], 0.0
+    for other in range(len(mac.ledgers)):
+        window = mac.windows[other, UPLINK]
+        if other == rsu:
+            continue
+        for grant in mac.grants[other, UPLINK, : window.grants]:
+            sender = mac.ues[grant.row - config.most_ues]
+            share = mac.ues[grant.row].power_share * grant.data_ns / window.length_ns
+            power += share * _from_vehicle(arrays, channels, rsus, sender, rsu, beam)
+        if window.control_ns:
+            sender, share = mac.ues[window.control_sender], window.control_ns / window.length_ns
+            power += share * _from_vehicle(arrays, channels, rsus, sender, rsu, beam)
+    return power * config.uplink_gain
+
+
+@helper
+def link_sinr(
+    mac: MacState,
+    arrays: PathArrays,
+    channels: np.ndarray,
+    rsus: np.ndarray,
+    ue: Any,
+    direction: int,
+    rsu_beam: int,
+    vehicle_beam: int,
+) -> float:
+    """The SINR of control on a pair, or for NO_BEAM on the one in force. It has the most power."""
+    config, channel = mac.configs[0], channels[ue.link_index]
+    if rsu_beam == NO_BEAM:
+        rsu_beam, vehicle_beam = ue.pending_rsu_beam, ue.pending_vehicle_beam
+        if config.best_beam:
+            rsu_beam, vehicle_beam = channel.best_rsu_beam, channel.best_vehicle_beam
+    if rsu_beam == NO_BEAM or not channel.count:
+        return 0.0
+    snr, rise = pair_snr(arrays, channel, rsu_beam, vehicle_beam), 0.0
+    if direction == UPLINK:
+        if config.interference and config.directions > 1:
+            rise = at_rsu(mac, arrays, channels, rsus, ue.rsu, rsu_beam)
+        return snr * config.uplink_gain / (1 + rise)
+    if config.interference:
+        rise = at_vehicle(mac, arrays, channels, rsus, ue, vehicle_beam)
+    return snr / (1 + rise)
+
+
+@fixed_kernel
+def control_sinr(
+    mac: MacState,
+    arrays: PathArrays,
+    channels: np.ndarray,
+    rsus: np.ndarray,
+    step: int,
+    ue_index: int,
+    direction: int,
+    rsu_beam: int,
+    vehicle_beam: int,
+) -> float:
+    """`link_sinr` for Python to call."""
+    ue = mac.ues[ue_index]
+    return link_sinr(mac, arrays, channels[:, step], rsus, ue, direction, rsu_beam, vehicle_beam)
