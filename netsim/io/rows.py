@@ -18,6 +18,11 @@ _MISSING = ["", "nan", "na", "n/a"]
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d):(\d\d(?:\.\d*)?)")
 
 
+def plain_label(label: str) -> str:
+    """`North.` as `north`: the same for a name and for that name typed again."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
 @dataclass(frozen=True)
 class InputRows:
     """Some rows of a file. Every fault is reported with its file, line and column."""
@@ -64,16 +69,20 @@ class InputRows:
             self.refuse_any(texts == "", f"{name} is missing")
         return texts
 
-    def numbers(self, name: str, *, blank: bool = False) -> np.ndarray:
-        """A column as finite floats. Blank cells, `nan` and `NA` are refused, or NaN if `blank`."""
+    def readings(self, name: str) -> np.ndarray:
+        """A column as floats, unchecked: NaN for any cell that is not clearly a number."""
         column = self.cells[name]
         plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
         if not plain and column.type != pa.string():
             column = self._trimmed(name)
-        values = numerals.parsed(column, self.decimal_mark)
+        return numerals.parsed(column, self.decimal_mark)
+
+    def numbers(self, name: str, *, blank: bool = False) -> np.ndarray:
+        """A column as finite floats. Blank cells, `nan` and `NA` are refused, or NaN if `blank`."""
+        values = self.readings(name)
         wrong = ~np.isfinite(values)
         if not self.allows_commas:
-            wrong |= numerals.flags(pc.match_substring(column, ","))
+            wrong |= numerals.flags(pc.match_substring(self.cells[name], ","))
         if blank and wrong.any():
             missing = pc.is_in(pc.utf8_lower(self._trimmed(name)), pa.array(_MISSING))
             wrong &= ~numerals.flags(missing)
@@ -82,6 +91,8 @@ class InputRows:
             cell = self._trimmed(name)[row].as_py()
             if self.allows_commas and numerals.is_number(cell) and "," in cell:
                 self.refuse(row, f"{name}: is the comma in '{cell}' decimal? Use a point, or none")
+            if numerals.is_number(cell) and "." in cell and "e" not in cell.lower():
+                self.refuse(row, f"{name}: is the point in '{cell}' decimal? Other rows use both")
             fault = f"should be a finite number, not {cell[:40]!r}" if cell else "is missing"
             self.refuse(row, f"{name} {fault}")
         return values

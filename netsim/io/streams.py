@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from netsim.base.errors import InputError
+from netsim.io.formats import refuse_other_format
 
 
 def is_gzipped(path: Path) -> bool:
@@ -21,15 +22,19 @@ def opened(path: Path) -> IO[bytes]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turns what libraries raise on a damaged file into an InputError."""
+def reading(path: Path, wanted: str = "") -> Iterator[None]:
+    """Turns what libraries raise on a damaged file, or one in another format, into an InputError.
+
+    `wanted` is the reader's own format, as in `formats`.
+    """
     try:
         yield
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as that") from error
     except (EOFError, zlib.error) as error:
         raise InputError(f"{path} is cut short or damaged: {error}") from error
     except (OSError, ValueError, RecursionError, NotImplementedError, csv.Error) as error:
+        refuse_other_format(path, wanted)
+        if isinstance(error, UnicodeDecodeError):
+            raise InputError(f"{path} is not UTF-8 text; save it as that") from error
         raise InputError(f"cannot read {path}: {error}") from error
 
 

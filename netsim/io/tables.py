@@ -14,6 +14,7 @@ import tempfile
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,14 +26,17 @@ from pyarrow.parquet import ParquetFile
 
 from netsim.base.errors import InputError, suggest
 from netsim.io import numerals
+from netsim.io.formats import TABLE, refuse_other_format
 from netsim.io.rows import InputRows
 from netsim.io.streams import is_gzipped, opened, reading
+from netsim.io.totals import is_total_line, without_totals
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 50_000_000  # of a table that is read whole
 MAX_UNPACKED_BYTES = 2 << 30  # of gzipped Parquet, which goes to a temporary file
 _HEADER_WITHIN = 50  # lines
 _BLOCK_BYTES = 1 << 21  # also the longest row
+_FIRST = "first column"  # no plain name; it is read for the labels of totals
 _SPACES = " "
 _SEPARATORS = ",", ";", "\t", "|", _SPACES
 
@@ -54,7 +58,8 @@ class TableReader:
         self._mark: str | None = None  # the decimal mark, if the first rows show it
         self._skipped_lines: list[int] = []  # comments and blank rows that Arrow passed over
         self._parquet = bool({".parquet", ".pq"} & set(map(str.lower, path.suffixes)))
-        with reading(path):
+        self._format = "" if self._parquet else TABLE
+        with reading(path, self._format):
             if self._parquet:
                 header = self._parquet_file().schema_arrow.names
             else:
@@ -70,21 +75,54 @@ class TableReader:
 
     def require(self, *names: str) -> str:
         """As `find`, but a missing column is an InputError."""
-        if found := self.find(*names):
-            return found
-        hint = suggest(plain_name(names[0]), filter(None, self.names[:100]))
-        raise InputError(f"{self.path}: no column '{names[0]}'. {hint}")
+        return self.require_all([names])[0]
+
+    def require_all(self, columns: Iterable[str | Sequence[str]]) -> list[str]:
+        """As `require` for each name, or list of a column's names. All that lack are named."""
+        forms = [(names,) if isinstance(names, str) else names for names in columns]
+        found = [self.find(*names) for names in forms]
+        missing = [names[0] for names, name in zip(forms, found, strict=True) if not name]
+        if not missing:
+            return list(filter(None, found))
+        self.refuse_other_format()
+        if len(missing) == 1:
+            hint = suggest(plain_name(missing[0]), filter(None, self.names[:100]))
+            raise InputError(f"{self.path}: no column '{missing[0]}'. {hint}")
+        lacking = ", ".join(f"'{name}'" for name in missing)
+        raise InputError(f"{self.path}: no column {lacking}; {self.header_summary()}")
+
+    def refuse_other_format(self) -> None:
+        """For a caller that misses its columns: an InputError if the file is something else."""
+        refuse_other_format(self.path, self._format)
+
+    def header_summary(self) -> str:
+        """What columns there are, for a message."""
+        names = [name.strip()[:40] for name in self._header if name.strip()]
+        return f"the header has {', '.join(names[:12])}{', …' * (len(names) > 12)}"
 
     def batches(self, names: Iterable[str]) -> Iterator[InputRows]:
-        """The named columns, a few megabytes at a time, without rows that are blank in all."""
-        wanted = [self.require(name) for name in dict.fromkeys(names)]
+        """The named columns, a few megabytes at a time, without blank rows and totals."""
+        wanted = list(dict.fromkeys(self.require_all(names)))
         for name in wanted:
             if self.names.count(name) > 1:
                 raise InputError(f"{self.path}: two columns are called '{name}'")
-        columns, done, found = [self.names.index(name) for name in wanted], 0, False
-        with reading(self.path):
-            for arrays in (self._parquet_blocks if self._parquet else self._text_blocks)(columns):
-                cells = pa.RecordBatch.from_arrays(arrays, wanted)
+        columns = {name: self.names.index(name) for name in wanted}
+        first = self.names[0] if self.names[0] in wanted else _FIRST
+        if self._parquet and first == _FIRST:
+            first = wanted[0]
+        columns.setdefault(first, 0)
+        found = False
+        for rows in without_totals(lambda: self._filled_rows(columns, wanted), first):
+            found = True
+            yield replace(rows, cells=rows.cells.select(wanted))
+        if not found:
+            raise InputError(f"{self.path}: there are no rows below the header")
+
+    def _filled_rows(self, columns: dict[str, int], wanted: list[str]) -> Iterator[InputRows]:
+        blocks, done = self._parquet_blocks if self._parquet else self._text_blocks, 0
+        with reading(self.path, self._format):
+            for arrays in blocks(list(columns.values())):
+                cells = pa.RecordBatch.from_arrays(arrays, list(columns))
                 rows = InputRows(cells, done + np.arange(len(cells)), self._place, self._mark)
                 done += len(cells)
                 filled = np.full(len(rows), self._parquet)
@@ -92,10 +130,7 @@ class TableReader:
                     if not filled.all():
                         filled |= rows.filled(name)
                 if filled.any():
-                    found = True
                     yield rows.take(filled)
-        if not found:
-            raise InputError(f"{self.path}: there are no rows below the header")
 
     def read(self, names: Iterable[str]) -> InputRows:
         """The named columns, whole."""
@@ -130,9 +165,13 @@ class TableReader:
     def _find_header(self, expected: set[str], headless: Sequence[str]) -> list[str]:
         with opened(self.path) as file:
             head = file.read(_BLOCK_BYTES)
+        # Archives, XML and JSON may hold the expected names as plain text.
+        if b"\0" in head[:1024] or re.match(rb'\W{0,9}?(<\?xml|\{\s*")', head):
+            refuse_other_format(self.path, TABLE)
         whole = head.splitlines()[: -1 if len(head) == _BLOCK_BYTES else None]
         lines = [line.decode("utf-8-sig") for line in whole[: 2 * _HEADER_WITHIN]]
         if not any(map(str.strip, lines)):
+            refuse_other_format(self.path, TABLE)
             raise InputError(f"{self.path} is empty, or its first line is over 2 MB long")
         best, header = 0, []
         for number, line in enumerate(lines[:_HEADER_WITHIN]):
@@ -146,18 +185,34 @@ class TableReader:
             first = next(line for line in lines if line.strip())
             self._separator, self._skip = max(_SEPARATORS, key=lambda s: len(_split(first, s))), 0
             header = _split(first, self._separator)
-            if not headless or not numerals.is_number(header[0].strip()):
-                raise InputError(
-                    f"{self.path}: no header with columns such as {', '.join(sorted(expected)[:6])}"
-                    f"; the file starts with {first[:80]!r}"
-                )
-            header = [*headless, *[""] * len(header)][: len(header)]
+            if headless and numerals.is_number(header[0].strip()):
+                header = [*headless, *[""] * len(header)][: len(header)]
+            else:
+                header = self._unexpected_header(lines, expected)
         body = [_split(line, self._separator) for line in lines[self._skip :] if line.strip()]
         self._mark = numerals.decimal_mark(cell.strip() for row in body for cell in row[:200])
         # Some programs end the rows, or only the header, with a separator.
         if body and not "".join(header[len(body[0]) :] + body[0][len(header) :]).strip():
             header = (header + [""] * len(body[0]))[: len(body[0])]
         return header
+
+    def _unexpected_header(self, lines: list[str], expected: set[str]) -> list[str]:
+        """The last line of words above the numbers, so that `require` can say what it lacks."""
+        refuse_other_format(self.path, TABLE)
+        filled = [(number, line) for number, line in enumerate(lines) if line.strip(",;| \t")]
+        for (number, line), (_, below) in pairwise(filled[:_HEADER_WITHIN]):
+            for separator in _SEPARATORS:
+                cells, values = _split(line, separator), _split(below, separator)
+                is_data, above_data = (
+                    any(numerals.is_number(cell.strip()) for cell in row) for row in (cells, values)
+                )
+                if above_data and not is_data and 1 < len(cells) == len(values):
+                    self._separator, self._skip = separator, number + 1
+                    return cells
+        raise InputError(
+            f"{self.path}: no header with columns such as {', '.join(sorted(expected)[:6])}"
+            f"; the file starts with {next(filter(str.strip, lines))[:80]!r}"
+        )
 
     def _text_blocks(self, columns: list[int]) -> Iterator[list[pa.Array]]:
         """One row for each line, blank ones too, so that a row's position gives its line."""
@@ -166,7 +221,8 @@ class TableReader:
         self._skipped_lines = []
 
         def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-            if row.text.strip(f' \t"`{self._separator}') and not row.text.startswith("#"):
+            is_aside = row.text.startswith("#") or is_total_line(row.text)
+            if row.text.strip(f' \t"`{self._separator}') and not is_aside:
                 ragged.append(row)
                 return "error"
             self._skipped_lines.append(row.number)
@@ -203,11 +259,15 @@ class TableReader:
         lines = pc.utf8_trim_whitespace(lines)
         words = pc.utf8_split_whitespace(pc.if_else(pc.equal(lines, ""), None, lines))
         counts = pc.list_value_length(words).fill_null(len(self._header)).to_numpy()
-        for row in np.flatnonzero(counts != len(self._header)):
-            self._refuse_ragged(self._skip + first + int(row) + 1, counts[row])
+        if (ragged := counts != len(self._header)).any():
+            for row in np.flatnonzero(ragged):
+                if not is_total_line(lines[row].as_py()):
+                    self._refuse_ragged(self._skip + first + int(row) + 1, counts[row])
+            words = pc.if_else(pa.array(ragged), None, words)
         return [pc.list_element(words, column) for column in columns]
 
     def _refuse_ragged(self, line: int, cells: int) -> NoReturn:
+        refuse_other_format(self.path, TABLE)
         raise InputError(
             f"{self.path}, line {line}: {cells} cells under a header of {len(self._header)}; "
             "is the file cut short, or a separator inside a value?"

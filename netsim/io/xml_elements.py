@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from netsim.base.errors import InputError
+from netsim.io.formats import XML, refuse_other_format
 from netsim.io.rows import InputRows
 from netsim.io.streams import opened, reading
 
@@ -49,6 +50,7 @@ def elements(
     parser.EntityDeclHandler = lambda *_: refuse("XML entity declarations are not accepted")
     parser.AttlistDeclHandler = lambda *_: refuse("XML attribute declarations are not accepted")
     fed_bytes = open_tags = 0
+    has_any = False
     with reading(path), opened(path) as file:
         while True:
             chunk = file.read(_CHUNK_BYTES)
@@ -60,6 +62,7 @@ def elements(
             try:
                 parser.Parse(chunk, not chunk)
             except (expat.ExpatError, LookupError) as error:
+                refuse_other_format(path, XML)
                 hint = "" if chunk else "; the file is empty or cut short"
                 refuse(f"not valid XML: {str(error).partition(': line')[0]}{hint}")
             fed_bytes += len(chunk)
@@ -68,6 +71,8 @@ def elements(
             if found:
                 cells = pa.RecordBatch.from_struct_array(pa.array(found, columns))
                 yield InputRows(cells, np.array(lines), place, allows_commas=False)
-                found, lines = [], []
+                found, lines, has_any = [], [], True
             if not chunk:
+                if not has_any:
+                    refuse_other_format(path)
                 return

@@ -57,6 +57,20 @@ def test_other_cells_settle_what_a_comma_means(tmp_path, other, value):
     assert read(tmp_path, f"name;x_m\na;1,234\nb;{other}\n")[1] == [value, 0.5]
 
 
+@pytest.mark.parametrize("cell", ["1.250e-07", "1,250e-07", "1.250E-07", "125e-9"])
+@pytest.mark.parametrize("half", ["0,5", "0.5"])
+def test_a_number_with_an_exponent_has_no_thousands(tmp_path, cell, half):
+    assert read(tmp_path, f"name;x_m;y_m\na;{cell};{half}\n")[1] == [1.25e-7]
+    assert read(tmp_path, f"name;x_m\na;{cell}\nb;{half}\n")[1] == [1.25e-7, 0.5]
+
+
+def test_a_column_settles_its_own_mark_before_the_file_does(tmp_path):
+    above = "a;7;0,5\n" * 200
+    assert read(tmp_path, f"name;x_m;y_m\n{above}b;1.250;1\nc;0.125;1\n")[1][-2:] == [1.25, 0.125]
+    assert read(tmp_path, f"name;x_m;y_m\n{above}b;1.250;1\n")[1][-1] == 1250
+    assert read(tmp_path, "name;x_m\na;1,250\nb;0,5\nc;2.5e-1\n")[1] == [1.25, 0.5, 0.25]
+
+
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
@@ -74,6 +88,9 @@ def test_other_cells_settle_what_a_comma_means(tmp_path, other, value):
         ("name,x_m,X_M\na,1,2\n", "t.csv", "two columns are called 'x_m'"),
         ("name,xm\na,1\n", "t.csv", "no column 'x_m'. Did you mean 'xm'"),
         ("a,1\nb,2\n", "t.csv", "no header"),
+        ("Trips\nwho;Where\na;1\n", "t.csv", "no column 'name', 'x_m'; the header has who, Where"),
+        ("name;x_m\na;0,5\nb;0.5\nc;1.250\n", "t.csv", "line 4: x_m: is the point in '1.250'"),
+        ("name;x_m\na;1.250,5e3\n", "t.csv", "line 2: x_m should be a finite number"),
         ("name,x_m\n", "t.csv", "no rows"),
         ("name,x_m", "t.csv", "no rows"),
         ("", "t.csv", "empty"),

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from netsim.base.arrays import frozen
 from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting, refuse
+from netsim.io.formats import ARRAY
 from netsim.io.streams import reading, version
 from netsim.io.tables import TableReader
 from netsim.radio.antennas.base import BeamPattern
@@ -106,7 +107,7 @@ def _read(file: Path, _: object, rows: int, columns: int) -> tuple[np.ndarray, n
 
 
 def _from_array(file: Path, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-    with reading(file):
+    with reading(file, ARRAY):
         array = np.lib.format.open_memmap(file, mode="r")  # which never unpickles
     shapes = (rows, columns), (rows * columns,)
     if array.dtype.kind not in "iufc" or array.shape[1:] not in shapes:
