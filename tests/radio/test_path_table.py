@@ -13,6 +13,7 @@ import netsim
 from netsim.base.errors import InputError
 from netsim.base.units import LIGHT_MPS
 from netsim.radio.block import ChannelSampler
+from netsim.radio.channels.path_file import read_paths
 from netsim.radio.paths import Sight, angles_rad
 from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
@@ -77,6 +78,72 @@ def test_a_row_without_a_gain_is_an_outage(tmp_path, table):
     assert vehicles.outage_pct.tolist() == [0, 100]
 
 
+def in_radians(table, stem):
+    return table.assign(**np.radians(table.filter(like=f"{stem}_deg")))
+
+
+def as_rad(name):
+    return name.replace("_deg", "_rad")
+
+
+def other_end(name):
+    end, _, rest = name.partition("_")
+    return {"departure": f"arrival_{rest}", "arrival": f"departure_{rest}"}.get(end, name)
+
+
+def azimuths(table, change):
+    return table.assign(**change(table.filter(like="azimuth")))
+
+
+def along_the_path(table):
+    return table.assign(
+        arrival_azimuth_deg=(table.arrival_azimuth_deg + 180) % 360,
+        arrival_zenith_deg=180 - table.arrival_zenith_deg,
+    )
+
+
+def retyped(table):
+    return table.assign(
+        vehicle=table.vehicle.mask(table.index % 37 == 0, table.vehicle.str.title())
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: in_radians(t, "").rename(columns=as_rad),
+        lambda t: t.assign(vehicle=t.vehicle.str.upper()),
+        retyped,
+    ],
+)
+def test_radians_and_other_spellings_give_the_same_paths(tmp_path, table, change):
+    clean, other = (traced(replaying(tmp_path, t)).found.paths for t in (table, change(table)))
+    for field in ("link", "gain", "delay_s", "departure", "arrival"):
+        np.testing.assert_allclose(other[field], clean[field], rtol=1e-5, atol=1e-12)
+
+
+def test_names_that_the_traffic_tells_apart_stay_apart(tmp_path, table):
+    table.assign(vehicle=table.vehicle.map({"car_0": "a", "car_1": "A"})).to_csv(tmp_path / "p.csv")
+    stored = read_paths(tmp_path / "p.csv", frozenset({"a"}))
+    assert not stored.twins
+    assert [stored.snapshots(0, name)["place_m"][0].real for name in "aA"] == [-20, 30]
+
+
+def test_direct_paths_with_phases_near_zero_are_not_taken_for_radians(tmp_path, table):
+    traced(replaying(tmp_path, table.assign(phase_deg=1e-5)))
+    traced(replaying(tmp_path, table.drop_duplicates(["time_s", "vehicle"]).assign(phase_deg=3)))
+
+
+def test_notices_count_respelt_vehicles_and_dropped_paths(tmp_path, table):
+    def notices(frame):
+        return netsim.load_scenario(replaying(tmp_path, frame)).channel.notices(np.empty((0, 3)))
+
+    assert notices(table) == []
+    respelt, trimmed = notices(pd.concat([retyped(table), *[table[1:2]] * 300]))
+    assert "spells 2 of its vehicles in several ways, such as 'car_0' and 'Car_0'" in respelt
+    assert "over 256 paths in 1 of its snapshots" in trimmed
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -87,7 +154,17 @@ def test_a_row_without_a_gain_is_an_outage(tmp_path, table):
         (lambda t: t.assign(x_m=t.x_m + 5), "traced for other traffic"),
         (lambda t: t.assign(delay_s=t.delay_s * 1e9), "line 2: delay_s must be from 0"),
         (lambda t: t.assign(gain_db=-t.gain_db), "line 2: gain_db must be"),
-        (lambda t: t.assign(arrival_zenith_deg=-5), "line 2: arrival_zenith_deg must be"),
+        (lambda t: t.assign(arrival_zenith_deg=-5), "line 2: arrival_zenith_deg must.*elevation"),
+        (lambda t: t.drop(columns=["delay_s", "phase_deg"]), "no column 'delay_s', 'phase_deg'"),
+        (lambda t: pd.concat([t, t.assign(phase_deg=np.pi)]), ": phase_deg seems to be in radians"),
+        (lambda t: in_radians(t, "arrival_zenith"), ": arrival_zenith_deg seems to be in radians"),
+        (lambda t: in_radians(t, "azimuth"), "departure_azimuth_deg, arrival_azimuth_deg seem"),
+        (lambda t: t.rename(columns=as_rad), "line 2: .*_rad must be from"),
+        (lambda t: t.rename(columns=other_end), "departure and arrival are swapped"),
+        (lambda t: azimuths(t, lambda deg: 90 - deg), "clockwise from north"),
+        (lambda t: azimuths(t, lambda deg: -deg), r"clockwise from \+x;"),
+        (along_the_path, "arrival angles point along the path"),
+        (lambda t: pd.concat([t, t.assign(vehicle=t.vehicle.str.upper())]), "one vehicle\\?"),
     ],
 )
 def test_faults_are_named(tmp_path, table, change, message):

@@ -75,6 +75,10 @@ class Channel(Part):
         """Whether this replays paths that `other` does, so that one cannot train for it."""
         return False
 
+    def notices(self, circles_m: np.ndarray) -> list[str]:
+        """What had to be assumed, in whole sentences. `circles_m` is [RSU, (x, y, radius)]."""
+        return []
+
     @abstractmethod
     def open(self, world: World, rsu: int, carrier_hz: float, seed: int) -> Propagation:
         """The function that gives the paths of one RSU. It is called on stretches in time order.

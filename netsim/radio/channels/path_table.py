@@ -1,39 +1,26 @@
 """Paths traced elsewhere, replayed through netsim's antennas. docs/inputs.md has the format."""
 
-from functools import lru_cache
-from pathlib import Path
-from typing import ClassVar, NamedTuple
+from collections import Counter
+from typing import ClassVar
 
 import numpy as np
 
 from netsim.base.errors import InputError, suggest
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import LIGHT_MPS, NS_PER_MS, NS_PER_S
-from netsim.io.streams import version
-from netsim.io.tables import TableReader
+from netsim.io.rows import plain_label
 from netsim.radio.channels.base import Channel, Propagation, Stretch
-from netsim.radio.paths import MAX_PATHS, PATH, PathSet, Sight, unit_vectors
+from netsim.radio.channels.path_file import SNAPSHOT, read_paths
+from netsim.radio.paths import MAX_PATHS, PathSet, Sight
 from netsim.world.mobility.recorded import TRIP_MARK
 from netsim.world.sites import World
 
-MAX_ROWS = 2_000_000
-_ENDS = "departure", "arrival"
-_RANGES = {
-    "delay_s": (0, 1e-3),
-    "gain_db": (-1000, 0),
-    "phase_deg": (-360, 360),
-    **{f"{end}_azimuth_deg": (-360, 360) for end in _ENDS},
-    **{f"{end}_zenith_deg": (0, 180) for end in _ENDS},
-}
-_SNAPSHOT = np.dtype([("time_ns", "i8"), ("first", "i8"), ("count", "i8"), ("place_m", "c16")])
 _MISPLACED_M = 1.0
 _MOST_SHARED = 0.05  # of its paths, as cars may stand at one stop line in two separate tables
 _DIRECT_COSINE = np.cos(np.radians(1))
-
-
-class _PathFile(NamedTuple):
-    paths: np.ndarray  # PATH
-    links: dict[tuple[int, str], np.ndarray]  # (RSU, vehicle) to its _SNAPSHOTs in time order
+_STRAIGHT_WITHIN_M = 0.5  # of the distance, which allows for antennas at slightly other heights
+_ALIGNED_COSINE = np.cos(np.radians(5))
+_CHECKED_LINKS, _CHECKED_SNAPSHOTS = 50, 50
 
 
 class PathTable(Channel):
@@ -49,7 +36,7 @@ class PathTable(Channel):
     def repeats(self, other: Channel) -> bool:
         if not isinstance(other, PathTable):
             return False
-        own, evaluated = (_read(one.file, version(one.file)).paths for one in (self, other))
+        own, evaluated = (read_paths(one.file).paths for one in (self, other))
         # Delay and gain at once, in single precision: a copy may have been saved with fewer digits.
         own, evaluated = (
             np.unique((paths["delay_s"] + 1j * abs(paths["gain"]))[paths["gain"] != 0].astype("c8"))
@@ -57,22 +44,47 @@ class PathTable(Channel):
         )
         return bool(np.isin(evaluated, own).sum() > _MOST_SHARED * len(evaluated))
 
+    def notices(self, circles_m: np.ndarray) -> list[str]:
+        stored, notices = read_paths(self.file), []
+        if stored.respelt:
+            notices.append(
+                f"{self.file.name} spells {len(stored.respelt)} of its vehicles in several ways, "
+                f"such as {stored.respelt[0]}. Each is taken for one vehicle, unless the traffic "
+                "has both names."
+            )
+        if stored.trimmed:
+            notices.append(
+                f"{self.file.name} has over {MAX_PATHS} paths in {stored.trimmed:,} of its "
+                f"snapshots. Only the {MAX_PATHS} strongest of each are used."
+            )
+        return notices
+
     def open(self, world: World, rsu: int, carrier_hz: float, seed: int) -> Propagation:
-        stored = _read(self.file, version(self.file))
-        names = [name.partition(TRIP_MARK)[0] for name in world.tracks.names]
+        trips = world.tracks.names
+        names = [name.partition(TRIP_MARK)[0] for name in trips]
+        spellings = Counter(map(plain_label, {*names, *trips}))
+        stored = read_paths(self.file, frozenset(k for k, n in spellings.items() if n > 1))
+        if stored.twins:
+            raise InputError(
+                f"{self.file}: are {stored.twins[0]} one vehicle? Both have paths at the same "
+                "times. Spell them alike, or further apart"
+            )
         if (last := max(number for number, _ in stored.links)) >= len(world.sites):
             raise InputError(f"{self.file} has RSU {last}; the scenario's are numbered from 0")
-        if names and not any((rsu, name) in stored.links for name in names + world.tracks.names):
+        links = [stored.snapshots(rsu, *both) for both in zip(trips, names, strict=True)]
+        known = {vehicle: held for vehicle, held in enumerate(links) if held is not None}
+        if names and not known:
             raise InputError(
                 f"{self.file} has no path from RSU {rsu} to any of the scenario's vehicles, "
                 f"which have names such as '{names[0]}'"
             )
+        if fault := _other_convention(stored.paths, known, world, rsu):
+            raise InputError(f"{self.file}: judging by the direct paths of RSU {rsu}, {fault}")
 
         def snapshots_of(vehicle: int, times_ns: np.ndarray) -> np.ndarray:
-            name = world.tracks.names[vehicle]
-            held = stored.links.get((rsu, name), stored.links.get((rsu, names[vehicle])))
+            name, held = trips[vehicle], links[vehicle]
             if held is None:
-                hint = suggest(name, [known for _, known in stored.links][:20])
+                hint = suggest(name, [other for _, other in stored.links][:20])
                 raise InputError(f"{self.file} has no rows for RSU {rsu} and '{name}'. {hint}")
             middles_ns = (held["time_ns"][:-1] + held["time_ns"][1:]) // 2
             nearest = held[np.searchsorted(middles_ns, times_ns)]
@@ -90,7 +102,7 @@ class PathTable(Channel):
                 snapshots_of(vehicle, stretch.times_ns[:-1][wanted])
                 for vehicle, wanted in zip(vehicles, stretch.wanted, strict=True)
             ]
-            snapshots = np.concatenate([np.empty(0, _SNAPSHOT), *parts])
+            snapshots = np.concatenate([np.empty(0, SNAPSHOT), *parts])
             vehicles = np.repeat(vehicles, stretch.wanted.sum(axis=1))
             then = world.tracks.poses_at(vehicles, snapshots["time_ns"])
             then_m = then["x_m"] + 1j * then["y_m"]
@@ -106,6 +118,46 @@ class PathTable(Channel):
             return _replayed(stored.paths, snapshots, then_m, stretch)
 
         return propagate
+
+
+def _other_convention(
+    stored: np.ndarray, links: dict[int, np.ndarray], world: World, rsu: int
+) -> str | None:
+    """How the angles are meant, if paths as short as the straight line show another usual way."""
+    found = []
+    for vehicle, held in list(links.items())[:_CHECKED_LINKS]:
+        held = held[held["count"] > 0]
+        held = held[:: 1 + len(held) // _CHECKED_SNAPSHOTS]
+        poses = world.tracks.poses_at(np.full(len(held), vehicle), held["time_ns"])
+        heights_m = np.full(len(held), world.antenna_heights_m[vehicle])
+        lines_m = np.column_stack([poses["x_m"], poses["y_m"], heights_m])
+        lines_m -= world.sites[rsu].position_m
+        lengths_m, strongest = np.linalg.norm(lines_m, axis=1), stored[held["first"]]
+        direct = abs(strongest["delay_s"] * LIGHT_MPS - lengths_m) < _STRAIGHT_WITHIN_M
+        direct &= poses["present"] & (lengths_m > 1)
+        found.append((strongest[direct], lines_m[direct] / lengths_m[direct, None]))
+    if not any(len(paths) for paths, _ in found):
+        return None
+    paths, out = map(np.concatenate, zip(*found, strict=True))
+
+    def share(departures: np.ndarray, arrivals: np.ndarray) -> float:
+        cosines = (paths["departure"] * departures).sum(1), (paths["arrival"] * arrivals).sum(1)
+        return float(np.mean(np.minimum(*cosines) > _ALIGNED_COSINE))
+
+    compass, mirrored = out[:, [1, 0, 2]], out * [1, -1, 1]
+    anticlockwise = "they must run anticlockwise from +x"
+    others = {
+        "departure and arrival are swapped; departure is at the RSU": (-out, out),
+        "arrival angles point along the path; they must point back to where it comes from": (
+            out,
+            out,
+        ),
+        f"azimuths run clockwise from north; {anticlockwise}": (compass, -compass),
+        f"azimuths run clockwise from +x; {anticlockwise}": (mirrored, -mirrored),
+    }
+    if share(out, -out) > 0.5:
+        return None
+    return next((fault for fault, ends in others.items() if share(*ends) > 0.9), None)
 
 
 def _replayed(
@@ -128,47 +180,3 @@ def _replayed(
     sight = np.full(stretch.wanted.size, Sight.BUILDING, np.int8)
     sight[paths["link"][straight]] = Sight.CLEAR
     return PathSet(paths, sight.reshape(stretch.wanted.shape))
-
-
-@lru_cache(maxsize=2)
-def _read(file: Path, _: object) -> _PathFile:
-    required = ["time_s", "vehicle", *_RANGES]
-    table = TableReader(file, required)
-    optional = [name for name in ("rsu", "x_m", "y_m") if table.find(name)]
-    numbers: dict[tuple[int, str], int] = {}
-    parts, count = [], 0
-    for rows in table.batches(required + optional):
-        if (count := count + len(rows)) > MAX_ROWS:
-            raise InputError(f"{file}: a path table has at most {MAX_ROWS:,} rows")
-        extra = {name: rows.numbers(name) for name in optional}
-        rsus, times_s = extra.get("rsu", np.zeros(len(rows))), rows.numbers("time_s")
-        wrong = (rsus < 0) | (rsus % 1 != 0) | (rsus > 1e6) | (abs(times_s) > 1e9)
-        rows.refuse_any(wrong, "rsu counts from 0, and time_s from the run's start")
-        keys = zip(rsus.astype(int).tolist(), rows.texts("vehicle"), strict=True)
-        links = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32)
-        places_m = np.full(len(rows), extra.get("x_m", np.nan) + 1j * extra.get("y_m", np.nan))
-        real = rows.filled("gain_db")
-        rows, values = rows.take(real), {}
-        for name, (least, most) in _RANGES.items():
-            values[name] = rows.numbers(name)
-            wrong = (values[name] < least) | (values[name] > most)
-            rows.refuse_any(wrong, f"{name} must be from {least:g} to {most:g}")
-        paths = np.zeros(len(real), PATH)
-        paths["delay_s"][real] = values["delay_s"]
-        turns = np.exp(1j * np.radians(values["phase_deg"]))
-        paths["gain"][real] = 10 ** (values["gain_db"] / 20) * turns
-        for end in _ENDS:
-            angles_deg = values[f"{end}_azimuth_deg"], values[f"{end}_zenith_deg"]
-            paths[end][real] = unit_vectors(*np.radians(angles_deg))
-        parts.append((links, np.round(times_s * NS_PER_S).astype(np.int64), places_m, paths))
-    links, times_ns, places_m, paths = map(np.concatenate, zip(*parts, strict=True))
-    parts.clear()
-    order = np.lexsort((-np.abs(paths["gain"]), times_ns, links))
-    links, times_ns, paths = links[order], times_ns[order], paths[order]
-    firsts = np.flatnonzero(np.append(True, (np.diff(links) != 0) | (np.diff(times_ns) != 0)))
-    snapshots = np.empty(len(firsts), _SNAPSHOT)
-    snapshots["time_ns"], snapshots["first"] = times_ns[firsts], firsts
-    snapshots["count"] = np.minimum(np.add.reduceat(paths["gain"] != 0, firsts), MAX_PATHS)
-    snapshots["place_m"] = places_m[order[firsts]]
-    by_link = np.split(snapshots, np.flatnonzero(np.diff(links[firsts])) + 1)
-    return _PathFile(paths, dict(zip(numbers, by_link, strict=True)))
