@@ -28,12 +28,20 @@ class Evaluation:
     scores: pd.DataFrame  # a row for each predictor and split
     notes: list[str]  # what was read, and what had to be assumed
     replay: dict[str, Any] | None  # a scenario that replays the log, if one can
+    gathered: pd.DataFrame | None = None  # the log as one table, if it was an index of files
 
     def save(self, folder: Path) -> None:
-        """Write predictors.csv and replay.yaml."""
+        """Write predictors.csv, replay.yaml and, for an index, log.csv."""
         write_csv(folder / "predictors.csv", self.scores.round(4))
-        if self.replay:
-            yaml_tree.write(folder / "replay.yaml", self.replay)
+        replay = self.replay
+        if self.gathered is not None:
+            write_csv(folder / "log.csv", self.gathered)
+            # One file can be hashed for the model cache, and sent to a cluster's workers.
+            replay = replay and replay | {
+                key: replay[key] | {"file": "log.csv"} for key in ("mobility", "rsu_antenna")
+            }
+        if replay:
+            yaml_tree.write(folder / "replay.yaml", replay)
 
 
 def folds(log: BeamLog, seed: int) -> dict[str, np.ndarray]:
@@ -81,7 +89,18 @@ def evaluate(
             table.append({"predictor": name, "split": split, **scores(log.levels_db, ranked)})
     progress("Scoring", len(table), len(table))
     replay, caveats = _replay(path, log)
-    return Evaluation(pd.DataFrame(table), _notes(log) + caveats, replay)
+    notes = [*_notes(log), *log.notices, *caveats]
+    return Evaluation(pd.DataFrame(table), notes, replay, _as_table(log) if log.is_index else None)
+
+
+def _as_table(log: BeamLog) -> pd.DataFrame:
+    columns = {"pass": log.passes, "x_m": log.positions_m[:, 0], "y_m": log.positions_m[:, 1]}
+    if log.times_s is not None:
+        columns["time_s"] = log.times_s
+    if log.rsus_m is not None:
+        columns["rsu_x_m"], columns["rsu_y_m"] = log.rsus_m[log.rsus].T
+    levels_db = {f"power_db_{beam}": column for beam, column in enumerate(log.levels_db.T)}
+    return pd.DataFrame(columns | levels_db)
 
 
 def _notes(log: BeamLog) -> list[str]:

@@ -1,17 +1,19 @@
 """Beam logs: tables of where a vehicle was and how strong each beam was there."""
 
 import re
-import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import to_db
-from netsim.io.rows import InputRows
+from netsim.io.rows import InputRows, plain_label
 from netsim.io.tables import TableReader
+from netsim.world import deepsense
 from netsim.world.projection import Projection
 
 JUMP_M = 20.0  # without a `pass` column, a longer move between two rows starts a new pass
@@ -19,7 +21,7 @@ _SAME_RSU_M = 50.0
 _MOST_DB = 1000
 _METRES = ("x_m",), ("y_m",)
 _DEGREES = ("lon", "longitude"), ("lat", "latitude")
-_EXPECTED = "x_m", "y_m", "lat", "lon", "latitude", "longitude", "power_0", "power_db_0", "pass"
+_EXPECTED = *chain(*_METRES, *_DEGREES), "pass", "power_0", "power_1", "power_db_0", "power_db_1"
 
 
 @dataclass(frozen=True)
@@ -35,27 +37,62 @@ class BeamLog:
     reported_db: np.ndarray | None  # what a sweep told the RSU, if that is logged apart
     extras: dict[str, np.ndarray]  # the further columns that were asked for, by name
     skipped: int  # rows without a position or without any power
+    is_index: bool = False  # its values lie in other files
+    notices: tuple[str, ...] = ()  # what had to be assumed, in whole sentences
+
+
+class _Columns(NamedTuple):
+    """The names of a log's columns, by what they hold."""
+
+    own: list[str]  # the vehicle's x and y
+    site: list[str]  # the RSU's
+    linear: list[str]
+    decibels: list[str]
+    reported: list[str]
 
 
 def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
     """Read a log, with those of the columns `extras` that it has. Raises InputError."""
-    table = TableReader(path, _EXPECTED)
+    table = TableReader(path, (*_EXPECTED, *deepsense.COLUMNS))
+    has_powers = _series(table, "power") or _series(table, "power_db")
+    if table.find(*deepsense.COLUMNS) and not has_powers:
+        rows, notices = deepsense.read_index(table)
+        names = rows.cells.column_names
+        site = ["rsu_lon", "rsu_lat"] if "rsu_lon" in names else []
+        linear = [name for name in names if name.startswith("power_")]
+        log = _log_of(path, rows, _Columns(["lon", "lat"], site, linear, [], []), ())
+        return replace(log, is_index=True, notices=tuple(notices))
+    columns = _columns_of(table)
+    optional = [name for name in ("pass", "rsu", "time_s", *extras) if table.find(name)]
+    return _log_of(path, table.read([*chain(*columns), *optional]), columns, extras)
+
+
+def _columns_of(table: TableReader) -> _Columns:
     linear, decibels, reported = (_series(table, s) for s in ("power", "power_db", "reported_db"))
+    faults = []
+    if not linear and not decibels:
+        table.refuse_other_format()
+    if not table.find(*chain(*_METRES, *_DEGREES)):
+        faults.append("the vehicle's position is missing: add the columns x_m, y_m or lat, lon")
     if bool(linear) == bool(decibels):
-        raise InputError(
-            f"{path}: expected either the columns power_0, power_1, … (linear) "
+        faults.append(
+            "expected either the columns power_0, power_1, … (linear) "
             f"or power_db_0, power_db_1, …; it has {'both' if linear else 'neither'}"
         )
+    if faults:
+        raise InputError(f"{table.path}: {'; '.join(faults)}; {table.header_summary()}")
     if reported and len(reported) != len(linear or decibels):
-        raise InputError(f"{path}: there must be one reported_db column for each power")
-    in_degrees = not table.find("x_m", "y_m") and table.find(*_DEGREES[0], *_DEGREES[1])
-    axes = _DEGREES if in_degrees else _METRES
-    own, site = [table.require(*names) for names in axes], []
+        raise InputError(f"{table.path}: there must be one reported_db column for each power")
+    axes = _METRES if table.find("x_m", "y_m") else _DEGREES
+    own, site = table.require_all(axes), []
     if any(name.startswith(("rsu_x", "rsu_y", "rsu_lat", "rsu_lon")) for name in table.names):
-        site = [table.require(*(f"rsu_{name}" for name in names)) for names in axes]
-    optional = [name for name in ("pass", "rsu", "time_s", *extras) if table.find(name)]
-    rows = table.read([*own, *linear, *decibels, *reported, *site, *optional])
+        site = table.require_all([f"rsu_{name}" for name in names] for names in axes)
+    return _Columns(own, site, linear, decibels, reported)
 
+
+def _log_of(path: Path, rows: InputRows, columns: _Columns, extras: Collection[str]) -> BeamLog:
+    own, site, linear, decibels, reported = columns
+    in_degrees, optional = own[0] != "x_m", rows.cells.column_names
     positions, levels_db = _matrix(rows, own), _matrix(rows, linear or decibels)
     if linear:
         levels_db[levels_db == 0] = np.nan
@@ -126,8 +163,7 @@ def _filled(levels_db: np.ndarray) -> np.ndarray:
 def _codes(labels: np.ndarray) -> np.ndarray:
     """Labels as numbers. `North.` is `north`: a pass cut in two would leak into its own test."""
     numbers: dict[str, int] = {}
-    plain = (unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels)
-    return np.array([numbers.setdefault(label, len(numbers)) for label in plain])
+    return np.array([numbers.setdefault(plain_label(label), len(numbers)) for label in labels])
 
 
 def _passes_by_jumps(positions_m: np.ndarray, times_s: np.ndarray | None) -> np.ndarray:

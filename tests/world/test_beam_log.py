@@ -49,6 +49,8 @@ def test_passes_are_as_labelled_or_else_end_at_a_jump(read):
         (("x_m,y_m,power_0,power_db_0", "0,0,1,1"), "it has both"),
         (("x_m,y_m,rssi", "0,0,1"), "it has neither"),
         (("x_m,power_0", "0,1"), "no column 'y_m'"),
+        (("east,north,power_1", "0,0,1"), "position is missing.*header has east, north, power_1"),
+        (("east,north,rssi", "0,0,1"), "position is missing.*it has neither"),
         (("lat,lon,power_0", "-111.9,33.4,1"), "line 2: lat is off the globe"),
         (("lat,lon,rsu_x_m,rsu_y_m,power_0", "1,1,0,0,1"), "no column 'rsu_lon'"),
         (("x_m,y_m,rsu_x_m,rsu_y_m,power_0", "0,0,0,0,1", "0,0,500,0,1"), "column `rsu`"),
