@@ -16,6 +16,10 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.yaml_tree import Key
 
 _MOST_FAULTS_SHOWN = 10
+_ANTENNA_KEYS = {"antenna", "antennas", "rsu_antenna", "array", "codebook", "columns", "rows"}
+_ONE_ANTENNA = (
+    "unknown key. All RSUs share one antenna: set it in `rsu_antenna`, at the top of the scenario."
+)
 _PARTS = {
     (key,)
     for key, field in Scenario.model_fields.items()
@@ -39,8 +43,14 @@ def _fault_report(error: ValidationError, source: str, lines: Mapping[Key, int])
         key = tuple(part for part in fault["loc"] if part != "[key]")
         known = [lines[key[:n]] for n in range(len(key), 0, -1) if key[:n] in lines]
         place = f"{source}, line {known[0]}" if known else source
-        report.append(": ".join(filter(None, [place, ".".join(map(str, key)), explained(fault)])))
+        reason = _ONE_ANTENNA if _is_own_antenna(key) else explained(fault)
+        report.append(": ".join(filter(None, [place, ".".join(map(str, key)), reason])))
     return "\n".join(report)
+
+
+def _is_own_antenna(at: Key) -> bool:
+    """Whether a key tries to give one RSU an antenna of its own."""
+    return len(at) == 3 and at[0] == "rsus" and str(at[2]).lower() in _ANTENNA_KEYS
 
 
 def _is_part(at: Key) -> bool:
@@ -154,6 +164,8 @@ def _assign(node: Any, dotted: str, value: Any, at: Key, folder: Path) -> Any:
         return node | {name: node[name] | {rest: value}}
     if name == "tune" and _is_part(at):
         return node | {name: (node.get(name) or {}) | {rest: value}}
+    if _is_own_antenna((*at, name)):
+        raise InputError(f"{whole}: {_ONE_ANTENNA}")
     if name not in node:
         raise InputError(f"{whole}: unknown key '{name}'. {suggest(name, node)}")
     if name == "overrides":

@@ -85,6 +85,9 @@ def test_policy_chooses_by_label_kind_or_class(base):
     [
         ("radio.tx_power=3", "Did you mean 'tx_power_dbm'"),
         ("rsus.3.x_m=1", "position from 0 to 0"),
+        ("rsus.0.antenna=gaussian", "rsus.0.antenna: .*set it in `rsu_antenna`"),
+        ("rsus.0.antenna.columns=4", "rsus.0.antenna.columns: .*set it in `rsu_antenna`"),
+        ("rsus.0.columns=4", "set it in `rsu_antenna`"),
         ("duration_s", "expected KEY=VALUE"),
         ("baseline=bb", "Did you mean 'b'"),
         ("policies.b.tune.period=[1]", r"policies\.b\.tune\.period: unknown key.*'period_ms'"),
@@ -122,6 +125,9 @@ def test_a_key_called_kind_does_not_make_a_part(tmp_path):
     (file := tmp_path / "base.yaml").write_text(str(table))
     for scenario in (
         load_scenario(file, {"mobility.columns.kind": "sort"}),
+        load_scenario(file, {"mobility.columns": {"kind": "sort"}}),
+        load_scenario(file, {"mobility": {"kind": "table", "columns": {"kind": "sort"}}}),
+        load_scenario(file, {"mobility.columns.kind": "id", "mobility.columns": {"kind": "sort"}}),
         load_scenario({"extends": file, "mobility": {"columns": {"kind": "sort"}}}),
     ):
         columns = scenario.mobility.model_dump()["columns"]
