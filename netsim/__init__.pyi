@@ -55,6 +55,7 @@ from .study.results.tables import Results as Results
 from .study.results.tables import load_results as load_results
 from .world.buildings.base import Building as Building
 from .world.buildings.base import Buildings as Buildings
+from .world.buildings.base import Tree as Tree
 from .world.mobility.base import Extent as Extent
 from .world.mobility.base import Mobility as Mobility
 from .world.mobility.trips import make_track as make_track

@@ -40,8 +40,9 @@ class Twin:
         self._buildings = [
             Building(
                 tuple(ring + rng.normal(0, errors.corner_m, ring.shape) for ring in true.rings_m),
-                true.height_m * rng.normal(1, errors.building_height_pct / 100),
+                true.height_m * (scale := rng.normal(1, errors.building_height_pct / 100)),
                 errors.walls or true.material,
+                true.min_height_m * scale,
             )
             for true in deployment.buildings
         ]

@@ -34,7 +34,7 @@ def check_world(built: ScenarioModel) -> World:
     _check_traffic(scenario)
     for number in range(len(world.sites)):
         scenario.channel.open(world, number, scenario.radio.carrier_hz, 0)
-    if isinstance(scenario.buildings, Mapped):
+    if isinstance(scenario.buildings, Mapped) and world.buildings:
         _check_frames(scenario.buildings, world)
     return world
 
@@ -83,7 +83,8 @@ def _check_frames(source: Mapped, world: World) -> None:
 
 def _encloses(building: Building, site: Site) -> bool:
     outline_m, point_m = building.rings_m[0], site.position_m[:2]
-    if site.height_m >= building.height_m or (outline_m.min(axis=0) > point_m).any():
+    is_level = building.min_height_m <= site.height_m < building.height_m
+    if not is_level or (outline_m.min(axis=0) > point_m).any():
         return False
     turns = 0
     for ring_m in building.rings_m:

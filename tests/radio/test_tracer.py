@@ -182,6 +182,50 @@ def test_a_courtyard_is_open_inside_and_closed_from_outside():
     assert len(outside) == 0
 
 
+def raised(building, min_height_m):
+    return building._replace(min_height_m=min_height_m)
+
+
+def test_a_ceiling_and_the_ground_make_a_waveguide():
+    ceiling = raised(block(-500, -500, 500, 500, 9), 8)
+    (paths,) = trace((0, 0, 5), (40, 0, 1.5), [ceiling], diffraction=False)
+    images_m = np.array([5, -5, 11, -11, 21])
+    np.testing.assert_allclose(
+        np.sort(paths["delay_s"]) * LIGHT_MPS, np.sort(np.hypot(40, images_m - 1.5))
+    )
+
+
+def test_a_bridge_blocks_only_at_its_own_level_and_hides_no_wall_behind_it():
+    scene = [raised(block(10, -90, 14, 90, 12), 6), block(40, -90, 50, 90)]
+    under, behind = trace(
+        (0, 0, 5), [(20, 0, 2), (20, 0, 11)], scene, max_depth=1, diffraction=False
+    )
+    np.testing.assert_allclose(
+        np.sort(under["delay_s"]) * LIGHT_MPS, np.hypot([20, 20, 60], [3, 7, 3])
+    )
+    assert 0 not in behind["events"]
+    (down,) = trace((0, 0, 13), (20, 0, 2), scene, max_depth=0)
+    assert len(down) == 0
+
+
+@given(seed=st.integers(0, 10**6))
+def test_a_raised_building_gives_the_same_paths_upside_down(seed):
+    rng = np.random.default_rng(seed)
+    _, buildings, _ = random_town(rng)
+    sizes_m = rng.uniform(2, 10, len(buildings))
+    town = [
+        b._replace(min_height_m=1000 - s, height_m=1000 + s)
+        for b, s in zip(buildings, sizes_m, strict=True)
+    ]
+    ends = np.array(
+        [(side * rng.uniform(5, 30), rng.uniform(-4, 4), rng.uniform(-15, 15)) for side in (-1, 1)]
+    )
+    above, below = (trace(*(ends * [1, 1, up] + [0, 0, 1000]), town)[0] for up in (1, -1))
+    above, below = (signature(p[p["delay_s"] * LIGHT_MPS < 1000]) for p in (above, below))
+    np.testing.assert_allclose(above["delay_s"], below["delay_s"])
+    np.testing.assert_allclose(np.abs(above["gain"]), np.abs(below["gain"]), rtol=1e-3)
+
+
 def test_a_truck_blocks_and_only_diffraction_gets_past():
     ends, truck = ((0, -5, 5), (0, 2, 1.6)), [(0, -1.75, 0, 12, 2.5, 3.8)]
     assert len(trace(*ends, boxes=truck, diffraction=False)[0]) == 0

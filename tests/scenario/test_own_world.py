@@ -57,6 +57,7 @@ def test_a_closed_ring_loses_its_repeated_corner():
         ([Building(SQUARE, 5, "brick")], "list of rings"),
         ([Building([SQUARE[:2]], 5, "brick")], "around an area"),
         ([Building([SQUARE], 0, "brick")], "height_m is above 0"),
+        ([Building([SQUARE], 5, "brick", 5)], "min_height_m is at least 0, and below"),
         ([Building([SQUARE], 5, "straw")], "concrete"),
     ],
 )

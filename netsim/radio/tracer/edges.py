@@ -7,7 +7,7 @@ import numpy as np
 from netsim.base.jit import helper, inlined
 from netsim.radio.lanes import bits_less, least, load, most, root, splat, where_less
 from netsim.radio.tracer.images import depth_inside, may_enter, point_of, reflectance
-from netsim.radio.tracer.scene import CORNER, EAVE, SLACK_M, Scene, is_present, wedge
+from netsim.radio.tracer.scene import CORNER, EAVE, SLACK_M, Scene, is_inverted, is_present, wedge
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, plus, times
 
 # Rows of an edge table: five vectors, then face n's normal across the edge, and two numbers.
@@ -25,7 +25,7 @@ def list_edges(scene: Scene, seen: np.ndarray, left_out: int, table: np.ndarray)
         if wall.prism == left_out or not is_present(scene, wall.prism):
             continue
         other = scene.walls[wall.previous]
-        convex = other.dx * wall.dy - other.dy * wall.dx > _LEAST_TURN
+        convex = other.dx * wall.dy - other.dy * wall.dx > _LEAST_TURN and not is_inverted(wall)
         first = CORNER if convex and (seen[index] or seen[wall.previous]) else EAVE
         for feature in range(4 * index + first, 4 * index + EAVE + seen[index]):
             start, along, length, normal, other_normal = wedge(scene.walls, feature)

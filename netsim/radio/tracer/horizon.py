@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.jit import helper, inlined
-from netsim.radio.tracer.scene import Scene, before, is_present
+from netsim.radio.tracer.scene import Scene, before, is_inverted, is_present
 from netsim.radio.tracer.vectors import Vector
 
 BINS = 256
@@ -38,7 +38,7 @@ def mark_seen(scene: Scene, point: Vector, horizon: np.ndarray, seen: np.ndarray
         if wall.prism >= scene.first_vehicle:
             break
         off = before(wall, x, y)
-        if off > 0 and wall.height > z:
+        if off > 0 and wall.height > z and wall.base == 0:  # one can see beneath a raised wall
             along = (x - wall.x) * wall.dx + (y - wall.y) * wall.dy
             far = math.sqrt(off**2 + max(along, wall.length - along) ** 2)
             slope = (wall.height - z) / far
@@ -50,7 +50,8 @@ def mark_seen(scene: Scene, point: Vector, horizon: np.ndarray, seen: np.ndarray
     for index in range(1, len(scene.walls)):
         wall = scene.walls[index]
         off, present = before(wall, x, y), is_present(scene, wall.prism)
-        seen[index] = present and off <= 0 and z > wall.height
+        sees_roof = z < wall.height if is_inverted(wall) else z > wall.height
+        seen[index] = present and off <= 0 and sees_roof
         if present and off > 0:
             along = (x - wall.x) * wall.dx + (y - wall.y) * wall.dy
             near = math.sqrt(off**2 + max(-along, along - wall.length, 0.0) ** 2)

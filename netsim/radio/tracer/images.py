@@ -7,7 +7,16 @@ import numpy as np
 from netsim.base.jit import helper, inlined
 from netsim.radio.lanes import bits_less, least, most, root, splat
 from netsim.radio.tracer.routes import mirrored
-from netsim.radio.tracer.scene import FACE, GROUND, ROOF, SLACK_M, Scene, is_present, plane
+from netsim.radio.tracer.scene import (
+    FACE,
+    GROUND,
+    ROOF,
+    SLACK_M,
+    Scene,
+    is_inverted,
+    is_present,
+    plane,
+)
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, times
 
 _SIDES = 5  # of a face's beam; the ground's has one, and the antenna's own none
@@ -82,9 +91,11 @@ def _corners(scene: Scene, feature: int) -> tuple[Vector, Vector, Vector, Vector
     top = wall.height
     if feature & 3 == FACE:
         x, y = wall.x + wall.length * wall.dx, wall.y + wall.length * wall.dy
-        return (wall.x, wall.y, 0.0), (x, y, 0.0), (x, y, top), (wall.x, wall.y, top)
+        return (wall.x, wall.y, wall.base), (x, y, wall.base), (x, y, top), (wall.x, wall.y, top)
     left, low = np.float64(scene.bounds[0, wall.prism]), np.float64(scene.bounds[1, wall.prism])
     right, high = np.float64(scene.bounds[2, wall.prism]), np.float64(scene.bounds[3, wall.prism])
+    if is_inverted(wall):
+        low, high = high, low
     return (left, low, top), (right, low, top), (right, high, top), (left, high, top)
 
 
@@ -138,6 +149,9 @@ def grow_images(
                 continue
             first = ROOF if index == 0 or not (parent.depth or seen[index]) else FACE
             last = ROOF if index == scene.prisms[prism].first else FACE
+            if is_inverted(scene.walls[index]):
+                first = ROOF
+                last = ROOF if not is_inverted(scene.walls[index - 1]) else FACE
             for feature in range(4 * index + first, 4 * index + last + 1):
                 normal, offset = plane(scene.walls, feature)
                 if dot(normal, source) <= offset:

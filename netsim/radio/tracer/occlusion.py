@@ -37,6 +37,12 @@ def obstacle(scene: Scene, start: Vector, end: Vector) -> int:
             at_roof = (prism.height - start[2]) / dz
             low = (0.0 if dz > 0 else max(at_roof, 0.0)) + margin
             high = (min(at_roof, 1.0) if dz > 0 else 1.0) - margin
+            if prism.base > 0:
+                at_base = (prism.base - start[2]) / dz
+                if dz > 0:
+                    low = max(low, at_base + margin)
+                else:
+                    high = min(high, at_base - margin)
             if low < high and meets_footprint(
                 scene.walls, prism, start[0] + low * dx, start[1] + low * dy, dx, dy, high - low
             ):

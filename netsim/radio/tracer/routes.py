@@ -50,7 +50,7 @@ def _bounce(scene: Scene, feature: int, points: np.ndarray, at: int, target: Vec
     wall = scene.walls[feature >> 2]
     if feature & 3 != ROOF:
         along = (x - wall.x) * wall.dx + (y - wall.y) * wall.dy
-        return 0 <= along <= wall.length and 0 <= z <= wall.height
+        return 0 <= along <= wall.length and wall.base <= z <= wall.height
     prism = scene.prisms[wall.prism]
     return feature == GROUND or meets_footprint(scene.walls, prism, x, y, 1.0, 0.0, 0.0)
 

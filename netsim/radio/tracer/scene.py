@@ -1,6 +1,8 @@
 """The scene as flat arrays: the ground, then buildings, then vehicles, all as prisms.
 
 A *feature* is something that a path can touch, numbered `4 * wall + type`.
+A raised prism's walls are followed by the same walls upside down, with `height` and `base` swapped:
+their ROOF is its underside, their EAVEs are its lower edges, and they have no other features.
 Coordinates are relative to the transmitter's foot, so that float32 screening works on UTM maps.
 """
 
@@ -22,12 +24,15 @@ SLACK_M = 0.01  # float32 screening errs this far on the side of keeping
 # The solid lies to the left of a wall's direction (dx, dy).
 WALL = np.dtype(
     [
-        *((name, "f8") for name in ("x", "y", "dx", "dy", "length", "height")),
+        *((name, "f8") for name in ("x", "y", "dx", "dy", "length", "height", "base")),
         ("prism", "i4"),
         ("previous", "i4"),
     ]
 )
-PRISM = np.dtype([("permittivity", "c16"), ("height", "f8"), ("first", "i4"), ("count", "i4")])
+# `count` takes in only the upright walls.
+PRISM = np.dtype(
+    [("permittivity", "c16"), ("height", "f8"), ("base", "f8"), ("first", "i4"), ("count", "i4")]
+)
 
 
 class Scene(NamedTuple):
@@ -56,7 +61,7 @@ def static_scene(
     prisms["permittivity"][0] = ground
     bounds = np.full((5, len(prisms) + WIDTH), -1, np.float32)
     for prism, building in enumerate(buildings, 1):
-        first = count
+        first, top_m, base_m = count, building.height_m, building.min_height_m
         for number, ring_m in enumerate(building.rings_m):
             corners_m = _oriented(ring_m - origin_m, anticlockwise=number == 0)
             runs_m = np.roll(corners_m, -1, axis=0) - corners_m
@@ -64,14 +69,20 @@ def static_scene(
             ring["x"], ring["y"] = corners_m.T
             ring["length"] = np.hypot(*runs_m.T)
             ring["dx"], ring["dy"] = runs_m.T / ring["length"]
-            ring["height"], ring["prism"] = building.height_m, prism
+            ring["height"], ring["base"], ring["prism"] = top_m, base_m, prism
             ring["previous"] = count + np.roll(np.arange(len(ring)), 1)
             walls.append(ring)
             count += len(ring)
-        prisms[prism] = permittivities[building.material], building.height_m, first, count - first
+        prisms[prism] = permittivities[building.material], top_m, base_m, first, count - first
+        if base_m > 0:
+            inverted = np.concatenate(walls[-len(building.rings_m) :])
+            inverted["height"], inverted["base"] = base_m, top_m
+            inverted["previous"] += len(inverted)
+            walls.append(inverted)
+            count += len(inverted)
         outline_m = building.rings_m[0] - origin_m
         low_m, high_m = outline_m.min(axis=0) - SLACK_M, outline_m.max(axis=0) + SLACK_M
-        bounds[:, prism] = *low_m, *high_m, building.height_m + SLACK_M
+        bounds[:, prism] = *low_m, *high_m, top_m + SLACK_M
     return Scene(np.concatenate(walls), prisms, bounds, len(prisms))
 
 
@@ -126,6 +137,11 @@ def is_edge(feature: int) -> bool:
 
 
 @inlined
+def is_inverted(wall: Any) -> bool:
+    return wall.base > wall.height
+
+
+@inlined
 def before(wall: Any, x: float, y: float) -> float:
     """How far a point lies in front of a wall's plane."""
     return (x - wall.x) * wall.dy - (y - wall.y) * wall.dx
@@ -136,6 +152,8 @@ def plane(walls: np.ndarray, feature: int) -> tuple[Vector, float]:
     """(outward normal n, offset d) of a FACE or ROOF: the points p with n·p = d."""
     wall = walls[feature >> 2]
     if feature & 3 == ROOF:
+        if is_inverted(wall):
+            return (0.0, 0.0, -1.0), -wall.height
         return (0.0, 0.0, 1.0), wall.height
     return (wall.dy, -wall.dx, 0.0), wall.x * wall.dy - wall.y * wall.dx
 
@@ -148,12 +166,14 @@ def wedge(walls: np.ndarray, feature: int) -> tuple[Vector, Vector, float, Vecto
     """
     wall = walls[feature >> 2]
     normal = wall.dy, -wall.dx, 0.0
+    top = wall.x, wall.y, wall.height
     if feature & 3 == EAVE:
+        if is_inverted(wall):
+            return top, (wall.dx, wall.dy, 0.0), wall.length, normal, (0.0, 0.0, -1.0)
         end = wall.x + wall.length * wall.dx, wall.y + wall.length * wall.dy, wall.height
         return end, (-wall.dx, -wall.dy, 0.0), wall.length, normal, (0.0, 0.0, 1.0)
     other = walls[wall.previous]
-    top = wall.x, wall.y, wall.height
-    return top, (0.0, 0.0, -1.0), wall.height, normal, (other.dy, -other.dx, 0.0)
+    return top, (0.0, 0.0, -1.0), wall.height - wall.base, normal, (other.dy, -other.dx, 0.0)
 
 
 @inlined

@@ -24,6 +24,16 @@ class Building(NamedTuple):
     rings_m: tuple[np.ndarray, ...]
     height_m: float  # of the roof above the ground
     material: str  # a Material, of walls and roof
+    min_height_m: float = 0.0  # of the underside; rays pass beneath it
+
+
+class Tree(NamedTuple):
+    """A tree of a map. It has no effect on the channel."""
+
+    x_m: float
+    y_m: float
+    height_m: float | None = None  # None where the map does not say
+    crown_diameter_m: float | None = None
 
 
 class Buildings(Part):
@@ -32,6 +42,17 @@ class Buildings(Part):
     @abstractmethod
     def build(self, mobility: Mobility) -> list[Building]:
         """The buildings, in the coordinates of `mobility`."""
+
+    def build_trees(self, mobility: Mobility) -> list[Tree]:
+        """The trees, in the coordinates of `mobility`."""
+        return []
+
+    def notices(self, circles_m: np.ndarray, mobility: Mobility | None = None) -> list[str]:
+        """Sentences on what was assumed or left out. `circles_m` is `[RSU, (x, y, radius)]`.
+
+        Only `mobility` may know where a map in degrees lies among the circles.
+        """
+        return []
 
 
 def cleaned_ring(ring_m: np.ndarray) -> np.ndarray | None:
@@ -60,6 +81,8 @@ def _checked(building: Building) -> Building:
         raise ValueError("rings_m is a list of rings, each of (x, y) corners around an area")
     if not 0 < building.height_m < np.inf or building.material not in get_args(Material):
         raise ValueError(f"height_m is above 0, and material is one of {get_args(Material)}")
+    if not 0 <= building.min_height_m < building.height_m:
+        raise ValueError("min_height_m is at least 0, and below height_m")
     return building._replace(rings_m=kept)
 
 
@@ -117,5 +140,6 @@ BUILDINGS = Registry(
         "none": "netsim.world.buildings.base:NoBuildings",
         "sumo": "netsim.world.buildings.sumo_polygons:SumoPolygons",
         "geojson": "netsim.world.buildings.geojson:GeoJson",
+        "osm": "netsim.world.buildings.osm:OpenStreetMap",
     },
 )
