@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netsim.base.errors import InputError
-from netsim.world.buildings import mapped
+from netsim.world.buildings import survey
 from netsim.world.buildings.geojson import GeoJson
 from netsim.world.buildings.sumo_polygons import SumoPolygons
 from netsim.world.mobility.roads import Street
@@ -39,7 +39,7 @@ def test_only_sumos_building_polygons_count(tmp_path):
         '<poly type="building" shape="0,0 1,1 2,2"/>',
         material="brick",
     )
-    assert [building[1:] for building in found] == [(15, "brick"), (7, "brick")]
+    assert [building[1:] for building in found] == [(15, "brick", 0), (7, "brick", 0)]
     assert found[0].rings_m[0].tolist() == [[0, 0], [4, 0], [4, 3]]
     with pytest.raises(InputError, match=r"no polygon's type matches .* it has \['house'\]"):
         polygons(tmp_path, '<poly type="house" shape="0,0 4,0 4,3"/>')
@@ -55,7 +55,18 @@ def test_only_sumos_building_polygons_count(tmp_path):
         ({"height": "12,5 m"}, 12.5),
         ({"Height": "10'6\""}, 3.2004),
         ({"height": None, "building:levels": "2;4"}, 12),
-        ({"tags": {"building:levels": 5}}, 15),
+        ({"tags": {"building:levels": 6}}, 18),
+        ({"other_tags": '"name"=>"A \\"B\\"","height"=>"21"'}, 21),
+        ({"height": "30 ft"}, 9.144),
+        ({"height": "0.0", "BUILDING_LEVELS": 2.5}, 7.5),
+        ({"height": "tall", "num_floors": 4}, 12),
+        ({"height": -1}, 15),
+        ({"height": 1e9}, 15),
+        ({"measuredHeight": 8.25}, 8.25),
+        ({"render_height": 22}, 22),
+        ({"HAUTEUR": "7,5"}, 7.5),
+        ({"heightroof": 100}, 30.48),
+        ({"maxheight": 3}, 15),
     ],
 )
 def test_openstreetmap_heights(tmp_path, tags, height_m):
@@ -89,8 +100,6 @@ def test_degrees_become_metres_around_an_origin(tmp_path):
 @pytest.mark.parametrize(
     ("features", "message"),
     [
-        ([feature([square(9)], height="-3")], "feature 1: height '-3' gives no height"),
-        ([feature([square(9)], height=1e9)], "gives no height"),
         ([feature([square(float("nan"))])], "feature 1: a corner is not a finite"),
         ([feature([square(9)]), feature(square(9))], "feature 2: not valid GeoJSON"),
         ([feature([square(9)])] * 30, "at most"),
@@ -101,6 +110,6 @@ def test_degrees_become_metres_around_an_origin(tmp_path):
     ],
 )
 def test_faults_are_named(tmp_path, monkeypatch, features, message):
-    monkeypatch.setattr(mapped, "MAX_CORNERS", 100)
+    monkeypatch.setattr(survey, "MAX_CORNERS", 100)
     with pytest.raises(InputError, match=message):
         geojson(tmp_path, features)

@@ -1,4 +1,4 @@
-"""Buildings from GeoJSON, as OpenStreetMap's exporters write it."""
+"""Buildings and trees from GeoJSON, as OpenStreetMap's exporters and GIS programs write it."""
 
 import json
 from collections.abc import Iterator
@@ -8,57 +8,67 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
-from netsim.io.streams import opened, reading
-from netsim.world.buildings.mapped import Footprint, Mapped
+from netsim.io.streams import reading
+from netsim.world.buildings.features import Footprint, Planting
+from netsim.world.buildings.formats import check_format, read_whole
+from netsim.world.buildings.mapped import Mapped
+from netsim.world.buildings.tags import Omission, tags_of
 
 MAX_BYTES = 50 << 20
 
 
 class GeoJson(Mapped):
-    """Polygons with their courtyards. If any has a `building` tag, only those count."""
+    """Polygons with their courtyards, and trees. If any has a `building` tag, only those count."""
 
     coordinates: Literal["lonlat", "metres"] = Setting(
         "lonlat", "GeoJSON's own, or the scenario's metres."
     )
 
-    def footprints(self) -> Iterator[Footprint]:
-        with reading(self.file), opened(self.file) as file:
-            content = file.read(MAX_BYTES + 1)
-            if len(content) > MAX_BYTES:
-                raise InputError(f"{self.file} is over {MAX_BYTES >> 20} MB; cut it to the area")
-            document = json.loads(content)
-        number = 0
+    def features(self) -> Iterator[Footprint | Planting]:
+        check_format(self.file, "geojson")
+        with reading(self.file):
+            try:
+                document = json.loads(read_whole(self.file, MAX_BYTES))
+            except json.JSONDecodeError as error:
+                raise ValueError(f"it is not valid GeoJSON, or is cut short: {error}") from None
+        number, lonlat = 0, self.coordinates == "lonlat"
         try:
             features = document.get("features", [document])
-            tagged = any(_is_building(_tags(feature)) for feature in features)
-            for number, feature in enumerate(features, 1):
-                tags = _tags(feature)
-                if tagged and not _is_building(tags):
-                    continue
-                for polygon in _polygons(feature.get("geometry", feature)):
-                    rings = [np.array([(x, y) for x, y, *_ in r], float) for r in polygon if r]
-                    yield Footprint(f"feature {number}", rings, self.coordinates == "lonlat", tags)
+            all_tags = [tags_of(feature.get("properties") or {}) for feature in features]
+            tagged = any(tags.is_building for tags in all_tags)
+            for number, (feature, tags) in enumerate(zip(features, all_tags, strict=True), 1):
+                where, geometry = f"feature {number}", feature.get("geometry", feature)
+                if tags["natural"] == "tree":
+                    for point in _members(geometry, "Point"):
+                        yield Planting(where, _corners([point]), lonlat, tags)
+                elif tags["natural"] == "tree_row":
+                    for line in _members(geometry, "LineString"):
+                        yield Planting(where, _corners(line), lonlat, tags)
+                counts = tags.is_structure or not (tagged or tags["natural"])
+                polygons = _members(geometry, "Polygon")
+                if tags.is_building:  # some exporters leave a closed way a line
+                    lines = _members(geometry, "LineString")
+                    polygons += [[line] for line in lines if line and line[0] == line[-1]]
+                for polygon in polygons:
+                    rings = [_corners(ring) for ring in polygon if ring]
+                    yield Footprint(
+                        where, rings, lonlat, tags, None if counts else Omission.UNTAGGED
+                    )
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
             where = f", feature {number}" if number else ""
             raise InputError(f"{self.file}{where}: not valid GeoJSON: {error}") from error
 
 
-def _tags(feature: dict[str, Any]) -> dict[str, Any]:
-    properties = feature.get("properties") or {}
-    nested = properties.get("tags")
-    tags = properties | nested if isinstance(nested, dict) else properties
-    return {key.lower(): value for key, value in tags.items()}
+def _corners(positions: list[Any]) -> np.ndarray:
+    return np.array([(x, y) for x, y, *_ in positions], float).reshape(-1, 2)
 
 
-def _is_building(tags: dict[str, Any]) -> bool:
-    return any(tags.get(key) not in (None, "", "no") for key in ("building", "building:part"))
-
-
-def _polygons(geometry: dict[str, Any] | None) -> list[Any]:
+def _members(geometry: dict[str, Any] | None, kind: str) -> list[Any]:
+    """The coordinates of each geometry of one kind."""
     if geometry is None:
         return []
     if geometry["type"] == "GeometryCollection":
-        return [polygon for part in geometry["geometries"] for polygon in _polygons(part)]
-    if geometry["type"] == "Polygon":
+        return [member for part in geometry["geometries"] for member in _members(part, kind)]
+    if geometry["type"] == kind:
         return [geometry["coordinates"]]
-    return geometry["coordinates"] if geometry["type"] == "MultiPolygon" else []
+    return list(geometry["coordinates"]) if geometry["type"] == f"Multi{kind}" else []
