@@ -1,12 +1,16 @@
-"""A plan of a scenario: buildings, tracks, and RSUs with their facing and reach."""
+"""A plan of a scenario: buildings, trees, tracks, and RSUs with their facing and reach."""
 
 import pathlib
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection, PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch
 from matplotlib.path import Path
+from shapely import union_all
 
 from netsim.base.errors import InputError
 from netsim.base.files import written_whole
@@ -15,11 +19,15 @@ from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.study.results.folders import check_is_new, default_folders
-from netsim.world.buildings.base import Building
+from netsim.world.buildings.base import Building, Tree
+from netsim.world.buildings.parts import rings_of, shape_of
 from netsim.world.sites import World
 
 _RSU_COLOUR = "#b00020"
 _MOST_LABELS = 30
+_HEIGHT_COLOURS = LinearSegmentedColormap.from_list("heights", ["#f1ede6", "#b3a794", "#4a4036"])
+_WALL_COLOUR, _RAISED_COLOUR, _TREE_COLOUR = "#6f6f6f", "#5b3a9b", "#3f8f45"
+_CROWN_M = 5  # as drawn where the map gives none
 
 
 def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> pathlib.Path:
@@ -30,13 +38,15 @@ def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> p
     check_is_new(file)
     if file.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{file}: a plan is a .png, .pdf or .svg file")
-    figure = site_map(first_world(ScenarioModel(scenario)))
+    figure = site_map(
+        first_world(ScenarioModel(scenario)), scenario.buildings.build_trees(scenario.mobility)
+    )
     with written_whole(file) as draft:
         figure.savefig(draft, format=file.suffix[1:].lower())
     return file
 
 
-def site_map(world: World) -> Figure:
+def site_map(world: World, trees: Sequence[Tree] = ()) -> Figure:
     """The area that matters to the RSUs, with the vehicles as they stand at time 0."""
     circles_m = np.array([site.circle_m for site in world.sites])
     low_m = (circles_m[:, :2] - circles_m[:, 2:]).min(axis=0)
@@ -50,8 +60,8 @@ def site_map(world: World) -> Figure:
         and (building.rings_m[0].min(axis=0) < high_m).all()
     ]
     if shown:
-        outlines = Path.make_compound_path(*map(_outline, shown))
-        axes.add_patch(PathPatch(outlines, fc="#d5d5d5", ec="#8a8a8a", lw=0.5, label="buildings"))
+        _draw_buildings(figure, axes, shown)
+    _draw_trees(axes, [t for t in trees if ((low_m < t[:2]) & (t[:2] < high_m)).all()])
 
     tracks, kinds = world.tracks, np.array(world.tracks.kinds)
     points_m = np.column_stack([tracks.samples["x_m"], tracks.samples["y_m"]])
@@ -87,10 +97,46 @@ def site_map(world: World) -> Figure:
     return figure
 
 
-def _outline(building: Building) -> Path:
+def _draw_buildings(figure: Figure, axes: Axes, buildings: list[Building]) -> None:
+    """Shaded by height, as seen from above. Where there is open ground beneath, hatched."""
+    buildings = sorted(buildings, key=lambda building: building.height_m)
+    heights_m = [building.height_m for building in buildings]
+    roofs = PatchCollection(
+        [PathPatch(_outline(building.rings_m)) for building in buildings],
+        array=heights_m,
+        cmap=_HEIGHT_COLOURS,
+        norm=Normalize(0, heights_m[-1]),
+        edgecolor=_WALL_COLOUR,
+        linewidth=0.5,
+    )
+    axes.add_collection(roofs)
+    figure.colorbar(roofs, cax=axes.inset_axes((1.02, 0, 0.025, 1)), label="building height (m)")
+    if raised := list(map(_outline, _open_beneath(buildings))):
+        hatched = PathPatch(Path.make_compound_path(*raised), fill=False, hatch="////", lw=0.5)
+        hatched.set(edgecolor=_RAISED_COLOUR, label="open beneath")
+        axes.add_patch(hatched)
+
+
+def _open_beneath(buildings: list[Building]) -> list[list[np.ndarray]]:
+    """The polygons that only raised buildings cover; an upper storey on a lower one is not one."""
+    raised = [shape_of(one.rings_m) for one in buildings if one.min_height_m > 0]
+    if not raised:
+        return []
+    standing = [shape_of(one.rings_m) for one in buildings if one.min_height_m == 0]
+    return rings_of(union_all(raised).difference(union_all(standing).buffer(0.05)))
+
+
+def _draw_trees(axes: Axes, trees: list[Tree]) -> None:
+    if trees:
+        crowns = [Path.circle(t[:2], (t.crown_diameter_m or _CROWN_M) / 2) for t in trees]
+        patch = PathPatch(Path.make_compound_path(*crowns), fc=_TREE_COLOUR, alpha=0.55, lw=0)
+        axes.add_patch(patch).set_label(f"trees ({len(trees)})")
+
+
+def _outline(rings_m: Sequence[np.ndarray]) -> Path:
     """Matplotlib leaves a courtyard empty only if it turns against the outline."""
     rings = []
-    for number, ring_m in enumerate(building.rings_m):
+    for number, ring_m in enumerate(rings_m):
         corners = (ring_m - ring_m[0]) @ [1, 1j]
         anticlockwise = (corners.conj() * np.roll(corners, -1)).imag.sum() > 0
         turned_m = ring_m if anticlockwise == (number == 0) else ring_m[::-1]
