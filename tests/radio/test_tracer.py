@@ -196,7 +196,8 @@ def test_a_ceiling_and_the_ground_make_a_waveguide():
 
 
 def test_a_bridge_blocks_only_at_its_own_level_and_hides_no_wall_behind_it():
-    scene = [raised(block(10, -90, 14, 90, 12), 6), block(40, -90, 50, 90)]
+    bridges = [raised(block(x_m, -5, x_m + 4, 5, 12), 6) for x_m in (10, 26)]
+    scene = [*bridges, block(40, -3, 50, 3, 8)]
     under, behind = trace(
         (0, 0, 5), [(20, 0, 2), (20, 0, 11)], scene, max_depth=1, diffraction=False
     )
