@@ -42,6 +42,8 @@ def show(results: Results, console: Console | None = None) -> None:
     console.print()
     for note in notes:
         console.print(Text(note, "dim"))
+    for notice in results.notices:
+        console.print(Text.assemble(("Notice: ", "bold yellow"), notice), soft_wrap=True)
 
 
 def _grid(has_header: bool = True, padding: int = 0) -> Grid:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
+from netsim.base.phrases import listed
 from netsim.report import layout
 from netsim.report.data import ReportData
 from netsim.report.layout import WIDE_IN, Chart, short
@@ -16,7 +17,7 @@ from netsim.report.style import Looks, plain
 from netsim.report.table import MAIN_METRICS
 from netsim.scenario.points import as_text, described
 from netsim.study.analysis.statistics import interval_name
-from netsim.study.wording import heading, listed, title_and_unit
+from netsim.study.wording import heading, title_and_unit
 
 _COLUMNS, _PANELS, _MOST_FACETS, _MOST_TICKS = 3, 9, 12, 12
 

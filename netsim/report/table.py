@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from netsim.base.phrases import counted
 from netsim.report.data import ReportData
 from netsim.scenario.points import as_text
 from netsim.study.analysis.statistics import interval_name
-from netsim.study.wording import MISSING, counted, decimals, heading, number
+from netsim.study.wording import MISSING, decimals, heading, number
 
 MAIN_METRICS = (
     "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",

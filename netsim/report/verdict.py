@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from netsim.base.phrases import counted, listed
 from netsim.report.data import ReportData
 from netsim.study.analysis.statistics import ALPHA, holm, paired
-from netsim.study.wording import counted, decimals, listed, number, with_interval
+from netsim.study.wording import decimals, number, with_interval
 
 _CAUSES = {
     "loss_overhead_mbps": "overhead",

@@ -11,6 +11,7 @@ import jinja2
 import matplotlib.style
 
 from netsim.base.files import written_whole
+from netsim.base.phrases import counted
 from netsim.report import curves, figures, style
 from netsim.report.data import ReportData
 from netsim.report.layout import HALF_IN, Chart
@@ -19,7 +20,7 @@ from netsim.report.sweep_figures import sweeps
 from netsim.report.table import footnotes, latex, markdown, tabulate
 from netsim.report.verdict import verdict
 from netsim.study.results.tables import Results
-from netsim.study.wording import counted, title_and_unit
+from netsim.study.wording import title_and_unit
 
 _MOST_PAGE_ROWS = 400
 
@@ -51,11 +52,13 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    provenance = {key: fact for key, fact in results.provenance.items() if key != "notices"}
     page = environment.get_template("report.html").render(
         data=data,
         description=results.scenario["description"],
         facts=_facts(data),
         verdict=verdict(data),
+        notices=results.notices,
         table=table,
         groups=[list(rows) for _, rows in groupby(shown, lambda row: row.point)],
         most_mbps=data.summary["throughput_mbps"].max(),
@@ -66,7 +69,7 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
         figures=saved,
         scene=packed_replay(data, looks),
         scenario=json.dumps(results.scenario, indent=2, ensure_ascii=False),
-        provenance=json.dumps(results.provenance, indent=2, ensure_ascii=False),
+        provenance=json.dumps(provenance, indent=2, ensure_ascii=False),
     )
     texts = {"table.md": markdown(data, table), "table.tex": latex(data, table)}
     for name, text in (texts | {"report.html": page}).items():

@@ -58,6 +58,7 @@ def gather(study: Study, store: Store) -> Results:
         "failed_runs": len(study.failures),
         "sweep_keys": list(study.points[0].keys),
         "baseline": baseline,
+        "notices": study.notices.sentences,
         "tables": list(sources),
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from netsim.base.phrases import counted
 from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.workload import load_of
 from netsim.study.runner import Study
-from netsim.study.wording import counted
 from netsim.world.mobility.recorded import Recorded
 
 
@@ -40,6 +40,8 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
         yield "policies" * (number == 0), ": ".join(filter(None, [label, "; ".join(notes)]))
     if scenario.bounds:
         yield "bounds", ", ".join(scenario.bounds)
+    for notice in study.notices.sentences:
+        yield "notice", notice
 
 
 def _preparation(study: Study, label: str) -> Iterator[str]:

@@ -17,6 +17,7 @@ from netsim.policies.aperiodic.optimal import Optimal
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed, validated
 from netsim.scenario.model import ScenarioModel, run_seed
+from netsim.scenario.notices import Notices
 from netsim.scenario.points import Point, described, sweep_points
 from netsim.scenario.schema import Scenario
 from netsim.study import tuning
@@ -43,6 +44,7 @@ class Study:
         self.tuned: list[dict[str, dict[str, Any]]] = [{} for _ in self.points]
         self._grids: list[list[list[tuning.Candidate]]] = []  # [point][tuned policy]
         self.failures: dict[Run, Failure] = {}
+        self.notices = Notices()
         self._last_built: dict[str, ScenarioModel] = {}
         for point in self.points:
             try:
@@ -52,16 +54,17 @@ class Study:
                     raise
                 raise InputError(f"sweep: at {described(point.keys)}: {error}") from error
 
-    def _built(self, scenario: Scenario) -> ScenarioModel:
+    def _built(self, point: Point) -> ScenarioModel:
         """The checked model of a scenario, shared by consecutive ones that differ in policies."""
+        scenario = point.scenario
         key = world_key(scenario.model_dump(mode="json"))
         if key not in self._last_built:
             self._last_built = {key: ScenarioModel(scenario)}
-            check_world(self._last_built[key])
+            self.notices.add(point, check_world(self._last_built[key]))
         return self._last_built[key]
 
     def _plan_point(self, point: Point) -> None:
-        scenario, built = point.scenario, self._built(point.scenario)
+        scenario, built = point.scenario, self._built(point)
         self.plans.append(plan_run(scenario, built))
         tuned = [label for label, entry in scenario.policies.items() if entry.tune]
         self._grids.append([tuning.candidates_of(built, scenario, label) for label in tuned])

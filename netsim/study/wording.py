@@ -1,7 +1,7 @@
-"""How metrics, numbers and lists are written for people."""
+"""How metrics and numbers are written for people."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -65,15 +65,3 @@ def number(value: float, places: int) -> str:
 def with_interval(value: float, ci95: float, places: int) -> str:
     """As in "3.0 ± 0.2", or without the interval where there is none."""
     return number(value, places) + ("" if np.isnan(ci95) else f" ± {number(ci95, places)}")
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 replication" and "2 replications"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """As in "a, b and c", with a count in place of a long tail."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -7,7 +7,7 @@ import pytest
 import netsim
 from netsim.base.errors import InputError
 from netsim.io import xml_elements
-from netsim.world.mobility import recorded
+from netsim.world.mobility import collector
 from netsim.world.mobility.base import Extent
 from netsim.world.mobility.fcd import Fcd
 
@@ -145,7 +145,7 @@ def test_only_the_area_is_kept_but_no_crossing_is_lost(trace):
 
 
 def test_memory_is_bounded(trace, monkeypatch):
-    monkeypatch.setattr(recorded, "MAX_FIXES", 50)
+    monkeypatch.setattr(collector, "MAX_FIXES", 50)
     monkeypatch.setattr(xml_elements, "_CHUNK_BYTES", 500)
     source = trace(eastbound(99))
     with pytest.raises(InputError, match="over 50 samples"):
@@ -187,7 +187,7 @@ BOMB = '<!DOCTYPE a [<!ENTITY a "aaaaaaaa"><!ENTITY b "&a;&a;&a;&a;">]><a>&b;</a
         ([fix("1:2", 0)], "line 3: time should be like"),
         (xml(eastbound(5))[:-40], "cut short"),
         ("", "empty"),
-        ("<routes/>", "holds no vehicle"),
+        ("<fcd-export/>", "holds no vehicle"),
         (BOMB, "entity declarations"),
         pytest.param("<a>" * 200_000, "left open", id="nesting"),
         pytest.param('<a b="' + "c" * (10 << 20), "longer than 8 MB", id="long tag"),

@@ -74,6 +74,11 @@ class Results:
         """The label that `comparisons` are made against."""
         return str(self.provenance["baseline"])
 
+    @property
+    def notices(self) -> list[str]:
+        """What netsim assumed about the inputs, or found odd in them."""
+        return list(self.provenance.get("notices", []))
+
     def __getattr__(self, name: str) -> pd.DataFrame:
         tables = vars(self).get("tables", {})
         if name not in tables:
@@ -85,7 +90,8 @@ class Results:
 
     def __repr__(self) -> str:
         place = f" in {self.folder}" if self.folder else ""
-        return f"<Results{place}: {', '.join(self.tables)}>"
+        notices = "".join(f"\nNotice: {notice}" for notice in self.notices)
+        return f"<Results{place}: {', '.join(self.tables)}>{notices}"
 
 
 def write_table(folder: Path, name: str, pieces: Iterable[pa.Table]) -> None:

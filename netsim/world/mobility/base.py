@@ -60,6 +60,10 @@ class Mobility(Part):
         """Whether this replays traffic that `other` has in `extent`, so cannot train for it."""
         return False
 
+    def notices(self, circles_m: np.ndarray) -> list[str]:
+        """Whole sentences on what was assumed, for the circles of `Extent.sites_m`."""
+        return []
+
     def projection(self) -> Projection | None:
         """How longitude and latitude map to this traffic's metres, if that is known."""
         return None
@@ -90,6 +94,7 @@ MOBILITIES = Registry(
         "drops": "netsim.world.mobility.drops:Drops",
         "fcd": "netsim.world.mobility.fcd:Fcd",
         "table": "netsim.world.mobility.trajectory_table:TrajectoryTable",
+        "ns2": "netsim.world.mobility.ns2:Ns2",
         "beam_log": "netsim.world.mobility.logged_passes:LoggedPasses",
     },
 )

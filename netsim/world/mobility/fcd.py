@@ -1,9 +1,10 @@
 """SUMO's floating car data, as XML, CSV or Parquet."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import field_validator, model_validator
@@ -15,21 +16,17 @@ from netsim.io.streams import version
 from netsim.io.tables import TableReader
 from netsim.io.xml_elements import elements
 from netsim.world.mobility import vehicle_types
-from netsim.world.mobility.recorded import FixBatch, Recorded
-from netsim.world.mobility.vehicle_types import CAR, CLASSES, MAX_SIZE_M, VehicleType
+from netsim.world.mobility.fixes import FixBatch
+from netsim.world.mobility.formats import TABLE_SUFFIXES
+from netsim.world.mobility.recorded import Recorded
+from netsim.world.mobility.sumo_types import read_persons, read_vtypes
+from netsim.world.mobility.trips import Reference
+from netsim.world.mobility.vehicle_types import CAR, CLASSES, UNTYPED, VehicleType
 from netsim.world.projection import Projection
-from netsim.world.tracks import Body
 
-_REQUIRED, _OPTIONAL = ("time", "id", "x", "y"), ("angle", "speed", "type", "lane", "edge")
-_BUILT_IN_TYPES = {
-    "": CAR,
-    "DEFAULT_VEHTYPE": CAR,
-    "DEFAULT_TAXITYPE": CAR,
-    "DEFAULT_BIKETYPE": CLASSES["bicycle"],
-    "DEFAULT_RAILTYPE": CLASSES["rail"],
-    "DEFAULT_PEDTYPE": CLASSES["pedestrian"],
-    "DEFAULT_CONTAINERTYPE": CLASSES["container"],
-}
+_REQUIRED = "time", "id", "x", "y"
+_OPTIONAL = "z", "angle", "speed", "type", "lane", "edge"
+_GIVE_TYPES = "List the files with the vTypes in `mobility.vtypes`"
 
 
 class Fcd(Recorded):
@@ -37,6 +34,17 @@ class Fcd(Recorded):
 
     vtypes: list[InputFile] = Setting([], "SUMO files with the vTypes, for kinds and sizes.")
     net: InputFile | None = Setting(None, "The SUMO network, for its projection and offset.")
+
+    format: ClassVar = "fcd"
+    advice: ClassVar = {
+        "untyped": "Add `type` to SUMO's `--fcd-output.attributes`",
+        "unknown": _GIVE_TYPES,
+        "named": _GIVE_TYPES,
+        "long": "Set `vClass` in `mobility.vtypes`",
+        "resized": "Correct the vType in `mobility.vtypes`",
+        "unfaced": "Add `angle` to SUMO's `--fcd-output.attributes`",
+        "speed": "SUMO's mesoscopic model writes such traces; run it without `--mesosim`",
+    }
 
     @field_validator("vtypes", mode="before")
     @classmethod
@@ -50,12 +58,12 @@ class Fcd(Recorded):
         return self
 
     @property
-    def reference_offset(self) -> float:
-        return 0.5
+    def recorded_point(self) -> Reference:
+        return "front"
 
     @property
     def in_time_order(self) -> bool:
-        return not {".csv", ".tsv", ".parquet", ".pq"} & set(map(str.lower, self.file.suffixes))
+        return not TABLE_SUFFIXES & set(map(str.lower, self.file.suffixes))
 
     def versions(self) -> tuple[object, ...]:
         return tuple(version(file) for file in (self.file, *self.vtypes, self.net) if file)
@@ -68,13 +76,16 @@ class Fcd(Recorded):
             return super().placed(batch)
         return batch._replace(x=batch.x.round(2), y=batch.y.round(2))
 
-    def batches(self) -> Iterator[FixBatch]:
-        types = _read_vtypes(self.vtypes)
-        if self.in_time_order:
-            columns = {name: name for name in (*_REQUIRED, "angle", "speed", "type")}
-            for rows in elements(self.file, {"vehicle"}, columns, ("timestep", "time")):
-                yield self._batch(rows, columns, types)
-            return
+    def notices(self, circles_m: np.ndarray) -> list[str]:
+        if self.in_time_order or not _hides_persons(self._table()[1]):
+            return []
+        return [
+            f"{self.file.name} has neither types nor lanes, so persons cannot be told apart from "
+            "vehicles, unless they ride in one or have an id such as ped0. List the route files "
+            "in `mobility.vtypes`, or use SUMO's `--person-fcd-output`."
+        ]
+
+    def _table(self) -> tuple[TableReader, dict[str, str]]:
         # SUMO prefixes the columns with the tag of whatever it writes first, even a person.
         prefixes = "vehicle_", "", "person_", "container_"
         forms = {name: [prefix + name for prefix in prefixes] for name in _REQUIRED + _OPTIONAL}
@@ -82,14 +93,28 @@ class Fcd(Recorded):
         table = TableReader(self.file, [form for names in forms.values() for form in names])
         columns = {name: table.require(*forms[name]) for name in _REQUIRED}
         columns |= {name: found for name in _OPTIONAL if (found := table.find(*forms[name]))}
+        return table, columns
+
+    def batches(self) -> Iterator[FixBatch]:
+        types = read_vtypes(self.vtypes)
+        if self.in_time_order:
+            columns = {name: name for name in (*_REQUIRED, "z", "angle", "speed", "type")}
+            for rows in elements(self.file, {"vehicle"}, columns, ("timestep", "time")):
+                yield self._batch(rows, columns, types)
+            return
+        table, columns = self._table()
+        persons = read_persons(self.vtypes) if _hides_persons(columns) else None
         for rows in table.batches(columns.values()):
             wanted = rows.filled(columns["id"])
             if not wanted.all():  # an empty step has only its time
                 wanted |= rows.filled(columns["x"])
-            if {"lane", "edge"} <= set(columns) and (on_lane := rows.filled(columns["lane"])).any():
-                wanted &= on_lane | ~rows.filled(columns["edge"])  # persons have only an edge
+            if "lane" in columns and (on_lane := rows.filled(columns["lane"])).any():
+                if "edge" in columns:  # persons have only an edge
+                    on_lane |= ~rows.filled(columns["edge"])
+                wanted &= on_lane
             if wanted.any():
-                yield self._batch(rows.take(wanted), columns, types)
+                batch = self._batch(rows.take(wanted), columns, types)
+                yield batch if persons is None else _with_persons(batch, persons)
 
     def _batch(
         self, rows: InputRows, columns: dict[str, str], types: dict[str, VehicleType]
@@ -102,42 +127,64 @@ class Fcd(Recorded):
 
         def type_of(label: str, row: int) -> VehicleType:
             # SUMO names a type that was changed for one vehicle `type@vehicle`.
-            known = types.get(label) or types.get(label.partition("@")[0])
-            if known is None and self.vtypes:
-                hint = suggest(label, filter(None, types))
-                rows.refuse(row, f"no vType '{label}' in mobility.vtypes. {hint}")
-            return known or vehicle_types.by_name(label) or CAR
+            if known := types.get(label) or types.get(label.partition("@")[0]):
+                return known
+            if label and self.vtypes:
+                rows.refuse(row, f"no vType '{label}' in mobility.vtypes. {suggest(label, types)}")
+            return _by_label(label.partition("@")[0])
 
         speeds_mps = optional("speed")
         rows.refuse_any((speeds_mps < 0) | (speeds_mps > 1000), "speed must be from 0 to 1000 m/s")
-        labels = rows.texts(columns["type"], blank=True) if "type" in columns else [""] * len(rows)
+        names = rows.texts(columns["id"])
+        labels = rows.texts(columns["type"], blank=True) if "type" in columns else None
+        if labels is None or (labels == "").all():
+            bodies = vehicle_types.resolved(names, lambda name, _: _by_id(name))
+        else:
+            bodies = vehicle_types.resolved(labels, type_of)
+        has_z = "z" in columns and rows.cells[columns["z"]].null_count < len(rows)
         return FixBatch(
-            rows.texts(columns["id"]),
+            names,
             rows.seconds(columns["time"]),
             rows.numbers(columns["x"]),
             rows.numbers(columns["y"]),
             np.radians((90 - optional("angle")) % 360),
             speeds_mps,
-            *vehicle_types.resolved(labels, type_of),
+            *bodies,
+            optional("z") if has_z else None,
         )
 
 
-def _read_vtypes(files: list[Path]) -> dict[str, VehicleType]:
-    """SUMO's built-in types and those that route or additional files define, by id."""
-    types, sizes = dict(_BUILT_IN_TYPES), ("length", "width", "height")
-    for file in files:
-        if not (parts := list(elements(file, {"vType"}, ("id", "vClass", *sizes)))):
-            raise InputError(f"{file} defines no vType")
-        for rows in parts:
-            sizes_m = np.column_stack([rows.numbers(name, blank=True) for name in sizes])
-            wrong = np.logical_or.reduce((sizes_m <= 0) | (sizes_m > MAX_SIZE_M), axis=1)
-            rows.refuse_any(wrong, f"a size must be above 0 and at most {MAX_SIZE_M:g} m")
-            classes = rows.texts("vClass", blank=True)
-            for name, vclass, size_m in zip(rows.texts("id"), classes, sizes_m, strict=True):
-                kind, default = CLASSES.get(vclass, CAR)
-                body = Body(*np.where(np.isnan(size_m), default, size_m).tolist())
-                types[name] = VehicleType(kind, body)
-    return types
+def _by_label(label: str) -> VehicleType:
+    """A type that no file defines."""
+    if not label:
+        return UNTYPED
+    if not (known := vehicle_types.by_words(label)):
+        return CAR._replace(guess=f"unknown:'{label[:40]}'")
+    return known._replace(guess=f"named:'{label[:40]}' as {known.kind}")
+
+
+@lru_cache(maxsize=1 << 16)
+def _by_id(name: str) -> VehicleType:
+    """SUMO's tools number their vehicles after a word, as in bus0, ped12 or truck.3."""
+    word = re.sub(r"[\d._]+$", "", name[:40])
+    known = vehicle_types.by_name(word) if word != name else None
+    if known is None or known == CAR:
+        return UNTYPED
+    return known._replace(guess=f"named:'{word}' as {known.kind}")
+
+
+def _hides_persons(columns: dict[str, str]) -> bool:
+    return not {"type", "lane"} & set(columns)
+
+
+def _with_persons(batch: FixBatch, persons: set[str]) -> FixBatch:
+    """Marks the known `persons`, and adds riders to them: those follow their vehicle's row."""
+    same = [np.diff(column) == 0 for column in (batch.time_s, batch.x, batch.y)]
+    riding = np.logical_and.reduce([*same, batch.names[1:] != batch.names[:-1]])
+    persons.update(batch.names[1:][riding & vehicle_types.are_vehicles(batch.kinds[:-1])])
+    known = {n for n in set(batch.names) if n in persons or n.rpartition(".")[0] in persons}
+    batch.kinds[[name in known for name in batch.names]] = CLASSES["pedestrian"].kind
+    return batch
 
 
 @lru_cache(maxsize=4)

@@ -1,12 +1,12 @@
-"""What all recorded traffic shares: its frame, and cutting it to the time and area of a run."""
+"""What all recorded traffic shares: its frame, and the stretch that each run replays."""
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -14,38 +14,20 @@ from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import NEVER_NS, NS_PER_S
 from netsim.io.streams import version
-from netsim.world.mobility import trips
+from netsim.world.mobility import collector, trace_notices, trips
 from netsim.world.mobility.base import Excerpt, Extent, Mobility
+from netsim.world.mobility.findings import Finding
+from netsim.world.mobility.fixes import MAX_TIME_S, FixBatch
+from netsim.world.mobility.formats import refuse_if_foreign
 from netsim.world.mobility.overlap import overlap
-from netsim.world.mobility.presence import PresenceLog, Presences
-from netsim.world.mobility.vehicle_types import NOT_VEHICLES
+from netsim.world.mobility.presence import Presences
+from netsim.world.mobility.recording import Reading, Recording, read_recording
+from netsim.world.mobility.vehicle_types import are_vehicles
 from netsim.world.projection import Projection
-from netsim.world.tracks import MAX_COORDINATE_M, Track, Tracks, time_present_ns
+from netsim.world.tracks import Track, Tracks, time_present_ns
 
-MAX_FIXES = 2_000_000  # kept in memory: those near the RSUs, within the run
-MAX_TIME_S = 4e9
 TRIP_MARK = "#"  # a vehicle's later trips are called id#2, id#3 and so on
-
-
-class FixBatch(NamedTuple):
-    """Consecutive rows of a recording. Heading and speed are NaN where it has none."""
-
-    names: np.ndarray  # the vehicle's id
-    time_s: np.ndarray  # on the file's clock
-    x: np.ndarray  # metres, or degrees
-    y: np.ndarray
-    heading_rad: np.ndarray  # anticlockwise from +x
-    speed_mps: np.ndarray
-    kinds: np.ndarray  # what `served.kinds` matches
-    bodies_m: np.ndarray  # [row, (length, width, height)]
-
-
-class _Recording(NamedTuple):
-    tracks: list[Track]  # those near the RSUs, on the file's clock
-    start_ns: int  # of the first stretch
-    end_ns: int  # of what was read and kept
-    overflowed: bool  # whether MAX_FIXES ended it early
-    everyone: Presences  # near an RSU or not
+_Circles = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -81,14 +63,22 @@ class Recorded(Mobility):
         None, "The projection of the scenario's metres, as in EPSG:32632. For `lonlat`, UTM."
     )
 
+    advice: ClassVar[Mapping[str, str]] = {}  # how to change what a notice says, by its topic
+    format: ClassVar[str] = ""  # the built-in kind that reads such files
+
     @abstractmethod
     def batches(self) -> Iterator[FixBatch]:
         """The file's rows. Persons among them are left out afterwards."""
 
     @property
     @abstractmethod
-    def reference_offset(self) -> float:
-        """How far ahead of a vehicle's centre its recorded point lies, in its own lengths."""
+    def recorded_point(self) -> trips.Reference:
+        """The point of a vehicle that the file gives."""
+
+    @property
+    def road_rad(self) -> float:
+        """The heading of a vehicle when nothing in the file shows one."""
+        return 0.0
 
     @property
     def in_time_order(self) -> bool:
@@ -149,11 +139,21 @@ class Recorded(Mobility):
         frame = {"crs": getattr(self.projection(), "crs", None), "more_files": list[Path]()}
         return [self.model_copy(update=frame | {"file": f}) for f in (self.file, *self.more_files)]
 
-    def _read(self, extent: Extent) -> _Recording:
-        """As much of the file as `extent.episodes` need, or else as memory allows."""
+    def _request(self, extent: Extent) -> tuple["Recorded", object, _Circles, int]:
         wanted_ns = min((extent.episodes or NEVER_NS) * extent.duration_ns, NEVER_NS // 2)
-        circles_m = tuple(map(tuple, extent.sites_m.tolist()))
-        return _recording(self, self.versions(), circles_m, wanted_ns)
+        return self, self.versions(), tuple(map(tuple, extent.sites_m.tolist())), wanted_ns
+
+    def _read(self, extent: Extent) -> Recording:
+        """As much of the file as `extent.episodes` need, or else as memory allows."""
+        request = self._request(extent)
+        _findings(*request)  # kept for longer than the tracks, so that notices read no file again
+        return _recording(*request)
+
+    def replay_notices(self, extent: Extent) -> list[str]:
+        """What was assumed of the vehicles that all of an extent's episodes replay."""
+        requests = (source._request(own) for source, own in self._own_extents(extent))
+        findings = [finding for request in requests for finding in _findings(*request)]
+        return trace_notices.sentences(findings, self.advice)
 
     def _own_extents(self, extent: Extent) -> list[tuple["Recorded", Extent]]:
         """Each file, with its share of the episodes."""
@@ -211,8 +211,8 @@ class Recorded(Mobility):
         held_ns = recording.end_ns - recording.start_ns
         if held_ns < extent.duration_ns and recording.overflowed:
             raise InputError(
-                f"{self.file} has over {MAX_FIXES:,} samples near the RSUs within the run; "
-                f"shorten duration_s to {held_ns / NS_PER_S:g}, or record less often"
+                f"{self.file} has over {collector.MAX_FIXES:,} samples near the RSUs within the "
+                f"run; shorten duration_s to {held_ns / NS_PER_S:g}, or record less often"
             )
         if held_ns < extent.duration_ns:
             raise InputError(
@@ -226,21 +226,19 @@ class Recorded(Mobility):
 
 @lru_cache(maxsize=4)
 def _first_batch(source: Recorded, versions: object) -> FixBatch:
-    for batch in _vehicles(source):
-        return batch
-    raise InputError(f"{source.file} holds no vehicle")
+    try:
+        for batch in source.batches():
+            if (vehicles := are_vehicles(batch.kinds)).any():
+                return batch.take(vehicles)
+        raise InputError(f"{source.file} holds no vehicle")
+    except InputError as error:
+        refuse_if_foreign(source.file, source.format, bool(getattr(source, "preset", "")), error)
+        raise
 
 
 @lru_cache(maxsize=4)
 def _seems_lonlat(source: Recorded, versions: object) -> bool:
     return source.seems_lonlat()
-
-
-def _vehicles(source: Recorded) -> Iterator[FixBatch]:
-    for batch in source.batches():
-        wanted = np.logical_and.reduce([batch.kinds != kind for kind in NOT_VEHICLES])
-        if wanted.any():
-            yield batch if wanted.all() else FixBatch(*(values[wanted] for values in batch))
 
 
 def _stretch(tracks: list[Track], zero_ns: int, duration_ns: int) -> Iterator[Track]:
@@ -256,109 +254,17 @@ def _stretch(tracks: list[Track], zero_ns: int, duration_ns: int) -> Iterator[Tr
             yield track._replace(name=track.name + number, samples=samples)
 
 
-class _FixCollector:
-    """Keeps the fixes of a stream of batches that a run can need."""
-
-    def __init__(self, source: Recorded, circles_m: np.ndarray, wanted_ns: int) -> None:
-        self.source, self.circles_m, self.wanted_ns = source, circles_m, wanted_ns
-        self.gap_ns = round(source.max_gap_s * NS_PER_S)
-        self.start_ns = NEVER_NS if source.start_s is None else int(_to_ns(source.start_s))
-        self.last_ns, self.limit_ns, self.step_ns = -NEVER_NS, NEVER_NS, self.gap_ns
-        self.ordered = source.in_time_order
-        self.parts: list[np.ndarray] = [np.empty(0, trips.FIX)]
-        self.names: dict[str, int] = {}
-        self.kinds: dict[str, int] = {}
-        self.presence = PresenceLog(self.gap_ns)
-        self._count = 0
-
-    @property
-    def until_ns(self) -> int:
-        return min(self.start_ns + self.wanted_ns, self.limit_ns) + self.gap_ns
-
-    def add(self, batch: FixBatch) -> None:
-        for values, most in ((batch.time_s, MAX_TIME_S), ((batch.x, batch.y), MAX_COORDINATE_M)):
-            if (largest := np.abs(values).max()) > most:
-                raise InputError(f"{self.source.file}: {largest:g} is absurd; are the units right?")
-        times_ns = _to_ns(batch.time_s)
-        self.ordered &= bool((np.diff(times_ns, prepend=self.last_ns) >= 0).all())
-        self.last_ns = max(self.last_ns, int(times_ns.max()))
-        if self.source.start_s is None:
-            self.start_ns = min(self.start_ns, int(times_ns.min()))
-        keep = (times_ns >= self.start_ns - self.gap_ns) & (times_ns <= self.until_ns)
-        if not keep.any():
-            return
-        vehicles = np.fromiter(map(hash, batch.names), np.int64, len(times_ns))
-        self.presence.add(vehicles[keep], batch.kinds[keep], times_ns[keep])
-        # Fixes outside the circles are needed too, for the legs that cross their edges.
-        margin_m = trips.FASTEST_MPS * (self._longest_step_ns(vehicles, times_ns) / NS_PER_S + 0.5)
-        keep &= trips.within(batch.x, batch.y, self.circles_m, margin_m)
-        fixes = np.empty(keep.sum(), trips.FIX)
-        columns = times_ns, batch.x, batch.y, batch.heading_rad, batch.speed_mps, batch.bodies_m
-        for field, column in zip(trips.FIX.names or (), columns, strict=False):
-            fixes[field] = column[keep]
-        fixes["vehicle"] = [self.names.setdefault(n, len(self.names)) for n in batch.names[keep]]
-        fixes["kind"] = [self.kinds.setdefault(k, len(self.kinds)) for k in batch.kinds[keep]]
-        self.parts.append(fixes)
-        self._count += len(fixes)
-        if self._count > MAX_FIXES:
-            self._drop_the_latest()
-
-    def _longest_step_ns(self, vehicles: np.ndarray, times_ns: np.ndarray) -> int:
-        order = np.lexsort((times_ns, vehicles))
-        steps_ns = np.diff(times_ns[order])[np.diff(vehicles[order]) == 0]
-        steps_ns = steps_ns[(steps_ns > 0) & (steps_ns <= self.gap_ns)]
-        if not len(steps_ns):
-            return self.gap_ns
-        self.step_ns = min(self.step_ns, int(np.median(steps_ns)))
-        return int(steps_ns.max())
-
-    def _drop_the_latest(self) -> None:
-        times_ns = np.concatenate([part["time_ns"] for part in self.parts])
-        cut_ns = int(np.partition(times_ns, MAX_FIXES * 9 // 10)[MAX_FIXES * 9 // 10])
-        self.limit_ns = cut_ns - 1 - self.gap_ns
-        for number, part in enumerate(self.parts):
-            self.parts[number] = part[part["time_ns"] < cut_ns]
-        self._count = sum(map(len, self.parts))
-
-    def drained(self) -> np.ndarray:
-        """All kept fixes. Parts are freed as they are copied, to halve the peak of memory."""
-        fixes = np.empty(self._count, trips.FIX)
-        while self.parts:
-            part = self.parts.pop()
-            fixes[self._count - len(part) : self._count] = part
-            self._count -= len(part)
-        return fixes
-
-
-def _to_ns(time_s: np.ndarray | float) -> np.ndarray:
-    """To the microsecond, which is all that a float holds of a calendar time."""
-    return np.round(np.multiply(time_s, 1e6)).astype(np.int64) * 1000
-
-
 @lru_cache(maxsize=3)  # the evaluated trace, and the training trace's first stretch and whole
-def _recording(
-    source: Recorded, versions: object, circles: tuple[tuple[float, ...], ...], wanted_ns: int
-) -> _Recording:
+def _recording(source: Recorded, versions: object, circles: _Circles, wanted_ns: int) -> Recording:
     _first_batch(source, versions)
-    collector = _FixCollector(source, np.array(circles), wanted_ns)
-    for batch in _vehicles(source):
-        collector.add(source.placed(batch))
-        if collector.ordered and collector.last_ns > collector.until_ns:
-            break
-    # The last sample stands for a whole step, as each one before it does.
-    end_ns = collector.last_ns + (collector.step_ns if collector.step_ns < collector.gap_ns else 0)
-    names, kinds, tracks = list(collector.names), list(collector.kinds), []
-    try:
-        for trip in trips.unbroken(collector.drained(), names, collector.gap_ns):
-            name, kind = names[trip[0]["vehicle"]], kinds[trip[0]["kind"]]
-            track = trips.track_of(trip, name, kind, source.reference_offset)
-            if trip[-1]["time_ns"] == collector.last_ns < end_ns:
-                track = trips.coasted(track, end_ns)
-            if len((track := trips.near(track, collector.circles_m)).samples):
-                tracks.append(track)
-    except InputError as error:
-        raise InputError(f"{source.file}: {error}") from None
-    everyone, limit_ns = collector.presence.presences(), collector.limit_ns
-    everyone.last_ns[everyone.last_ns == collector.last_ns] = end_ns
-    overflowed = limit_ns < end_ns
-    return _Recording(tracks, collector.start_ns, min(end_ns, limit_ns), overflowed, everyone)
+    span = source.start_s, wanted_ns, round(source.max_gap_s * NS_PER_S)
+    form = source.in_time_order, source.recorded_point, source.road_rad
+    reading = Reading(source.file, np.array(circles), *span, *form)
+    return read_recording(lambda: map(source.placed, source.batches()), reading)
+
+
+@lru_cache(maxsize=256)
+def _findings(
+    source: Recorded, versions: object, circles: _Circles, wanted_ns: int
+) -> list[Finding]:
+    return _recording(source, versions, circles, wanted_ns).findings

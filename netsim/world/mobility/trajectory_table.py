@@ -1,82 +1,41 @@
 """Trajectories from a plain table: one row for each vehicle and time."""
 
 import unicodedata
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import field_validator, model_validator
 
-from netsim.base.settings import Setting, Settings, refuse
+from netsim.base.errors import InputError
+from netsim.base.phrases import listed
+from netsim.base.settings import InputFile, Setting, refuse
 from netsim.base.units import FOOT_M, KMH_PER_MPS
 from netsim.io.rows import InputRows
-from netsim.io.tables import TableReader
-from netsim.world.mobility import vehicle_types
-from netsim.world.mobility.base import BODIES
-from netsim.world.mobility.recorded import FixBatch, Recorded
+from netsim.io.streams import version
+from netsim.world.mobility import clock_times, table_bodies, vehicle_types
+from netsim.world.mobility.fixes import FixBatch
+from netsim.world.mobility.recorded import Recorded
+from netsim.world.mobility.table_layout import LONGITUDES, PRESETS, Columns, Layout, layout_of
+from netsim.world.mobility.trips import Reference
 
 _METRES = {"m": 1, "cm": 0.01, "km": 1000, "ft": FOOT_M}
 _MPS = {"m/s": 1, "km/h": 1 / KMH_PER_MPS, "mph": 0.44704, "ft/s": FOOT_M}
-_AHEAD = {"front": 0.5, "centre": 0.0, "rear": -0.5}
-_SIZES = "length", "width", "height"
-_LONGITUDES = "lon", "longitude", "lon_deg", "lng"
-# A heading or speed of unstated convention is safer derived from the motion than guessed at.
-_USUAL = {
-    "id": ("id", "vehicle_id", "vehicle", "track_id"),
-    "time": ("time_s", "time", "t", "timestamp"),
-    "x": ("x_m", "x", *_LONGITUDES),
-    "y": ("y_m", "y", "lat", "latitude", "lat_deg"),
-    "kind": ("kind", "type", "class"),
-    **{size: (f"{size}_m", size) for size in _SIZES},
-}
-_REQUIRED = "id", "time", "x", "y"
-_PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {"time_unit_s": 1, "length_unit": "m", "speed_unit": "m/s", "reference": "centre"},
-    "ngsim": {
-        "time_unit_s": 0.001,
-        "length_unit": "ft",
-        "speed_unit": "ft/s",
-        "reference": "front",
-        "columns": {
-            "id": "Vehicle_ID",
-            "time": "Global_Time",
-            "x": "Local_X",
-            "y": "Local_Y",
-            "speed": "v_Vel",
-            "kind": "v_Class",
-            "length": "v_Length",
-            "width": "v_Width",
-        },
-        "kinds": {"1": "motorcycle", "2": "car", "3": "truck"},
-        # The original text files have no header.
-        "headless": (
-            "Vehicle_ID Frame_ID Total_Frames Global_Time Local_X Local_Y Global_X Global_Y "
-            "v_Length v_Width v_Class v_Vel"
-        ),
-    },
-}
-
-
-class Columns(Settings):
-    """The table's name for each quantity, where it is not the usual one."""
-
-    id: str | None = Setting(None, "Usually id, vehicle_id, vehicle or track_id.")
-    time: str | None = Setting(None, "Usually time_s, time, t or timestamp; may be ISO 8601.")
-    x: str | None = Setting(None, "Usually x_m, x, lon or longitude.")
-    y: str | None = Setting(None, "Usually y_m, y, lat or latitude.")
-    heading: str | None = Setting(None, "If not named, it is derived from the motion.")
-    speed: str | None = Setting(None, "If not named, it is derived from the motion.")
-    kind: str | None = Setting(None, "Usually kind, type or class; without it, all are cars.")
-    length: str | None = Setting(None, "Usually length_m or length; else the kind's.")
-    width: str | None = Setting(None, "Usually width_m or width; else the kind's.")
-    height: str | None = Setting(None, "Usually height_m or height; else the kind's.")
+_NGSIM_FRAME_MS = 100
+_RENAME = "`mobility.kinds` renames kinds, as in {2: car, 3: truck}"
+_NAME_KINDS = "Name a column in `mobility.columns.kind`, or a table in `mobility.kinds_file`"
 
 
 class TrajectoryTable(Recorded):
     """A CSV or Parquet table of positions, its rows in any order."""
 
-    preset: Literal["ngsim"] | None = Setting(None, "Fills in every key below that is null.")
+    preset: Literal["ngsim", "highd"] | None = Setting(
+        None, "Fills in every key below that is null. highD is also told by its header."
+    )
     columns: Columns = Setting({}, "Which column holds what.")
+    ignore: list[str] = Setting([], "Columns that are not what their usual name says.")
     time_unit_s: float | None = Setting(
         None, "One count of the time column: 0.001 for ms, 0.04 for 25 Hz frames; else 1.", gt=0
     )
@@ -85,11 +44,29 @@ class TrajectoryTable(Recorded):
     heading: Literal["compass_deg", "math_deg", "math_rad"] | None = Setting(
         None, "Clockwise from north, or anticlockwise from +x. Needed with a heading column."
     )
-    reference: Literal["front", "centre", "rear"] | None = Setting(
-        None, "The point of the vehicle that x and y give; else centre."
+    reference: Reference | None = Setting(
+        None, "The point that x and y give; else centre. A box's `corner` has its least x and y."
     )
     kinds: dict[str, str] = Setting({}, "Values of the kind column, as in {2: car, 3: truck}.")
+    kinds_file: InputFile | None = Setting(
+        None, "A table of each id's kind, such as highD's tracksMeta.csv."
+    )
     where: dict[str, str] = Setting({}, "Only rows with these values, as in {Location: us-101}.")
+    recording: str | int | None = Setting(
+        None, "Which of a file's recordings to play, or `all`; null plays one at a time."
+    )
+
+    format: ClassVar = "table"
+    advice: ClassVar = {
+        "untyped": _NAME_KINDS,
+        "long": _NAME_KINDS,
+        "unknown": _RENAME,
+        "named": _RENAME,
+        "resized": "`mobility.columns` names the sizes",
+        "unfaced": "Name a column in `mobility.columns.heading`",
+        "speed": "Check `mobility.speed_unit`, `length_unit` and `time_unit_s`",
+        "heading": "Check `mobility.heading`",
+    }
 
     @field_validator("where", mode="before")
     @classmethod
@@ -106,17 +83,30 @@ class TrajectoryTable(Recorded):
             )
         if self.heading and not self.columns.heading:
             refuse("columns.heading", "is required with `heading`")
+        if self.kinds_file and self.more_files:
+            refuse("kinds_file", "holds for one file; with `more_files`, give each a kind column")
         return self
 
-    def _chosen(self, key: str) -> Any:
-        return getattr(self, key) or _PRESETS[self.preset][key]
+    def versions(self) -> tuple[object, ...]:
+        return tuple(version(file) for file in (self.file, self.kinds_file) if file)
 
     @property
-    def reference_offset(self) -> float:
-        return _AHEAD[self._chosen("reference")]
+    def _layout(self) -> Layout:
+        return _layout(self, self.versions())
+
+    def _chosen(self, key: str) -> Any:
+        return getattr(self, key) or (PRESETS[None] | PRESETS[self._layout.preset])[key]
+
+    @property
+    def recorded_point(self) -> Reference:
+        return self._chosen("reference")
+
+    @property
+    def road_rad(self) -> float:
+        return PRESETS[self.preset].get("road_rad", 0.0)
 
     def seems_lonlat(self) -> bool:
-        return self._table()[1]["x"] in _LONGITUDES or super().seems_lonlat()
+        return super().seems_lonlat() or self._layout.columns["x"] in LONGITUDES
 
     def placed(self, batch: FixBatch) -> FixBatch:
         if not self.is_lonlat or (projection := self.projection()) is None:
@@ -126,64 +116,149 @@ class TrajectoryTable(Recorded):
         turn_rad = projection.north_rad(self.first_batch.x[0], self.first_batch.y[0]) - np.pi / 2
         return batch._replace(heading_rad=batch.heading_rad + turn_rad)
 
-    def _table(self) -> tuple[TableReader, dict[str, str]]:
-        preset = _PRESETS[self.preset]
-        named = preset.get("columns", {}) | self.columns.model_dump(exclude_none=True)
-        forms = _USUAL | {key: (name,) for key, name in named.items()}
-        expected = [name for names in forms.values() for name in names]
-        table = TableReader(self.file, expected, preset.get("headless", "").split())
-        return table, {
-            key: table.require(*names)
-            for key, names in forms.items()
-            if key in _REQUIRED or key in named or table.find(*names)
-        }
+    def notices(self, circles_m: np.ndarray) -> list[str]:
+        (table, preset, columns, unread_kinds), name, said = self._layout, self.file.name, []
+        if preset == "highd":
+            said.append(
+                f"{name} is read as highD: `width` and `height` are a vehicle's length and width, "
+                f"and x and y its {self.recorded_point} (`mobility.reference`). Its y axis points "
+                "down the image and is kept, so plans show the road mirrored."
+            )
+        if unread_kinds and not self.kinds_file:
+            said.append(
+                f"netsim found no word for a kind of vehicle under {listed(unread_kinds)} in "
+                f"{name}. To use codes, set `mobility.columns.kind` and `mobility.kinds`."
+            )
+        if columns.get("z") in ("height", "height_m") and not self.columns.z:
+            said.append(
+                f"Column '{columns['z']}' of {name} fits no vehicle, so netsim took it for the "
+                "altitude, and gave each vehicle its kind's height (`mobility.columns.height`)."
+            )
+        if {"angle", "pos", "lane"} <= set(table.names) and not self.reference:
+            said.append(
+                f"{name} has the columns of SUMO, which gives the front bumper, but its positions "
+                "are taken for centres. Set `mobility.kind: fcd`, or `mobility.reference`."
+            )
+        if (clock := _clock(self, self.versions())) and clock.wrap_s:
+            said.append(
+                f"The times in {name} have no date, and their clock starts over. netsim begins at "
+                f"{clock.first_s:.0f} s of the day, and adds {clock.wrap_s // 3600} h to earlier "
+                "times; `mobility.start_s` counts likewise."
+            )
+        return said
 
-    def batches(self) -> Iterator[FixBatch]:
-        table, columns = self._table()
+    def _rows(self, keys: Iterable[str]) -> Iterator[InputRows]:
+        """Some of the layout's columns, in the rows that `where` chooses."""
+        table, _, columns, _ = self._layout
         filters = {table.require(name): value.lower() for name, value in self.where.items()}
-        spellings: dict[str, str] = {}
-        for rows in table.batches([*columns.values(), *filters]):
+        for rows in table.batches([*(columns[key] for key in keys if key in columns), *filters]):
             for name, value in filters.items():
                 cells = rows.texts(name, blank=True)
                 rows = rows.take(np.array([cell.lower() == value for cell in cells], bool))
             if len(rows):
-                batch = self._batch(rows, columns)
-                _check_spellings(rows, batch.names, spellings)
-                yield batch
+                yield rows
 
-    def _batch(self, rows: InputRows, columns: dict[str, str]) -> FixBatch:
-        def optional(key: str, unit: float, most: float = np.inf) -> np.ndarray:
-            if key not in columns:
-                return np.full(len(rows), np.nan)
-            values = rows.numbers(columns[key], blank=True) * unit
-            if key != "heading":
-                wrong = (values < 0) | (values > most)
-                rows.refuse_any(wrong, f"{columns[key]} is negative or absurd")
-            return values
+    def read_clock(self) -> clock_times.Clock | None:
+        """None unless the times are times of day."""
+        columns = self._layout.columns
+        first = next(self._rows(["time"]), None)
+        if not first or not clock_times.is_time_of_day(first.texts(columns["time"], blank=True)[0]):
+            return None
+        rows = self._rows(["id", "time", "date"])
+        return clock_times.clock_of(rows, columns["id"], columns["time"], columns.get("date"))
 
-        headings_rad = optional("heading", 1 if self.heading == "math_rad" else np.pi / 180)
-        labels = rows.texts(columns["kind"], blank=True) if "kind" in columns else [""] * len(rows)
-        kinds, usual_m = vehicle_types.resolved(labels, self._type_of)
-        unit_m = _METRES[self._chosen("length_unit")]
-        sizes_m = np.column_stack([optional(s, unit_m, vehicle_types.MAX_SIZE_M) for s in _SIZES])
-        return FixBatch(
-            rows.texts(columns["id"]),
-            rows.seconds(columns["time"], self._chosen("time_unit_s")),
-            rows.numbers(columns["x"]),
-            rows.numbers(columns["y"]),
-            (np.pi / 2 - headings_rad if self.heading == "compass_deg" else headings_rad)
-            % (2 * np.pi),
-            optional("speed", _MPS[self._chosen("speed_unit")], 1000),
-            kinds,
-            np.where(sizes_m > 0, sizes_m, usual_m),
+    def batches(self) -> Iterator[FixBatch]:
+        columns, clock = self._layout.columns, _clock(self, self.versions())
+        labels = table_bodies.read_kinds(self.kinds_file) if self.kinds_file else None
+        spellings: dict[str, str] = {}
+        passed_over, found = set[str](), False
+        for rows in self._rows(columns):
+            recordings = None if self.recording == "all" else self._recordings(rows)
+            if self.recording not in (None, "all"):
+                if recordings is None:
+                    raise InputError("mobility.recording: name its column in `columns.recording`")
+                passed_over.update(recordings)
+                rows, recordings = rows.take(recordings == str(self.recording).lower()), None
+            if len(rows):
+                names = rows.texts(columns["id"])
+                bodies = self._bodies(rows, names, labels, is_first=not found)
+                batch = FixBatch(names, *self._motion(rows, clock), *bodies, self._z_m(rows))
+                _check_spellings(rows, names, spellings)
+                found = True
+                yield batch._replace(recordings=recordings)
+        if passed_over and not found:
+            known = listed(sorted(passed_over), 10)
+            raise InputError(f"mobility.recording: {self.file} has {known}, not {self.recording}")
+
+    def _recordings(self, rows: InputRows) -> np.ndarray | None:
+        columns = self._layout.columns
+        if "recording" in columns:
+            cells = rows.texts(columns["recording"], blank=True)
+            return np.array([cell.lower().removesuffix(".0") for cell in cells], object)
+        if "frame" not in columns:
+            return None
+        # NGSIM names no recordings, but counts the frames of each from its own start.
+        frames = rows.numbers(columns["time"]) / _NGSIM_FRAME_MS - rows.numbers(columns["frame"])
+        starts, codes = np.unique(frames.round(), return_inverse=True)
+        return np.array([f"{_NGSIM_FRAME_MS * start:.0f}" for start in starts], object)[codes]
+
+    def _motion(
+        self, rows: InputRows, clock: clock_times.Clock | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        columns = self._layout.columns
+        headings, speeds = (
+            rows.numbers(columns[key], blank=True) if key in columns else np.full(len(rows), np.nan)
+            for key in ("heading", "speed")
         )
+        headings_rad = headings if self.heading == "math_rad" else np.radians(headings)
+        if self.heading == "compass_deg":
+            headings_rad = np.pi / 2 - headings_rad
+        speeds_mps = speeds * _MPS[self._chosen("speed_unit")]
+        wrong = (speeds_mps < 0) | (speeds_mps > 1000)
+        rows.refuse_any(wrong, f"{columns.get('speed')} is negative or absurd")
+        if clock:
+            times_s = clock.seconds(rows, columns["time"], columns.get("date"))
+        else:
+            times_s = rows.seconds(columns["time"], self._chosen("time_unit_s"))
+        x, y = rows.numbers(columns["x"]), rows.numbers(columns["y"])
+        return times_s, x, y, headings_rad % (2 * np.pi), speeds_mps
 
-    def _type_of(self, label: str, _: int) -> vehicle_types.VehicleType:
-        renamed = _PRESETS[self.preset].get("kinds", {}) | self.kinds
-        kind = renamed.get(label.removesuffix(".0"), label).lower() or "car"
-        if kind in BODIES:
-            return vehicle_types.VehicleType(kind, BODIES[kind])
-        return vehicle_types.by_name(kind) or vehicle_types.CAR._replace(kind=kind)
+    def _z_m(self, rows: InputRows) -> np.ndarray | None:
+        if "z" in (columns := self._layout.columns):
+            with suppress(InputError):  # it serves only a notice
+                return rows.numbers(columns["z"], blank=True) * _METRES[self._chosen("length_unit")]
+        return None
+
+    def _bodies(
+        self, rows: InputRows, names: np.ndarray, by_id: dict[str, str] | None, is_first: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        table, preset, columns, _ = self._layout
+        sizes_m = table_bodies.stated_sizes_m(rows, columns, _METRES[self._chosen("length_unit")])
+        labels: Iterable[str] = [""] * len(rows)
+        if by_id is not None:
+            labels = [by_id.get(name.removesuffix(".0"), "") for name in names]
+        elif "kind" in columns:
+            labels = rows.texts(columns["kind"], blank=True)
+        elif table.find("trackLifetime"):  # inD and its kin give persons and cyclists no size
+            labels = np.where((sizes_m[:, :2] == 0).all(axis=1), "pedestrian", "").tolist()
+        renamed = PRESETS[preset].get("kinds", {}) | {k.lower(): v for k, v in self.kinds.items()}
+        types = vehicle_types.resolved(labels, lambda cell, _: table_bodies.type_of(cell, renamed))
+        sizes_m[sizes_m == 0] = np.nan
+        wrong = vehicle_types.impossible(sizes_m, types[0])
+        if is_first:
+            table_bodies.refuse_misread(rows, columns, sizes_m, wrong)
+        return table_bodies.bodies(types, sizes_m, wrong)
+
+
+@lru_cache(maxsize=8)
+def _layout(source: TrajectoryTable, versions: object) -> Layout:
+    unit_m = _METRES[source.length_unit or PRESETS[source.preset].get("length_unit", "m")]
+    return layout_of(source.file, source.preset, source.columns, source.ignore, unit_m)
+
+
+@lru_cache(maxsize=8)
+def _clock(source: TrajectoryTable, versions: object) -> clock_times.Clock | None:
+    return source.read_clock()
 
 
 def _check_spellings(rows: InputRows, names: np.ndarray, seen: dict[str, str]) -> None:

@@ -1,31 +1,22 @@
 """From fixes, each the position of one vehicle at one time, to unbroken trips."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.units import NS_PER_S
+from netsim.world.mobility import headings
 from netsim.world.mobility.base import BODIES
+from netsim.world.mobility.fixes import FIX
 from netsim.world.tracks import MAX_COORDINATE_M, Body, Track, make_samples
 
-# One vehicle at one time. Heading, anticlockwise from +x, and speed are NaN if not recorded.
-FIX = np.dtype(
-    [
-        ("time_ns", "i8"),
-        ("x_m", "f8"),
-        ("y_m", "f8"),
-        ("heading_rad", "f4"),
-        ("speed_mps", "f4"),
-        ("body_m", "f4", 3),
-        ("vehicle", "i4"),
-        ("kind", "i4"),
-    ]
-)
+# The point that a file gives. A corner is the one of least x and y, of a box along an axis.
+Reference = Literal["front", "centre", "rear", "corner"]
+_AHEAD = {"front": 0.5, "centre": 0.0, "rear": -0.5}  # in lengths
 FASTEST_MPS = 100.0
 _JUMP_M = 10.0  # SUMO changes lane within one step, however short
-_STANDING_MPS = 0.5
 
 
 def unbroken(fixes: np.ndarray, names: list[str], gap_ns: int) -> Iterator[np.ndarray]:
@@ -39,7 +30,8 @@ def unbroken(fixes: np.ndarray, names: list[str], gap_ns: int) -> Iterator[np.nd
             first = own[np.argmax(clashes)]
             raise InputError(
                 f"vehicle '{names[first['vehicle']]}' is in two places at "
-                f"{first['time_ns'] / NS_PER_S:.3f} s"
+                f"{first['time_ns'] / NS_PER_S:.3f} s; does the file hold several recordings, "
+                "or are its times rounded?"
             )
         speeds_mps = np.maximum(own["speed_mps"][:-1], own["speed_mps"][1:])
         could_mps = np.where(np.isnan(speeds_mps), FASTEST_MPS, 1.5 * speeds_mps + 5)
@@ -49,28 +41,30 @@ def unbroken(fixes: np.ndarray, names: list[str], gap_ns: int) -> Iterator[np.nd
         yield from (trip for trip in np.split(own[fresh], cuts) if len(trip) > 1)
 
 
-def track_of(trip: np.ndarray, name: str, kind: str, ahead: float) -> Track:
-    """A trip whose positions lie `ahead` of the centre, in vehicle lengths."""
-    times_s = (trip["time_ns"] - trip["time_ns"][0]) / NS_PER_S
-    points = trip["x_m"] + 1j * trip["y_m"]
-    headings_rad, speeds_mps = trip["heading_rad"].astype(float), trip["speed_mps"].astype(float)
-    if np.isnan(headings_rad + speeds_mps).any():
-        # Over half a second each way, so that centimetres of noise do not turn the vehicle.
-        rows = np.arange(len(trip))
-        before = np.minimum(np.searchsorted(times_s, times_s - 0.5), np.maximum(rows - 1, 0))
-        after = np.searchsorted(times_s, times_s + 0.5, "right") - 1
-        after = np.maximum(after, np.minimum(rows + 1, rows[-1]))
-        velocities = (points[after] - points[before]) / (times_s[after] - times_s[before])
-        speeds_mps = np.where(np.isnan(speeds_mps), np.abs(velocities), speeds_mps)
-        moving = np.isnan(headings_rad) & (np.abs(velocities) > _STANDING_MPS)
-        headings_rad[moving] = np.angle(velocities[moving])
-    known = ~np.isnan(headings_rad)
-    if known.any():
-        headings_rad = np.interp(times_s, times_s[known], np.unwrap(headings_rad[known]))
-    else:
-        headings_rad[:] = 0
+def times_s(trip: np.ndarray) -> np.ndarray:
+    """From its first fix."""
+    return (trip["time_ns"] - trip["time_ns"][0]) / NS_PER_S
+
+
+def points_m(trip: np.ndarray) -> np.ndarray:
+    """As x + jy."""
+    return trip["x_m"] + 1j * trip["y_m"]
+
+
+def track_of(
+    trip: np.ndarray, name: str, kind: str, headings_rad: np.ndarray, reference: Reference
+) -> Track:
+    """A trip whose positions are its `reference` point. Not all its headings may be NaN."""
+    points, speeds_mps = points_m(trip), trip["speed_mps"].astype(float)
+    if (lacking := np.isnan(speeds_mps)).any():
+        speeds_mps[lacking] = np.abs(headings.velocities_mps(times_s(trip), points))[lacking]
+    headings_rad = headings.filled_rad(headings_rad, points)
     body = Body(*np.round(trip["body_m"][0].astype(float), 3).tolist())
-    points -= ahead * body.length_m * np.exp(1j * headings_rad)
+    if reference == "corner":
+        is_along_x = np.cos(2 * headings_rad).mean() >= 0
+        points += complex(*body[:2] if is_along_x else body[1::-1]) / 2
+    else:
+        points -= _AHEAD[reference] * body.length_m * np.exp(1j * headings_rad)
     samples = make_samples(trip["time_ns"], points.real, points.imag, headings_rad, speeds_mps)
     return Track(name, kind, body, samples)
 
@@ -92,7 +86,11 @@ def make_track(
     trip["heading_rad"], trip["speed_mps"], trip["body_m"] = np.nan, np.nan, size_m
     if (np.diff(trip["time_ns"]) <= 0).any():
         raise InputError(f"track '{name}': times_s must rise")
-    return track_of(trip, str(name), kind, 0)
+    # These positions are exact, so any motion shows the heading.
+    velocities_mps = headings.velocities_mps(times_s - times_s[0], points_m(trip))
+    moving = np.abs(velocities_mps) > headings.STANDING_MPS
+    headings_rad = np.where(moving, np.angle(velocities_mps), np.nan if moving.any() else 0)
+    return track_of(trip, str(name), kind, headings_rad, "centre")
 
 
 def coasted(track: Track, end_ns: int) -> Track:
