@@ -66,13 +66,15 @@ def test_it_reads_as_people_save_it(tmp_path):
         ('$ns_ at 0 "$node_(4) setdest 1 2 3"', "node 4 has no `set X_`"),
         (PLACED, "no node moves"),
         ("", "holds no"),
-        (PLACED * 200, "at most 0 MB"),
+        ("#" * 6000, "at most 0 MB"),
+        ("\n" * 200, "and 100 lines"),
         (PLACED + TRACE + "\n$node_(3) set X_ 0", "at most 3 nodes"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_faults_are_named(tmp_path, monkeypatch, text, message):
     monkeypatch.setattr(ns2, "MAX_BYTES", 5000)
+    monkeypatch.setattr(ns2, "MAX_LINES", 100)
     monkeypatch.setattr(ns2, "MAX_NODES", 3)
     with pytest.raises(InputError, match=message):
         written(tmp_path / "m.tcl", [text], "ns2")

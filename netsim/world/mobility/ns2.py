@@ -23,6 +23,7 @@ from netsim.world.mobility.trips import Reference
 from netsim.world.tracks import MAX_COORDINATE_M
 
 MAX_BYTES = 200 << 20  # unpacked
+MAX_LINES = 4_000_000
 MAX_NODES = 100_000
 MAX_SAMPLES = 20_000_000
 _MAX_LINE = 1000
@@ -153,12 +154,21 @@ def _nodes(file: Path, _: object) -> tuple[dict[str, np.ndarray], bool]:
     return paths, inserted == len(paths)
 
 
+def _refuse_oversized(file: Path) -> None:
+    """Before any line is parsed, which is slow."""
+    lines = 0
+    with opened(file) as stream:
+        while chunk := stream.read(1 << 20):
+            lines += chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n")
+            if lines > MAX_LINES or stream.tell() > MAX_BYTES:
+                most = f"{MAX_BYTES >> 20} MB and {MAX_LINES:,} lines"
+                raise InputError(f"{file}: an ns-2 trace has at most {most}; cut it")
+
+
 def _commands(file: Path) -> dict[str, array]:
     """For each node, runs of (time, action, x or value, y, speed)."""
     with reading(file):
-        with opened(file) as stream:
-            if stream.seek(MAX_BYTES) == MAX_BYTES and stream.read(1):
-                raise InputError(f"{file}: an ns-2 trace has at most {MAX_BYTES >> 20} MB")
+        _refuse_oversized(file)
         commands: dict[str, array] = defaultdict(lambda: array("d"))
         with io.TextIOWrapper(opened(file), "utf-8-sig") as lines:
             for number, whole in enumerate(lines, 1):
