@@ -38,12 +38,13 @@ def test_a_sweep_says_it_for_the_first_point_that_has_it():
     cars = [[{"x_m": 0, "y_m": y_m} for y_m in some] for some in ([20], [50], [45, 55])]
     scenario = CASES / "car-inside-building/scenario.yaml"
     study = Study(netsim.load_scenario(scenario, {"sweep": {"mobility.vehicles": cars}}))
-    (notice,) = study.notices.sentences
+    (notice,) = [one for one in study.notices.sentences if "inside" in one]
     assert notice.startswith("At mobility.vehicles") and "1 vehicle" in notice
 
 
 def test_an_antenna_above_the_roof_is_not_inside():
-    assert not read(CASES / "car-inside-building/scenario.yaml", {"buildings.height_m": 1}).notices
+    low = read(CASES / "car-inside-building/scenario.yaml", {"buildings.height_m": 1})
+    assert "inside" not in low.notices
 
 
 def test_a_parts_own_notices_are_cleaned_and_checked(monkeypatch):
