@@ -66,7 +66,8 @@ class ChannelBlock:
         self._arrays = self._new_arrays()
 
     def _new_arrays(self) -> PathArrays:
-        return PathArrays.of(self._rays, self._most_paths, self._codebook.table, self._budget)
+        table = self._codebook.table
+        return PathArrays.of(self._rays, self._most_paths, table.beams, table.weights, self._budget)
 
     @property
     def arrays(self) -> PathArrays:

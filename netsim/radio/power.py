@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
-from netsim.radio.antennas.beams import BeamTable
 from netsim.radio.lanes import WIDTH, head, load, root, splat, store, total, where_less
 
 # Rows of `PathArrays.rays`; the antennas' responses follow.
@@ -46,11 +45,17 @@ class PathArrays(NamedTuple):
     downlink_budget: float  # the SNR of a link whose power gain is one
 
     @classmethod
-    def of(cls, rays: np.ndarray, most_paths: int, table: BeamTable, budget: float) -> "PathArrays":
-        beams = table.beams
+    def of(
+        cls,
+        rays: np.ndarray,
+        most_paths: int,
+        beams: np.ndarray,
+        weights: np.ndarray,
+        budget: float,
+    ) -> "PathArrays":
         width = max(-(-most_paths // WIDTH), 1) * WIDTH
         scratch = np.zeros((_COUPLING + width + 2 * len(beams), width), np.float32)
-        return cls(rays, beams, table.weights, scratch, np.zeros(len(beams), bool), budget)
+        return cls(rays, beams, weights, scratch, np.zeros(len(beams), bool), budget)
 
 
 @inlined

@@ -51,7 +51,7 @@ def notices_of(scenario: Scenario, world: World) -> list[str]:
     for part in scenario.mobility, scenario.buildings, scenario.channel:
         # A map in degrees needs the traffic's frame to find the circles.
         frame = [scenario.mobility] if part is scenario.buildings else []
-        own: object = getattr(part, "notices", lambda *_: [])(extent.sites_m, *frame)
+        own: object = part.notices(extent.sites_m, *frame)
         if not isinstance(own, list) or not all(isinstance(one, str) for one in own):
             raise InputError(f"`notices` of '{part.kind}' must return a list of sentences")
         said += own
@@ -98,7 +98,7 @@ def _inside_buildings(world: World, vehicles: np.ndarray, points_m: np.ndarray) 
 
     footprints = [shapely.Polygon(one.rings_m[0], one.rings_m[1:]) for one in near]
     found, rows = shapely.STRtree(shapely.points(points_m)).query(footprints, "contains")
-    floors_m = np.array([getattr(one, "min_height_m", 0) for one in near])
+    floors_m = np.array([one.min_height_m for one in near])
     roofs_m = np.array([one.height_m for one in near])
     antennas_m = world.antenna_heights_m[vehicles[rows]]
     if len(rows := np.unique(rows[(floors_m[found] < antennas_m) & (antennas_m < roofs_m[found])])):

@@ -137,7 +137,7 @@ class BeamSet:
         rays = np.zeros((rows, count + WIDTH), np.float32)
         x, y, z = directions.T
         self.antenna.array_response(x, y, z, rays[self._first_view :, :count])
-        arrays = PathArrays.of(rays, WIDTH, self._table, 1.0)
+        arrays = PathArrays.of(rays, WIDTH, self._table.beams, self._table.weights, 1.0)
         out = np.empty((count, len(numbers)), np.complex64)
         beam_gains(arrays, np.zeros(1, LINK_CHANNEL), 2 * numbers + self._end, out)
         return out
