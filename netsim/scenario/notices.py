@@ -7,6 +7,8 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.phrases import counted, listed
+from netsim.network.deployment import Deployment
+from netsim.scenario.deploying import control_notices
 from netsim.scenario.model import extent_of
 from netsim.scenario.points import Point, described
 from netsim.scenario.schema import Scenario
@@ -38,6 +40,11 @@ class Notices:
         for sentence in notices_of(point.scenario, world):
             if not any(gist.endswith(_gist(sentence)) for gist in earlier):
                 self.sentences.append(where + sentence)
+
+    def add_control(self, point: Point, deployment: Deployment) -> None:
+        """Add why a point has ideal control though it asked for NR's."""
+        said = control_notices(point.scenario, deployment)
+        self.sentences += [sentence for sentence in said if sentence not in self.sentences]
 
 
 def _gist(sentence: str) -> str:

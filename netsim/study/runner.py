@@ -61,6 +61,7 @@ class Study:
         if key not in self._last_built:
             self._last_built = {key: ScenarioModel(scenario)}
             self.notices.add(point, check_world(self._last_built[key]))
+            self.notices.add_control(point, self._last_built[key].deployment)
         return self._last_built[key]
 
     def _plan_point(self, point: Point) -> None:
