@@ -1,7 +1,7 @@
 """What users call."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.util import find_spec
@@ -71,18 +71,22 @@ def run(
     name: str | None = None,
     report: bool = True,
     progress: Progress = silent,
+    on_notices: Callable[[list[str]], None] | None = None,
 ) -> Results:
     """Run a scenario: tune, train, and simulate each replication of each sweep point.
 
     Results and their `report` go to `out`, which must be empty or hold this same study unfinished.
     Without it they go to a new folder results/`name`, and without either nothing is written.
     `jobs` processes work, by default one for each core, or the Dask scheduler at `cluster`.
+    `on_notices` is told what was assumed of the inputs, before the work starts.
 
     Raises InputError for bad input. If runs fail, the others are finished and stored, and then
     a PolicyError is raised that has them as its `results`.
     """
     options = {k: v for k, v in (("seed", seed), ("replications", replications)) if v is not None}
     study = Study(load_scenario(scenario, {**(overrides or {}), **options}, policies))
+    if on_notices:
+        on_notices(study.notices.sentences)
     folder = None if out is None else Path(os.path.expanduser(out))
     with (
         closing(_executor(study, jobs, cluster, progress)) as executor,
@@ -121,6 +125,7 @@ def train(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
+    on_notices: Callable[[list[str]], None] | None = None,
 ) -> Trained:
     """Tune and train a scenario's policies.
 
@@ -130,6 +135,8 @@ def train(
     study = Study(load_scenario(scenario, overrides, policies))
     if not any(plan.trainings for plan in study.plans) and not study.is_tuned:
         raise InputError(f"nothing to train or tune: none of {', '.join(study.ranked)} learns")
+    if on_notices:
+        on_notices(study.notices.sentences)
     target = Path(os.path.expanduser(out)) if out else None
     if target:
         _model_targets(list(study.models()), target)  # refuses a bad one before the work

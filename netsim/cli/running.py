@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Run a scenario and compare its policies. If it is stopped, the same command resumes it."""
     from netsim import api
-    from netsim.report.console import show
+    from netsim.report.console import show, show_notices
 
     try:
         with progress_bars() as progress:
@@ -49,11 +49,12 @@ def run(
                 name=Path(scenario).stem,
                 report=report,
                 progress=progress,
+                on_notices=show_notices,
             )
     except KeyboardInterrupt:
         print("Stopped. The same command resumes.", file=sys.stderr)
         raise typer.Exit(130) from None
-    show(results)
+    show(results, with_notices=False)
     if "tuning" in results.tables:
         edges = results.tuning.query("chosen and at_edge")["policy"].unique()
         for label in edges:
@@ -80,6 +81,7 @@ def train(
     """Train and tune a scenario's policies, as `run` would if it had to."""
     from netsim import api
     from netsim.learning.model_file import read_model
+    from netsim.report.console import show_notices
     from netsim.scenario.points import described
 
     with progress_bars() as progress:
@@ -92,6 +94,7 @@ def train(
             jobs=jobs,
             cluster=cluster,
             progress=progress,
+            on_notices=show_notices,
         )
     for label, file in files.items():
         facts = read_model(file).facts

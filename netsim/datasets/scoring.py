@@ -90,7 +90,8 @@ def evaluate(
     progress("Scoring", len(table), len(table))
     replay, caveats = _replay(path, log)
     notes = [*_notes(log), *log.notices, *caveats]
-    return Evaluation(pd.DataFrame(table), notes, replay, _as_table(log) if log.is_index else None)
+    gathered = _as_table(log) if log.sample_files else None
+    return Evaluation(pd.DataFrame(table), notes, replay, gathered)
 
 
 def _as_table(log: BeamLog) -> pd.DataFrame:

@@ -25,7 +25,7 @@ def opened(path: Path) -> IO[bytes]:
 def reading(path: Path, wanted: str = "") -> Iterator[None]:
     """Turns what libraries raise on a damaged file, or one in another format, into an InputError.
 
-    `wanted` is the reader's own format, as in `formats`.
+    `wanted` is the reader's own format, as in `known_formats`.
     """
     try:
         yield
@@ -42,3 +42,13 @@ def version(path: Path) -> tuple[int, int]:
     """Changes when the file does, so that what was read from it can be kept until then."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
+
+
+def read_whole(file: Path, max_bytes: int, advice: str) -> bytes:
+    """The file's bytes, unpacked. Raises InputError if there are more than `max_bytes`."""
+    if file.stat().st_size <= max_bytes:
+        with reading(file), opened(file) as stream:
+            content = stream.read(max_bytes + 1)
+        if len(content) <= max_bytes:
+            return content
+    raise InputError(f"{file} is over {max_bytes >> 20} MB; {advice}")

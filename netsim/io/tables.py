@@ -26,7 +26,8 @@ from pyarrow.parquet import ParquetFile
 
 from netsim.base.errors import InputError, suggest
 from netsim.io import numerals
-from netsim.io.formats import TABLE, refuse_other_format
+from netsim.io.formats import refuse_other_format
+from netsim.io.known_formats import TABLE
 from netsim.io.rows import InputRows
 from netsim.io.streams import is_gzipped, opened, reading
 from netsim.io.totals import is_total_line, without_totals

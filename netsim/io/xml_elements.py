@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from netsim.base.errors import InputError
-from netsim.io.formats import XML, refuse_other_format
+from netsim.io.formats import refuse_other_format
+from netsim.io.known_formats import XML
 from netsim.io.rows import InputRows
 from netsim.io.streams import opened, reading
 

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from netsim.base.phrases import counted
 from netsim.report.data import ReportData
 from netsim.report.table import footnotes, tabulate
 from netsim.report.verdict import verdict
@@ -27,7 +28,7 @@ _TITLES = {
 _MOST_ROWS, _MOST_POLICY_COLUMNS = 36, 5
 
 
-def show(results: Results, console: Console | None = None) -> None:
+def show(results: Results, console: Console | None = None, *, with_notices: bool = True) -> None:
     """Print the verdict, then a row for each policy and bound, or each point of a long sweep."""
     console, data = console or Console(), ReportData(results)
     headline, details = verdict(data)
@@ -42,7 +43,16 @@ def show(results: Results, console: Console | None = None) -> None:
     console.print()
     for note in notes:
         console.print(Text(note, "dim"))
-    for notice in results.notices:
+    if with_notices:
+        show_notices(results.notices, console)
+    elif results.notices:
+        console.print(Text(f"See {counted(len(results.notices), 'notice')} above.", "yellow"))
+
+
+def show_notices(notices: list[str], console: Console | None = None) -> None:
+    """Print what netsim assumed of the inputs."""
+    console = console or Console()
+    for notice in notices:
         console.print(Text.assemble(("Notice: ", "bold yellow"), notice), soft_wrap=True)
 
 

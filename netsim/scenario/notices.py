@@ -1,7 +1,9 @@
 """What netsim assumed about a study's inputs, or found odd in them, gathered to be said once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from netsim.base.phrases import counted, listed
 from netsim.scenario.model import extent_of
 from netsim.scenario.points import Point, described
 from netsim.scenario.schema import Scenario
+from netsim.world.mobility.base import Extent
 from netsim.world.mobility.recorded import Recorded
 from netsim.world.mobility.trips import within
 from netsim.world.sites import World
@@ -34,8 +37,21 @@ class Notices:
             return
         where = f"At {described(point.keys)}: " if self._worlds else ""
         self._worlds.add(key)
+        self._add_new(where, notices_of(point.scenario, world))
+
+    def add_training(self, evaluated: Scenario, training: Scenario) -> None:
+        """Add what is new in the files that a policy is trained or tuned on."""
+        extent = replace(extent_of(training), episodes=None)
+        parts = [
+            getattr(training, key)
+            for key in ("mobility", "buildings", "channel")
+            if getattr(training, key) != getattr(evaluated, key)
+        ]
+        self._add_new("In training: ", _printable(_of_parts(training, parts, extent)))
+
+    def _add_new(self, where: str, sentences: list[str]) -> None:
         earlier = [_gist(sentence) for sentence in self.sentences]
-        for sentence in notices_of(point.scenario, world):
+        for sentence in sentences:
             if not any(gist.endswith(_gist(sentence)) for gist in earlier):
                 self.sentences.append(where + sentence)
 
@@ -47,22 +63,32 @@ def _gist(sentence: str) -> str:
 
 def notices_of(scenario: Scenario, world: World) -> list[str]:
     """Those of the scenario's parts, and then those that need the whole world."""
-    extent, said = extent_of(scenario), []
-    for part in scenario.mobility, scenario.buildings, scenario.channel:
+    extent = extent_of(scenario)
+    said = _of_parts(scenario, [scenario.mobility, scenario.buildings, scenario.channel], extent)
+    if world.buildings or isinstance(scenario.mobility, Recorded):
+        instants, vehicles, points_m = _in_reach(world, extent.duration_ns)
+        said += _inside_buildings(world, vehicles, points_m)
+        if isinstance(scenario.mobility, Recorded):
+            said += _on_top_of_each_other(world.tracks, instants, vehicles, points_m)
+    return _printable(said)
+
+
+def _of_parts(scenario: Scenario, parts: Iterable[Any], extent: Extent) -> list[str]:
+    said: list[str] = []
+    for part in parts:
         # A map in degrees needs the traffic's frame to find the circles.
         frame = [scenario.mobility] if part is scenario.buildings else []
         own: object = part.notices(extent.sites_m, *frame)
         if not isinstance(own, list) or not all(isinstance(one, str) for one in own):
             raise InputError(f"`notices` of '{part.kind}' must return a list of sentences")
         said += own
-    if isinstance(scenario.mobility, Recorded):
-        said += scenario.mobility.replay_notices(extent)
-    if world.buildings or isinstance(scenario.mobility, Recorded):
-        instants, vehicles, points_m = _in_reach(world, extent.duration_ns)
-        said += _inside_buildings(world, vehicles, points_m)
-        if isinstance(scenario.mobility, Recorded):
-            said += _on_top_of_each_other(world.tracks, instants, vehicles, points_m)
-    # They quote names from files, which must not steer a terminal.
+        if isinstance(part, Recorded):
+            said += part.replay_notices(extent)
+    return said
+
+
+def _printable(said: list[str]) -> list[str]:
+    """They quote names from files, which must not steer a terminal."""
     return ["".join(c if c.isprintable() else " " for c in one) for one in dict.fromkeys(said)]
 
 

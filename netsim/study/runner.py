@@ -27,6 +27,7 @@ from netsim.study.replication import Run
 from netsim.study.reuse.digests import digest, files_in, texts_in
 from netsim.study.reuse.manifest import Manifest
 from netsim.study.training import TrainingPlan, train_all
+from netsim.world.mobility.logged_passes import samples_digest
 
 if TYPE_CHECKING:
     from netsim.study.results.store import Identity, Store
@@ -68,6 +69,10 @@ class Study:
         self.plans.append(plan_run(scenario, built))
         tuned = [label for label, entry in scenario.policies.items() if entry.tune]
         self._grids.append([tuning.candidates_of(built, scenario, label) for label in tuned])
+        for training in self.plans[-1].trainings.values():
+            self.notices.add_training(scenario, training.scenario)
+        for grid in self._grids[-1]:
+            self.notices.add_training(scenario, grid[0].trial.scenario)
 
     @property
     def ranked(self) -> list[str]:
@@ -104,11 +109,15 @@ class Study:
         )
 
     @cached_property
-    def _settings(self) -> list[dict[str, Any]]:
+    def _scenarios(self) -> list[Scenario]:
         scenarios = [point.scenario for point in self.points]
         scenarios += [training.scenario for training in self._trainings()]
         scenarios += [grid[0].trial.scenario for grids in self._grids for grid in grids]
-        return [scenario.model_dump() for scenario in scenarios]
+        return scenarios
+
+    @cached_property
+    def _settings(self) -> list[dict[str, Any]]:
+        return [scenario.model_dump() for scenario in self._scenarios]
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -119,6 +128,9 @@ class Study:
     @cached_property
     def _named_sources(self) -> dict[str, str]:
         files = {str(file): file_digest(file) for file in sorted(set(files_in(self._settings)))}
+        traffic = {id(one.mobility): one.mobility for one in self._scenarios}.values()
+        if samples := sorted(set(map(samples_digest, traffic)) - {""}):
+            files["a sample file of the beam log"] = digest(samples)
         return files | {"netsim's own code": simulator_digest()}
 
     @property

@@ -29,6 +29,7 @@ from netsim.study.recording.metrics import throughput_mbps
 from netsim.study.replication import run_with_progress
 from netsim.study.reuse.digests import digest, files_in
 from netsim.study.reuse.manifest import Manifest
+from netsim.world.mobility.logged_passes import samples_digest
 from netsim.world.mobility.recorded import Recorded
 
 MAX_TRAINING_S = 2_000_000
@@ -112,8 +113,9 @@ def plan_training(built: ScenarioModel, label: str) -> TrainingPlan | None:
             f"the limit is {MAX_TRAINING_S:,} s in all"
         )
     settings = episode.policies[label].settings.model_dump(exclude=set(policy.run_time_settings))
-    code = entry.kind, simulator_digest()
-    key = digest(episode.model_dump(exclude=UNHASHED_KEYS), settings, episodes, options.seed, code)
+    unnamed = entry.kind, simulator_digest(), samples_digest(episode.mobility)
+    named = episode.model_dump(exclude=UNHASHED_KEYS), settings, episodes, options.seed
+    key = digest(*named, unnamed)
     return TrainingPlan(label, episode, episodes, key)
 
 

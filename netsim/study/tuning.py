@@ -27,6 +27,7 @@ from netsim.study.recording.metrics import LOSSES
 from netsim.study.reuse.digests import digest
 from netsim.study.reuse.manifest import Manifest
 from netsim.study.training import NO_OUTPUT, UNHASHED_KEYS, train_all, training_scenario
+from netsim.world.mobility.logged_passes import samples_digest
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[
             check_world(ScenarioModel(base))
         except InputError as error:
             raise InputError(f"tuning of '{label}': {error}") from error
-    code = simulator_digest()
+    unnamed = simulator_digest(), samples_digest(base.mobility)
     found = []
     for settings in grid(entry.tune):
         dotted = {f"policies.{label}.{name}": value for name, value in settings.items()}
@@ -75,7 +76,7 @@ def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[
         hashed["policies"] = list(hashed["policies"].values())
         scoring = tuning.metric, tuning.replications, scenario.training.seed
         models = [plan.key for plan in trial.trainings.values()]
-        found.append(Candidate(label, settings, trial, digest(hashed, scoring, models, code)))
+        found.append(Candidate(label, settings, trial, digest(hashed, scoring, models, unnamed)))
     return found
 
 

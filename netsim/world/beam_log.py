@@ -37,7 +37,7 @@ class BeamLog:
     reported_db: np.ndarray | None  # what a sweep told the RSU, if that is logged apart
     extras: dict[str, np.ndarray]  # the further columns that were asked for, by name
     skipped: int  # rows without a position or without any power
-    is_index: bool = False  # its values lie in other files
+    sample_files: tuple[Path, ...] = ()  # where its values lie, if it is an index
     notices: tuple[str, ...] = ()  # what had to be assumed, in whole sentences
 
 
@@ -56,12 +56,12 @@ def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
     table = TableReader(path, (*_EXPECTED, *deepsense.COLUMNS))
     has_powers = _series(table, "power") or _series(table, "power_db")
     if table.find(*deepsense.COLUMNS) and not has_powers:
-        rows, notices = deepsense.read_index(table)
+        rows, notices, files = deepsense.read_index(table)
         names = rows.cells.column_names
         site = ["rsu_lon", "rsu_lat"] if "rsu_lon" in names else []
         linear = [name for name in names if name.startswith("power_")]
         log = _log_of(path, rows, _Columns(["lon", "lat"], site, linear, [], []), ())
-        return replace(log, is_index=True, notices=tuple(notices))
+        return replace(log, sample_files=tuple(files), notices=tuple(notices))
     columns = _columns_of(table)
     optional = [name for name in ("pass", "rsu", "time_s", *extras) if table.find(name)]
     return _log_of(path, table.read([*chain(*columns), *optional]), columns, extras)

@@ -21,8 +21,8 @@ _STAMP = re.compile(r"[\['\" ]*(\d\d?)[-:](\d\d?)[-:](\d\d?)(?:([-.])(\d{1,6}))?
 _DAY_S = 86_400
 
 
-def read_index(table: TableReader) -> tuple[InputRows, list[str]]:
-    """The samples under a beam log's column names, and what had to be assumed."""
+def read_index(table: TableReader) -> tuple[InputRows, list[str], list[Path]]:
+    """The samples under a beam log's column names, what had to be assumed, and their files."""
     table.require_all([_POWERS, (_RAW, _CALIBRATED)])
     stamps = table.find("time_stamp_utc", "time_stamp")
     rows = table.read(filter(table.find, [*COLUMNS, "seq_index", *filter(None, [stamps])]))
@@ -56,7 +56,10 @@ def read_index(table: TableReader) -> tuple[InputRows, list[str]]:
             )
         else:
             columns["time_s"] = times_s
-    return replace(rows, cells=pa.record_batch(columns), decimal_mark=None), notices
+    read = filter(is_given, (own, _SITE, _POWERS))
+    cells = {cell for name in read for cell in rows.texts(name, blank=True)}
+    files = [_file(folder, cell) for cell in sorted(cells) if cell]
+    return replace(rows, cells=pa.record_batch(columns), decimal_mark=None), notices, files
 
 
 def _positions(rows: InputRows, name: str, folder: Path) -> np.ndarray:
@@ -95,12 +98,16 @@ def _values(rows: InputRows, name: str, folder: Path) -> np.ndarray:
     return values
 
 
+def _file(folder: Path, cell: str) -> Path:
+    return folder / cell.replace("\\", "/")
+
+
 def _sample(folder: Path, cell: str) -> np.ndarray:
     """The numbers in one file, which must lie below `folder` once links are followed."""
     shown = repr(cell[:200])
     if not cell.isprintable() or len(cell) > 4096:
         raise InputError(f"{shown} is not a file's name")
-    file = Path(os.path.realpath(folder / cell.replace("\\", "/")))
+    file = Path(os.path.realpath(_file(folder, cell)))
     if not file.is_relative_to(folder):
         raise InputError(f"{shown} leads out of {folder}; an index may name only files below it")
     if not os.path.isfile(file):

@@ -25,6 +25,7 @@ def test_each_place_says_it_once(tmp_path):
     for words in ("check", MESO, *cheap), ("run", MESO, *cheap, "--jobs", 1, "--out", out):
         result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
         assert (result.exit_code, result.output.count(SAID)) == (0, 1)
+    assert result.output.index(SAID) < result.output.index("Running")
     results = netsim.load_results(out)
     assert len(results.notices) == repr(results).count(SAID) == 1
     assert (out / "report.html").read_text(encoding="utf-8").count(SAID) == 1
@@ -60,3 +61,17 @@ def test_they_read_no_trace_again(monkeypatch):
     before = read(MESO).notices
     monkeypatch.setattr(Fcd, "batches", None)
     assert read(MESO).notices == before
+
+
+def test_a_training_trace_has_its_own(tmp_path):
+    for name, kind, speed_mps in ("test", "car", 9), ("train", "rover", 14):
+        rows = (f"a,{t},{speed_mps * t},9,{kind}" for t in range(9))
+        (tmp_path / f"{name}.csv").write_text("\n".join(["id,time,x,y,type", *rows]))
+    scenario = {
+        "duration_s": 2,
+        "mobility": {"kind": "table", "file": tmp_path / "test.csv"},
+        "training": {"trace": tmp_path / "train.csv"},
+        "policies": ["fingerprint", "situational"],
+    }
+    (notice,) = Study(netsim.load_scenario(scenario)).notices.sentences
+    assert notice.startswith("In training: ") and "'rover'" in notice

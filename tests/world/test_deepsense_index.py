@@ -7,6 +7,9 @@ import pytest
 import netsim
 from netsim.base.errors import InputError
 from netsim.datasets.scoring import evaluate
+from netsim.scenario.model import ScenarioModel
+from netsim.study.runner import Study
+from netsim.study.tuning import candidates_of
 from netsim.world import deepsense
 from netsim.world.beam_log import read_beam_log
 
@@ -114,3 +117,33 @@ def test_the_saved_replay_needs_none_of_the_sample_files(index, tmp_path, monkey
     copy = read_beam_log(netsim.load_scenario(tmp_path / "out/replay.yaml").mobility.file)
     for field in ("levels_db", "positions_m", "passes", "rsus_m"):
         np.testing.assert_allclose(getattr(copy, field), getattr(log, field), atol=1e-9)
+
+
+def replay(file, **more):
+    log = {"kind": "beam_log", "file": file}
+    parts = {"mobility": log, "rsu_antenna": log, "channel": {"kind": "beam_log"}}
+    return Study(
+        netsim.load_scenario(parts | {"vehicle_antenna": {"columns": 1, "rows": 1}} | more)
+    )
+
+
+def test_a_replay_gives_the_logs_notices(index):
+    powers = ["", *(f"unit/power_{n}.txt" for n in range(1, 30))]
+    said = replay(index(unit2_loc_cal="unit/car_0.txt", unit1_pwr_60ghz=powers)).notices.sentences
+    assert "unit2_loc_cal" in said[0] and "leaves out 1 row" in said[1]
+
+
+def test_nothing_is_reused_once_a_sample_is_edited(index):
+    file = index()
+    policies = {"fingerprint": {}, "exhaustive": {"tune": {"period_ms": [20, 40]}}}
+    training = {"overrides": {"mobility.passes": "training"}}
+
+    def keys():
+        study = replay(file, policies=policies, training=training)
+        tuned = candidates_of(ScenarioModel(study.scenario), study.scenario, "exhaustive")
+        return study.models(), tuned[0].key, study.identity()
+
+    before = keys()
+    assert keys() == before
+    np.savetxt(file.parent / "unit/power_12.txt", [1, 2, 3, 4], "%g")
+    assert all(old != new for old, new in zip(before, keys(), strict=True))

@@ -58,7 +58,7 @@ def test_one_odd_tag_costs_only_its_building():
 
 
 def test_raw_openstreetmap_is_named_and_read():
-    with pytest.raises(InputError, match=r"is OpenStreetMap XML; set buildings\.kind to osm"):
+    with pytest.raises(InputError, match=r"is OpenStreetMap XML, .*set buildings\.kind to osm"):
         read("raw-osm")
     osm = {"kind": "osm", "file": CASES / "raw-osm/map.osm", "origin_deg": [8, 50]}
     assert read("raw-osm", {"buildings": osm}) == ([(0, 42)], "")

@@ -151,3 +151,9 @@ def test_other_formats_are_named(tmp_path, kind, head, message):
     (file := tmp_path / "map").write_bytes(head)
     with pytest.raises(InputError, match=f"map is {message}"):
         kind(file=file).build(Street())
+
+
+def test_exports_keep_the_type_under_other_names(source):
+    tags = "class=roof height=5", "type=carport", "underground=true height=3", "type=house height=6"
+    found = source(*(box(one, 20 * n, 20 * n + 10) for n, one in enumerate(tags)))
+    assert solids(found) == [(0, 6, 100), (4.5, 5, 100)]

@@ -78,3 +78,9 @@ def test_faults_are_named(tmp_path, monkeypatch, text, message):
     monkeypatch.setattr(ns2, "MAX_NODES", 3)
     with pytest.raises(InputError, match=message):
         written(tmp_path / "m.tcl", [text], "ns2")
+
+
+def test_setdests_oracle_is_skipped(tmp_path):
+    start = ["set god_ [God instance]", "$node_(0) set X_ 1", "$node_(0) set Y_ 5"]
+    lines = [*start, '$ns_ at 0 "$node_(0) setdest 99 5 10"']
+    assert written(tmp_path / "t.tcl", lines, "ns2").pose("0", 1) == (11, 5, 0)

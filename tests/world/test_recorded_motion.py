@@ -3,6 +3,7 @@ import pytest
 from traffic_kit import written
 
 from netsim import InputError
+from netsim.io import xml_elements
 
 
 def rows(name, times_s, points_m):
@@ -110,3 +111,25 @@ def test_a_wrong_unit_or_convention_is_noticed(tmp_path):
 def test_another_format_is_named(tmp_path, kind, name, text, message):
     with pytest.raises(InputError, match=message):
         written(tmp_path / name, [text], kind)
+
+
+@pytest.mark.parametrize(
+    ("kind", "header", "missing"),
+    [("table", "id,time", "'x_m', 'y_m'"), ("fcd", "timestep_time,vehicle_id", "_x', 'vehicle_y'")],
+)
+def test_all_missing_columns_are_named(tmp_path, kind, header, missing):
+    with pytest.raises(InputError, match=missing):
+        written(tmp_path / "t.csv", [header, "0,1"], kind)
+
+
+@pytest.mark.parametrize(("vehicles", "step_s"), [(900, 1), (2, 5)])
+def test_a_trace_lasts_a_step_beyond_its_last_sample(tmp_path, monkeypatch, vehicles, step_s):
+    monkeypatch.setattr(xml_elements, "_CHUNK_BYTES", 4096)  # so that an instant fills batches
+    lines = ["<fcd-export>"]
+    for step in range(3):
+        cars = (f'<vehicle id="{n}" x="{9 * n + step}" y="5" angle="90"/>' for n in range(vehicles))
+        lines += [f'<timestep time="{step * step_s}">', *cars, "</timestep>"]
+    lines.append("</fcd-export>")
+    assert written(tmp_path / "t.xml", lines, "fcd", 3 * step_s).pose("0", 2.9 * step_s)
+    with pytest.raises(InputError, match=f"ends at {3 * step_s} s"):
+        written(tmp_path / "t.xml", lines, "fcd", 3.1 * step_s)

@@ -12,7 +12,7 @@ from pydantic import model_validator
 from netsim.base.arrays import frozen
 from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting, refuse
-from netsim.io.formats import ARRAY
+from netsim.io.known_formats import ARRAY
 from netsim.io.streams import reading, version
 from netsim.io.tables import TableReader
 from netsim.radio.antennas.base import BeamPattern

@@ -8,9 +8,10 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
-from netsim.io.streams import reading
+from netsim.io.formats import refuse_other_format
+from netsim.io.known_formats import GEOJSON
+from netsim.io.streams import read_whole, reading
 from netsim.world.buildings.features import Footprint, Planting
-from netsim.world.buildings.formats import check_format, read_whole
 from netsim.world.buildings.mapped import Mapped
 from netsim.world.buildings.tags import Omission, tags_of
 
@@ -25,10 +26,10 @@ class GeoJson(Mapped):
     )
 
     def features(self) -> Iterator[Footprint | Planting]:
-        check_format(self.file, "geojson")
+        refuse_other_format(self.file, GEOJSON)
         with reading(self.file):
             try:
-                document = json.loads(read_whole(self.file, MAX_BYTES))
+                document = json.loads(read_whole(self.file, MAX_BYTES, "cut it to the area"))
             except json.JSONDecodeError as error:
                 raise ValueError(f"it is not valid GeoJSON, or is cut short: {error}") from None
         number, lonlat = 0, self.coordinates == "lonlat"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from netsim.base.phrases import counted
 from netsim.world.buildings.survey import Survey
 from netsim.world.buildings.tags import NO_BUILDINGS, HeightRules
 
@@ -17,7 +18,7 @@ def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None)
     if assumed := [solid for solid in near if solid.span.is_assumed]:
         unread = Counter(key for solid in assumed for key in solid.tags.unread_heights())
         yield (
-            f"The map gives no height for {len(assumed):,} of {_counted(len(near), 'building')} "
+            f"The map gives no height for {len(assumed):,} of {counted(len(near), 'building')} "
             f"{place}, so the default of {rules.height_m:g} m applies (buildings.height_m)."
             + "".join(
                 f" If the property '{key}' is the height, name it in buildings.height_property."
@@ -26,12 +27,12 @@ def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None)
         )
     if levelled := sum(solid.span.is_from_levels for solid in near):
         yield (
-            f"The map gives only storeys for {_counted(levelled, 'building')} {place}; "
+            f"The map gives only storeys for {counted(levelled, 'building')} {place}; "
             f"a storey is taken as {rules.level_m:g} m (buildings.level_m)."
         )
     if remainders := len({id(solid.tags) for solid in near if solid.is_remainder}):
         yield (
-            f"Building parts cover only some of {_counted(remainders, 'outline')} {place}; "
+            f"Building parts cover only some of {counted(remainders, 'outline')} {place}; "
             "the rest stands at the outline's height."
         )
 
@@ -51,20 +52,16 @@ def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None)
     if found.odd:
         is_near = _near([corners_m for _, corners_m in found.odd], circles_m)
         yield (
-            f"A height tag makes no sense on {_counted(len(found.odd), 'building')}"
+            f"A height tag makes no sense on {counted(len(found.odd), 'building')}"
             f"{share(is_near.sum())}, such as {found.odd[is_near.argmax()][0]}; "
             "the other tags or the defaults apply there."
         )
     if found.trees:
         is_near = _near([np.array([tree[:2]]) for tree in found.trees], circles_m)
         yield (
-            f"The map has {_counted(len(found.trees), 'tree')}{share(is_near.sum())}; "
+            f"The map has {counted(len(found.trees), 'tree')}{share(is_near.sum())}; "
             "trees neither block nor weaken any path."
         )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _near(shapes_m: list[np.ndarray], circles_m: np.ndarray | None) -> np.ndarray:

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.errors import InputError
+from netsim.io.formats import refuse_other_format
+from netsim.io.known_formats import OSM, OSM_PBF
+from netsim.io.streams import read_whole
 from netsim.world.buildings.features import MAX_BUILDINGS, MAX_CORNERS, MAX_TREES, refuse_size
-from netsim.world.buildings.formats import OSM_PBF, check_format, read_whole
 from netsim.world.buildings.tags import Tags
 
 MAX_XML_BYTES = 200 << 20
@@ -55,7 +57,7 @@ def read_extract(file: Path) -> Extract:
     """
     import osmium
 
-    is_pbf = check_format(file, "osm") == OSM_PBF
+    is_pbf = refuse_other_format(file, OSM) == OSM_PBF
     content = read_whole(file, MAX_PBF_BYTES if is_pbf else MAX_XML_BYTES, _CUT)
     deleted = set() if is_pbf else _check_xml(file, content)
     source = osmium.io.FileBuffer(content, "pbf" if is_pbf else "osm")

@@ -7,9 +7,10 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.settings import Setting
+from netsim.io.formats import refuse_other_format
+from netsim.io.known_formats import POLYGONS
 from netsim.io.xml_elements import elements
 from netsim.world.buildings.features import Footprint
-from netsim.world.buildings.formats import check_format
 from netsim.world.buildings.mapped import Mapped
 from netsim.world.buildings.tags import Omission, Tags
 
@@ -25,7 +26,7 @@ class SumoPolygons(Mapped):
     )
 
     def features(self) -> Iterator[Footprint]:
-        check_format(self.file, "sumo")
+        refuse_other_format(self.file, POLYGONS)
         found, others = False, set()
         for label, footprint in self._polygons():
             if footprint.omission:

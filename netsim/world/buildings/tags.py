@@ -27,6 +27,7 @@ _LEVELS = (
 _MIN_HEIGHTS = "minheight", "buildingminheight", "minheightm", "renderminheight"
 _MIN_LEVELS = "buildingminlevel", "minlevel", "minfloor"
 _CROWNS = "diametercrown", "crowndiameter", "crowndiameterm"
+_TYPES = "type", "class", "buildingtype"  # where Geofabrik, Mapbox and Overture put `building`
 _HEIGHT_LIKE = re.compile("height|hgt|hoehe|höhe|floor|store?y|stories")
 _KNOWN = {*_HEIGHTS, *_LEVELS, *_MIN_HEIGHTS, *_MIN_LEVELS, "roofheight", "maxheight"}
 
@@ -34,7 +35,7 @@ _EMPTY = {"", "nan", "none", "null", "na", "n/a"}  # how exports write a missing
 _NO = {"no", "false", "0", "demolished", "destroyed", "razed", "proposed", "planned"}
 _YES = {"yes", "true", "1"}
 _CANOPIES = {"roof", "canopy", "carport"}
-_BRIDGES = {"bridge", "skybridge", "skywalk"}
+_BRIDGES = {"bridge", "skybridge", "skywalk", "bridge_structure"}
 _GARAGES = {"garage", "garages", "parking"}
 _LENGTH = re.compile(
     r"(-?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?) *"
@@ -111,7 +112,9 @@ class Tags:
         return self["manmade"] == "canopy" or self._is_one_of(_CANOPIES)
 
     def _is_one_of(self, types: set[str]) -> bool:
-        return self["building"] in types or self["buildingpart"] in types
+        if self["building"] or self["buildingpart"]:
+            return self["building"] in types or self["buildingpart"] in types
+        return any(self[key] in types for key in _TYPES)
 
     def _number(self, key: str, unit: float = 1) -> float | None:
         """Times `unit`, unless it has its own. A tag may list several, for parts of a building."""
@@ -137,7 +140,8 @@ class Tags:
         return None
 
     def _is_underground(self, has_height: bool) -> bool:
-        if "underground" in (self["location"], self["building"]) or self["isunderground"] in _YES:
+        is_flagged = self["isunderground"] in _YES or self["underground"] in _YES
+        if is_flagged or self["location"] == "underground" or self._is_one_of({"underground"}):
             return True
         levels = next((self._number(key) for key in _LEVELS if self[key]), None)
         if levels is not None and -_MAX_BASEMENTS <= levels < 0:

@@ -13,6 +13,7 @@ from netsim.world.mobility.vehicle_types import are_vehicles
 from netsim.world.tracks import MAX_COORDINATE_M
 
 MAX_FIXES = 2_000_000  # kept in memory: those near the RSUs, within the run
+_MOST_RECENT = 10_000
 
 
 class FixCollector:
@@ -24,7 +25,9 @@ class FixCollector:
         self.circles_m, self.wanted_ns, self.gap_ns = circles_m, wanted_ns, gap_ns
         self._finds_start = start_s is None
         self.start_ns = NEVER_NS if start_s is None else int(to_ns(start_s))
-        self.last_ns, self.limit_ns, self.step_ns = -NEVER_NS, NEVER_NS, gap_ns
+        self.last_ns, self.limit_ns = -NEVER_NS, NEVER_NS
+        self.step_ns = 0  # between a vehicle's samples; 0 until one has been seen twice
+        self._recent = np.empty((2, 0), np.int64)  # vehicles and times, while that is unknown
         self.is_ordered = True  # so far
         self.names: dict[str, int] = {}
         self.kinds: dict[str, int] = {}
@@ -40,9 +43,14 @@ class FixCollector:
     def add(self, everyone: FixBatch) -> None:
         """Take rows in the scenario's metres. Persons among them are only counted."""
         places_m = everyone.x, everyone.y
-        for values, most in ((everyone.time_s, MAX_TIME_S), (places_m, MAX_COORDINATE_M)):
+        for values, most, unit, key in (
+            (everyone.time_s, MAX_TIME_S, "s", "time_unit_s"),
+            (places_m, MAX_COORDINATE_M, "m", "length_unit"),
+        ):
             if (largest := np.abs(values).max()) > most:
-                raise InputError(f"{largest:g} is absurd; are the units right?")
+                raise InputError(
+                    f"{largest:g} {unit} is absurd; are the units right (a table's `{key}`)?"
+                )
         if (vehicles := are_vehicles(everyone.kinds)).any():
             self._add_vehicles(everyone.take(vehicles))
         times_ns = to_ns(everyone.time_s)
@@ -68,7 +76,10 @@ class FixCollector:
         vehicles = _hashes(batch.names)
         self.presence.add(vehicles[keep], batch.kinds[keep], times_ns[keep])
         # Fixes outside the circles are needed too, for the legs that cross their edges.
-        margin_m = trips.FASTEST_MPS * (self._longest_step_ns(vehicles, times_ns) / NS_PER_S + 0.5)
+        steps_ns = self._steps_ns(vehicles, times_ns)
+        self._note_step(steps_ns, vehicles, times_ns)
+        longest_ns = steps_ns.max() if len(steps_ns) else self.gap_ns
+        margin_m = trips.FASTEST_MPS * (longest_ns / NS_PER_S + 0.5)
         keep &= trips.within(batch.x, batch.y, self.circles_m, margin_m)
         fixes = np.empty(keep.sum(), FIX)
         columns = times_ns, batch.x, batch.y, batch.heading_rad, batch.speed_mps, batch.bodies_m
@@ -89,14 +100,19 @@ class FixCollector:
             points_m = batch.x[beyond] + 1j * batch.y[beyond]
             self.approaches.add(_hashes(batch.names[beyond]), times_ns[beyond], points_m, edge_ns)
 
-    def _longest_step_ns(self, vehicles: np.ndarray, times_ns: np.ndarray) -> int:
+    def _steps_ns(self, vehicles: np.ndarray, times_ns: np.ndarray) -> np.ndarray:
         order = np.lexsort((times_ns, vehicles))
         steps_ns = np.diff(times_ns[order])[np.diff(vehicles[order]) == 0]
-        steps_ns = steps_ns[(steps_ns > 0) & (steps_ns <= self.gap_ns)]
-        if not len(steps_ns):
-            return self.gap_ns
-        self.step_ns = min(self.step_ns, int(np.median(steps_ns)))
-        return int(steps_ns.max())
+        return steps_ns[(steps_ns > 0) & (steps_ns <= self.gap_ns)]
+
+    def _note_step(self, steps_ns: np.ndarray, vehicles: np.ndarray, times_ns: np.ndarray) -> None:
+        if not len(steps_ns) and not self.step_ns:  # one instant may fill several batches
+            # A sample of the vehicles will do, and keeps the work linear.
+            recent = np.hstack([self._recent, [vehicles, times_ns]])
+            steps_ns = self._steps_ns(*recent)
+            self._recent = recent[:, abs(recent[1] - times_ns[-1]) <= self.gap_ns][:, :_MOST_RECENT]
+        if len(steps_ns):
+            self.step_ns = min(self.step_ns or NEVER_NS, int(np.median(steps_ns)))
 
     def _drop_the_latest(self) -> None:
         times_ns = np.concatenate([part["time_ns"] for part in self._parts])

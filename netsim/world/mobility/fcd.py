@@ -17,11 +17,11 @@ from netsim.io.tables import TableReader
 from netsim.io.xml_elements import elements
 from netsim.world.mobility import vehicle_types
 from netsim.world.mobility.fixes import FixBatch
-from netsim.world.mobility.formats import TABLE_SUFFIXES
 from netsim.world.mobility.recorded import Recorded
 from netsim.world.mobility.sumo_types import read_persons, read_vtypes
 from netsim.world.mobility.trips import Reference
 from netsim.world.mobility.vehicle_types import CAR, CLASSES, UNTYPED, VehicleType
+from netsim.world.mobility.wrong_kind import TABLE_SUFFIXES
 from netsim.world.projection import Projection
 
 _REQUIRED = "time", "id", "x", "y"
@@ -91,7 +91,7 @@ class Fcd(Recorded):
         forms = {name: [prefix + name for prefix in prefixes] for name in _REQUIRED + _OPTIONAL}
         forms["time"] = ["timestep_time", "time"]
         table = TableReader(self.file, [form for names in forms.values() for form in names])
-        columns = {name: table.require(*forms[name]) for name in _REQUIRED}
+        columns = dict(zip(_REQUIRED, table.require_all(forms[n] for n in _REQUIRED), strict=True))
         columns |= {name: found for name in _OPTIONAL if (found := table.find(*forms[name]))}
         return table, columns
 
@@ -158,7 +158,8 @@ def _by_label(label: str) -> VehicleType:
     """A type that no file defines."""
     if not label:
         return UNTYPED
-    if not (known := vehicle_types.by_words(label)):
+    # In SUMO, `human` is the driver of a car that is not automated.
+    if label.lower() == "human" or not (known := vehicle_types.by_words(label)):
         return CAR._replace(guess=f"unknown:'{label[:40]}'")
     return known._replace(guess=f"named:'{label[:40]}' as {known.kind}")
 
@@ -168,7 +169,7 @@ def _by_id(name: str) -> VehicleType:
     """SUMO's tools number their vehicles after a word, as in bus0, ped12 or truck.3."""
     word = re.sub(r"[\d._]+$", "", name[:40])
     known = vehicle_types.by_name(word) if word != name else None
-    if known is None or known == CAR:
+    if known is None or known == CAR or word.lower() == "human":
         return UNTYPED
     return known._replace(guess=f"named:'{word}' as {known.kind}")
 

@@ -29,7 +29,8 @@ class FindingLog:
         self._ground_m = np.tile([np.inf, -np.inf], (len(circles_m), 1))  # [RSU, (least, most)]
 
     def add(self, batch: FixBatch, times_ns: np.ndarray, are_vehicles: np.ndarray) -> None:
-        guesses = np.where(are_vehicles, batch.guesses, "person:")
+        guesses = np.where(are_vehicles, batch.guesses, "object:")
+        guesses[batch.kinds == "pedestrian"] = "person:"
         if (guessed := guesses != "").any() or batch.resized.any():
             near = trips.within(batch.x, batch.y, self._circles_m, 0)
             self._note(guesses, batch.names, times_ns, near & guessed)

@@ -1,5 +1,6 @@
 """The passes of a beam log as traffic."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count, cycle
@@ -10,9 +11,11 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.files import file_digest
+from netsim.base.phrases import counted
 from netsim.base.seeds import stream
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import NS_PER_S
+from netsim.io.streams import version
 from netsim.world.beam_log import BeamLog, read_beam_log
 from netsim.world.mobility.base import BODIES, Excerpt, Extent, Mobility
 from netsim.world.tracks import Track, Tracks, make_samples
@@ -31,13 +34,28 @@ class LoggedTracks(Tracks):
 
 
 @lru_cache(maxsize=2)
-def _read(file: Path, digest: str) -> BeamLog:
-    return read_beam_log(file)
+def _read(file: Path, digest: str) -> tuple[BeamLog, object]:
+    log = read_beam_log(file)
+    return log, _sample_versions(log)
+
+
+def _sample_versions(log: BeamLog) -> object:
+    return [version(file) if file.is_file() else None for file in log.sample_files]
 
 
 def logged(file: Path) -> BeamLog:
     """A log, read once however many parts of a scenario name it."""
-    return _read(file, file_digest(file))
+    log, versions = _read(file, digest := file_digest(file))
+    if versions != _sample_versions(log):
+        _read.cache_clear()
+    return _read(file, digest)[0]
+
+
+def samples_digest(mobility: Mobility) -> str:
+    """A hash of what an index's sample files hold, which no setting names; else empty."""
+    if not isinstance(mobility, LoggedPasses) or not (log := logged(mobility.file)).sample_files:
+        return ""
+    return hashlib.sha256(log.positions_m.tobytes() + log.levels_db.tobytes()).hexdigest()
 
 
 class LoggedPasses(Mobility):
@@ -55,6 +73,14 @@ class LoggedPasses(Mobility):
         held_out = set(range(0, total, self.hold_every))
         every = set(range(total))
         return {"held_out": held_out, "training": every - held_out, "all": every}[self.passes]
+
+    def notices(self, circles_m: np.ndarray) -> list[str]:
+        log = logged(self.file)
+        skipped = (
+            f"netsim leaves out {counted(log.skipped, 'row')} of {self.file.name} "
+            "with no position or no power."
+        )
+        return [*log.notices, *[skipped] * bool(log.skipped)]
 
     def excerpt(self, extent: Extent) -> Excerpt:
         return Excerpt(0, 0.0)  # every run draws on the same passes

@@ -172,7 +172,7 @@ def _commands(file: Path) -> dict[str, array]:
         commands: dict[str, array] = defaultdict(lambda: array("d"))
         with io.TextIOWrapper(opened(file), "utf-8-sig") as lines:
             for number, whole in enumerate(lines, 1):
-                if (line := whole.strip()) and line[0] != "#" and "$god_" not in line.lower():
+                if (line := whole.strip()) and line[0] != "#" and "god_" not in line.lower():
                     try:
                         node, command = _parsed(line)
                     except ValueError as error:

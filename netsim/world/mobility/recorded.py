@@ -18,11 +18,11 @@ from netsim.world.mobility import collector, trace_notices, trips
 from netsim.world.mobility.base import Excerpt, Extent, Mobility
 from netsim.world.mobility.findings import Finding
 from netsim.world.mobility.fixes import MAX_TIME_S, FixBatch
-from netsim.world.mobility.formats import refuse_if_foreign
 from netsim.world.mobility.overlap import overlap
 from netsim.world.mobility.presence import Presences
 from netsim.world.mobility.recording import Reading, Recording, read_recording
 from netsim.world.mobility.vehicle_types import are_vehicles
+from netsim.world.mobility.wrong_kind import refuse_if_foreign
 from netsim.world.projection import Projection
 from netsim.world.tracks import Track, Tracks, time_present_ns
 

@@ -102,7 +102,7 @@ def _collected(batches: Iterable[FixBatch], reading: Reading) -> FixCollector:
 
 def _assembled(collector: FixCollector, reading: Reading) -> Recording:
     # The last sample stands for a whole step, as each one before it does.
-    end_ns = collector.last_ns + (collector.step_ns if collector.step_ns < collector.gap_ns else 0)
+    end_ns = collector.last_ns + collector.step_ns
     names, kinds = list(collector.names), list(collector.kinds)
     tracks: list[Track] = []
     findings, unfaced = collector.findings(), []

@@ -26,7 +26,8 @@ def type_of(label: str, renamed: Mapping[str, str]) -> VehicleType:
     if name in vehicle_types.CLASSES and not (known == CAR and name != "passenger"):
         return known
     if known.kind == "car" or (chosen and known.kind not in vehicle_types.NOT_VEHICLES):
-        return known._replace(kind=name)  # so that `served.kinds` can still choose taxis
+        guess = "" if chosen or vehicle_types.by_name(name) else f"named:'{name[:40]}' as car"
+        return known._replace(kind=name, guess=guess)  # so that `served.kinds` can choose taxis
     if vehicle_types.by_name(name):
         return known
     return known._replace(guess=f"named:'{name[:40]}' as {known.kind}")
@@ -36,7 +37,7 @@ def read_kinds(file: Path) -> dict[str, str]:
     """Each vehicle's cell of the kind column, from a table with one row for each."""
     kinds = *USUAL["kind"], "agent_type", "object_type", "vehicle_type"
     table = TableReader(file, [*USUAL["id"], *kinds])
-    vehicle, kind = table.require(*USUAL["id"]), table.require(*kinds)
+    vehicle, kind = table.require_all([USUAL["id"], kinds])
     rows = table.read([vehicle, kind])
     names = (name.removesuffix(".0") for name in rows.texts(vehicle))
     return dict(zip(names, rows.texts(kind, blank=True), strict=True))

@@ -27,7 +27,12 @@ USUAL = {
     **{size: (f"{size}_m", size) for size in SIZES},
 }
 _REQUIRED = "id", "time", "x", "y"
-_KIND_LIKE = re.compile("type|class|kind|categ|label|mode$")
+_KIND_LIKE = re.compile("type|typ$|class|klasse|kind|categ|label|mode$")
+# The kind of a neighbour, of the road or of the driving is not the vehicle's.
+_OF_ANOTHER = re.compile(
+    "lead|follow|preced|front|rear|ahead|behind|neighbo|lane|road(?!_?user)|edge|link|driv|control"
+)
+_AUTOMATED = {"av", "cav", "rl", "acc", "cacc", "automated", "autonomous", "robot"}
 _RECORDING_LIKE = re.compile("(recording|case|scenario|scene|run|episode|replication|seed)(_?id)?")
 _HIGHD_NAMES = {"frame", "id", "x", "y", "width", "height", "xvelocity"}
 _MOST_KIND_LIKE = 20
@@ -96,6 +101,7 @@ class Layout(NamedTuple):
     preset: str | None  # as given, or as the header shows
     columns: dict[str, str]  # the plain name of each quantity that it has
     unread_kinds: list[str]  # columns that are named like a kind, but hold no word for one
+    kinds: dict[str, str]  # what the preset, or the column itself, shows some of its words to mean
 
 
 def layout_of(
@@ -109,19 +115,21 @@ def layout_of(
     is_highd = {name.replace("_", "") for name in table.names} >= _HIGHD_NAMES
     if preset is None and is_highd and not table.find(*USUAL["length"], *USUAL["time"]):
         preset, named = "highd", PRESETS["highd"]["columns"] | own
-    taken = {table.require(name) for name in ignored}
+    taken = set(table.require_all(ignored))
     named = {key: name for key, name in named.items() if plain_name(name) not in taken}
-    columns = {key: table.require(name) for key, name in named.items()}
-    taken |= set(columns.values())
+    forms = {key: [name] for key, name in named.items()}
+    taken |= set(map(plain_name, named.values()))
     for key, names in USUAL.items():
         free = [name for name in names if name not in taken]
-        if key not in columns and (key in _REQUIRED or table.find(*free)):
-            columns[key] = table.require(*free or names)
+        if key not in forms and (key in _REQUIRED or table.find(*free)):
+            forms[key] = free or list(names)
+    columns = dict(zip(forms, table.require_all(forms.values()), strict=True))
     taken |= set(columns.values())
     spare = [
         name for name, count in Counter(table.names).items() if count == 1 and name not in taken
     ]
     kinds = [name for name in spare if "kind" not in named and _KIND_LIKE.search(name)]
+    kinds = [name for name in kinds if not _OF_ANOTHER.search(name)]
     recordings = [name for name in spare if _RECORDING_LIKE.fullmatch(name)]
     kinds = [name for name in (columns.get("kind"), *kinds) if name][:_MOST_KIND_LIKE]
     rows = next(table.batches([*columns.values(), *kinds, *recordings]))
@@ -134,7 +142,10 @@ def layout_of(
         columns.setdefault("z", columns.pop("height"))
     if preset == "ngsim" and "time" not in own and "frame_id" in spare:
         columns["frame"] = "frame_id"
-    return Layout(table, preset, columns, [] if "kind" in columns else kinds)
+    meant = PRESETS[preset].get("kinds", {})
+    if "kind" in columns and _AUTOMATED & {cell.lower() for cell in _cells(rows, columns["kind"])}:
+        meant = meant | {"human": "car", "hdv": "car"}  # as against the automated ones
+    return Layout(table, preset, columns, [] if "kind" in columns else kinds, meant)
 
 
 def _cells(rows: InputRows, name: str) -> list[str]:
@@ -144,6 +155,8 @@ def _cells(rows: InputRows, name: str) -> list[str]:
 
 def _holds_kinds(rows: InputRows, name: str) -> bool:
     cells = [cell for cell in _cells(rows, name) if cell]
+    if {cell.lower() for cell in cells} <= {"train", "test", "val", "valid", "validation"}:
+        return False  # a data set's split
     known = {cell for cell in set(cells) if vehicle_types.by_words(cell)}
     return sum(cell in known for cell in cells) > len(cells) / 3
 

@@ -15,6 +15,8 @@ _SENTENCES = {
     "resized": "The size of {vehicles} ({names}) is one that no vehicle has, "
     "so netsim used the usual size of the kind",
     "person": "The run leaves out {persons} ({names}); persons neither connect nor block",
+    "object": "The run leaves out {objects} ({names}) of a kind that is no vehicle, such as a "
+    "container or a cone",
     "unfaced": "The motion of {vehicles} ({names}) shows no heading, so netsim took that of the "
     "nearest moving traffic, or else the format's usual one",
     "speed": "Speeds and positions disagree for {vehicles} ({names}); netsim follows the "
@@ -37,6 +39,7 @@ def sentences(findings: Iterable[Finding], advice: Mapping[str, str]) -> list[st
             text = sentence.format(
                 vehicles=counted(len(found), "vehicle"),
                 persons=counted(len(found), "person"),
+                objects=counted(len(found), "object"),
                 them="them" if len(found) > 1 else "it",
                 cars="cars" if len(found) > 1 else "a car",
                 labels=listed([f"{count:,} {label}" for label, count in counts], 6),

@@ -62,6 +62,7 @@ class TrajectoryTable(Recorded):
         "long": _NAME_KINDS,
         "unknown": _RENAME,
         "named": _RENAME,
+        "object": _RENAME,
         "resized": "`mobility.columns` names the sizes",
         "unfaced": "Name a column in `mobility.columns.heading`",
         "speed": "Check `mobility.speed_unit`, `length_unit` and `time_unit_s`",
@@ -117,7 +118,7 @@ class TrajectoryTable(Recorded):
         return batch._replace(heading_rad=batch.heading_rad + turn_rad)
 
     def notices(self, circles_m: np.ndarray) -> list[str]:
-        (table, preset, columns, unread_kinds), name, said = self._layout, self.file.name, []
+        (table, preset, columns, unread_kinds, _), name, said = self._layout, self.file.name, []
         if preset == "highd":
             said.append(
                 f"{name} is read as highD: `width` and `height` are a vehicle's length and width, "
@@ -149,8 +150,9 @@ class TrajectoryTable(Recorded):
 
     def _rows(self, keys: Iterable[str]) -> Iterator[InputRows]:
         """Some of the layout's columns, in the rows that `where` chooses."""
-        table, _, columns, _ = self._layout
-        filters = {table.require(name): value.lower() for name, value in self.where.items()}
+        table, columns = self._layout.table, self._layout.columns
+        values = map(str.lower, self.where.values())
+        filters = dict(zip(table.require_all(self.where), values, strict=True))
         for rows in table.batches([*(columns[key] for key in keys if key in columns), *filters]):
             for name, value in filters.items():
                 cells = rows.texts(name, blank=True)
@@ -232,7 +234,7 @@ class TrajectoryTable(Recorded):
     def _bodies(
         self, rows: InputRows, names: np.ndarray, by_id: dict[str, str] | None, is_first: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        table, preset, columns, _ = self._layout
+        table, _, columns, _, meant = self._layout
         sizes_m = table_bodies.stated_sizes_m(rows, columns, _METRES[self._chosen("length_unit")])
         labels: Iterable[str] = [""] * len(rows)
         if by_id is not None:
@@ -241,7 +243,7 @@ class TrajectoryTable(Recorded):
             labels = rows.texts(columns["kind"], blank=True)
         elif table.find("trackLifetime"):  # inD and its kin give persons and cyclists no size
             labels = np.where((sizes_m[:, :2] == 0).all(axis=1), "pedestrian", "").tolist()
-        renamed = PRESETS[preset].get("kinds", {}) | {k.lower(): v for k, v in self.kinds.items()}
+        renamed = meant | {k.lower(): v for k, v in self.kinds.items()}
         types = vehicle_types.resolved(labels, lambda cell, _: table_bodies.type_of(cell, renamed))
         sizes_m[sizes_m == 0] = np.nan
         wrong = vehicle_types.impossible(sizes_m, types[0])

@@ -12,7 +12,7 @@ from netsim.world.tracks import Body
 
 MAX_SIZE_M = 1000.0  # trains are long
 LONGEST_CAR_M = 7.0
-NOT_VEHICLES = "pedestrian", "container"
+NOT_VEHICLES = "pedestrian", "container", "object"
 _SMALLEST_M, _LARGEST_M = Body(0.5, 0.2, 0.4), Body(60.0, 4.0, 5.5)  # of road vehicles
 _OFF_ROAD = "tram", "train", "ship"
 
@@ -50,6 +50,7 @@ CLASSES = {
     "ship": VehicleType("ship", Body(17.0, 4.0, 4.0)),
     "pedestrian": VehicleType("pedestrian", Body(0.215, 0.478, 1.719)),
     "container": VehicleType("container", Body(6.096, 2.438, 2.591)),
+    "object": VehicleType("object", Body(0.5, 0.5, 1.0)),  # no vClass, but in perception data
 }
 # Further classes, and the old names that SUMO still accepts.
 _ALIASES = {
@@ -66,20 +67,22 @@ CLASSES |= {alias: CLASSES[name] for name, some in _ALIASES.items() for alias in
 _SYNONYMS = {
     "passenger": "car vehicle veh auto automobile sedan hatchback suv pickup pickuptruck pkw",
     "delivery": "van minibus lcv ambulance mediumvehicle",
-    "truck": "lorry hgv hdv lkw heavyvehicle largevehicle heavyduty firebrigade",
+    "truck": "lorry hgv lkw firetruck heavyvehicle largevehicle heavyduty firebrigade",
     "trailer": "semitrailer trucktrailer trucksemitrailer",
     "bus": "trolleybus schoolbus citybus omnibus",
-    "motorcycle": "motorbike moto motorcyclist",
-    "bicycle": "bike ebike cyclist bicyclist tricycle",
+    "motorcycle": "motorbike motorrad moto motorcyclist",
+    "bicycle": "bike ebike biker fahrrad cyclist bicyclist tricycle",
     "tram": "streetcar",
     "rail": "train",
     "ship": "ferry",
-    "pedestrian": "ped person people human walker rider stroller",
+    "pedestrian": "ped person people human walker rider stroller skater",
+    "object": "cone trafficcone barrier bollard trafficlight trafficsign dontcare movableobject "
+    "staticobject",
 }
 _WORDS = {name.replace("_", ""): known for name, known in CLASSES.items()}
 _WORDS |= {word: CLASSES[name] for name, some in _SYNONYMS.items() for word in some.split()}
 # Beside another word these give way to it, as in `human_car` and `container_truck`.
-_WEAK = {"human", "people", "rider", "container", "transport", "emergency", "delivery"}
+_WEAK = {"human", "people", "rider", "container", "object", "transport", "emergency", "delivery"}
 
 
 def by_name(name: str) -> VehicleType | None:
@@ -97,11 +100,12 @@ def by_words(name: str) -> VehicleType | None:
     found = [_WORDS[word] for word in known_words if word not in _WEAK]
     # Alone, they may as well describe a driver or a load.
     found = found or [_WORDS[w] for w in known_words if _WORDS[w].kind not in NOT_VEHICLES]
+    found = [one for one in found if one.kind != "object"] or found  # as in `cone_truck`
     return next((one for one in found if one != CAR), found[0] if found else None)
 
 
 def are_vehicles(kinds: np.ndarray) -> np.ndarray:
-    """False for persons and containers."""
+    """False for persons, containers and other objects."""
     return np.logical_and.reduce([kinds != kind for kind in NOT_VEHICLES])
 
 
