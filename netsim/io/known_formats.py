@@ -37,6 +37,13 @@ class Format(NamedTuple):
     map_advice: str = ""  # if it differs for a file that was given as a map
 
 
+_TABLE = Format(
+    rb"([^<\n,;\t\0]*[,;\t]){2}[^<\0]*\Z",
+    TABLE,
+    "SUMO's CSV needs a name that ends in .csv; other traffic needs `mobility: {kind: table}`",
+    (TABLE, TRACE),
+    _OGR,
+)
 # The first match counts.
 BY_START = (
     Format(rb"PK\x03\x04.*(xl/|\[Content_Types\])", "an Excel or other Office file", _SAVE_CSV),
@@ -158,16 +165,11 @@ BY_START = (
         (GEOJSON,),
         "If it is GeoJSON, set buildings.kind to geojson",
     ),
-    Format(
-        rb"([^<\n,;\t\0]*[,;\t]){2}[^<\0]*\Z",
-        TABLE,
-        "SUMO's CSV needs a name that ends in .csv; other traffic needs `mobility: {kind: table}`",
-        (TABLE, TRACE),
-        _OGR,
-    ),
+    _TABLE,
 )
 # Those that their content does not show.
 BY_SUFFIX = {
+    ".csv": _TABLE,
     ".dbf": Format(b"", "part of a shapefile", _OGR),
     ".prj": Format(b"", "part of a shapefile", _OGR),
     ".movements": Format(b"", "a BonnMotion trace", "Convert it to ns-2 with `bm NSFile -f NAME`"),

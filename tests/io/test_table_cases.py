@@ -3,12 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import netsim
 from netsim import InputError, load_scenario
 from netsim.radio.channels.path_file import read_paths
 from netsim.scenario.checks import check_world, first_world
 from netsim.scenario.model import ScenarioModel
+from netsim.study.runner import Study
 from netsim.world.beam_log import read_beam_log
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -53,3 +56,13 @@ def test_naming_the_kind_column_keeps_the_others(file, changes):
     scenario = load_scenario(CASES / "set-columns-kind-drops-columns" / file, changes)
     tracks = first_world(ScenarioModel(scenario)).tracks
     assert (tracks.kinds, tracks.samples[["x_m", "y_m"]][0].tolist()) == (["truck"], (0, 10))
+
+
+@pytest.mark.parametrize("name", ["departure_azimuth_deg", "arrival_azimuth_deg"])
+def test_one_ends_azimuths_in_radians_are_refused(tmp_path, name):
+    folder = CASES / "path-angles-in-radians"
+    paths = pd.read_csv(folder / "good.csv")
+    paths[name] = np.radians(paths[name])
+    paths.to_csv(file := tmp_path / "paths.csv")
+    with pytest.raises(netsim.InputError, match=f"{name} is in radians"):
+        Study(netsim.load_scenario(folder / "scenario.yaml", {"channel.file": file}))

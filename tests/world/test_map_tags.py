@@ -157,3 +157,9 @@ def test_exports_keep_the_type_under_other_names(source):
     tags = "class=roof height=5", "type=carport", "underground=true height=3", "type=house height=6"
     found = source(*(box(one, 20 * n, 20 * n + 10) for n, one in enumerate(tags)))
     assert solids(found) == [(0, 6, 100), (4.5, 5, 100)]
+
+
+def test_a_table_of_footprints_is_named(tmp_path):
+    (file := tmp_path / "map.csv").write_text('wkt,height\n"POLYGON((1 2,3 4))",3\n')
+    with pytest.raises(InputError, match=r"is a table, .*ogr2ogr"):
+        GeoJson(file=file).build(Street())

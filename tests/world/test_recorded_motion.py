@@ -133,3 +133,9 @@ def test_a_trace_lasts_a_step_beyond_its_last_sample(tmp_path, monkeypatch, vehi
     assert written(tmp_path / "t.xml", lines, "fcd", 3 * step_s).pose("0", 2.9 * step_s)
     with pytest.raises(InputError, match=f"ends at {3 * step_s} s"):
         written(tmp_path / "t.xml", lines, "fcd", 3.1 * step_s)
+
+
+def test_a_label_that_changes_along_a_trip_is_no_recording(tmp_path):
+    lines = [f"{n},{t},{9 * t},{4 * n},car,{t > 2 + 3 * n}" for t in range(9) for n in range(2)]
+    found = written(tmp_path / "t.csv", ["id,time,x,y,type,scenario", *lines], duration_s=8)
+    assert (list(found.kinds), found.notices) == (["0", "1"], "")

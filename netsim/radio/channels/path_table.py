@@ -11,7 +11,7 @@ from netsim.base.units import LIGHT_MPS, NS_PER_MS, NS_PER_S
 from netsim.io.rows import plain_label
 from netsim.radio.channels.base import Channel, Propagation, Stretch
 from netsim.radio.channels.path_file import SNAPSHOT, read_paths
-from netsim.radio.paths import MAX_PATHS, PathSet, Sight
+from netsim.radio.paths import MAX_PATHS, PathSet, Sight, unit_vectors
 from netsim.world.mobility.recorded import TRIP_MARK
 from netsim.world.sites import World
 
@@ -157,7 +157,19 @@ def _other_convention(
     }
     if share(out, -out) > 0.5:
         return None
+    departures, arrivals = _as_if_degrees(out), _as_if_degrees(-out)
+    for name, ends in (
+        ("departure_azimuth_deg", (departures, -out)),
+        ("arrival_azimuth_deg", (out, arrivals)),
+    ):
+        others[f"{name} is in radians; end its name in _rad"] = ends
     return next((fault for fault, ends in others.items() if share(*ends) > 0.9), None)
+
+
+def _as_if_degrees(directions: np.ndarray) -> np.ndarray:
+    """What becomes of directions whose azimuths in radians are read as degrees."""
+    azimuths_rad = np.arctan2(directions[:, 1], directions[:, 0])
+    return unit_vectors(np.radians(azimuths_rad), np.arccos(directions[:, 2]))
 
 
 def _replayed(

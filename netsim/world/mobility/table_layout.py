@@ -136,8 +136,8 @@ def layout_of(
     if "kind" not in named and (found := [name for name in kinds if _holds_kinds(rows, name)]):
         columns["kind"] = found[0]
     for name in recordings:
-        if "recording" not in columns and not _is_a_vehicles_own(rows, name, columns["id"]):
-            columns["recording"] = name
+        if not _is_a_vehicles_own(rows, name, columns["id"]) and not _is_state(rows, name, columns):
+            columns.setdefault("recording", name)
     if "height" not in named and _is_altitude(rows, columns, unit_m):
         columns.setdefault("z", columns.pop("height"))
     if preset == "ngsim" and "time" not in own and "frame_id" in spare:
@@ -165,6 +165,20 @@ def _is_a_vehicles_own(rows: InputRows, name: str, vehicle: str) -> bool:
     """As a bus's run is, or the recording of one phone."""
     pairs = set(zip(_cells(rows, name), _cells(rows, vehicle), strict=True))
     return 1 < len(pairs) == len({one for one, _ in pairs}) == len({other for _, other in pairs})
+
+
+def _is_state(rows: InputRows, name: str, columns: dict[str, str]) -> bool:
+    """Whether its value changes, now and then, while a vehicle drives on."""
+    vehicles, labels = (np.array(_cells(rows, one), object) for one in (columns["id"], name))
+    times, x, y = (rows.readings(columns[key]) for key in ("time", "x", "y"))
+    order = np.lexsort((times, np.unique(vehicles, return_inverse=True)[1]))
+    vehicles, labels = vehicles[order], labels[order]
+    same = vehicles[1:] == vehicles[:-1]
+    steps, moves = np.diff(times[order])[same], np.abs(np.diff((x + 1j * y)[order]))[same]
+    changes = (labels[1:] != labels[:-1])[same]
+    if not 0 < changes.sum() < len(changes) / 4 or not (steps > 0).all():
+        return False
+    return all(sizes[changes].max() <= 2 * sizes[~changes].max() for sizes in (steps, moves))
 
 
 def _is_altitude(rows: InputRows, columns: dict[str, str], unit_m: float) -> bool:
