@@ -63,13 +63,14 @@ class ControlChannel:
 
     def _decide(self, end: simpy.Event) -> None:
         """A message has just ended on the air: deliver it, or book its repeat."""
-        connection, ledger, length_ns, delay_ns, arrival, value, attempt = end.value
+        message: Any = end.value
+        connection, ledger, length_ns, delay_ns, arrival, value, attempt = message
         now_ns = self._clock.now_ns
         if not is_lost(self.loss_key, self.loss, connection.vehicle, now_ns, attempt):
             self._clock.fire(arrival, now_ns + delay_ns, value)
         elif connection.is_open:
             span_ns = connection.book(FEEDBACK, length_ns, now_ns + self._retry_ns, UPLINK, ledger)
-            self._put_on_air((*end.value[:-1], attempt + 1), span_ns[1])
+            self._put_on_air((*message[:-1], attempt + 1), span_ns[1])
         else:
             self._clock.fire(arrival, now_ns)
 
