@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from netsim.network.cell import Cell, SsbBeams
-from netsim.network.protocol import Protocol
+from netsim.network.protocol import NR_KEYS, Protocol
 from netsim.radio.antennas.codebook import Codebook
 from netsim.radio.link_budget import Radio, Uplink
 from netsim.radio.phy.cqi import Cqi
@@ -15,6 +15,7 @@ from netsim.world.buildings.base import Building
 from netsim.world.sites import Site
 
 ControlPlane = Literal["nr", "wigig", "ideal"]
+_SSB_KEYS = "ssb_period_ms", "ssb_level", "receive_level", "tilt_deg"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,20 @@ class Deployment:
     def ladder(self) -> McsTable:
         """`mcs_table`, by the name that netsim 0.1 documented."""
         return self.mcs_table
+
+    def idle_keys(self) -> list[str]:
+        """The keys of NR's control plane that were changed, although another is in force."""
+        if self.control == "nr":
+            return []
+        # A policy may ask for SSBs under ideal control too.
+        cell_keys = [key for key in Cell.model_fields if not (self.ssbs and key in _SSB_KEYS)]
+        blocks = ("protocol", self.protocol, NR_KEYS), ("cell", self.cell, cell_keys)
+        return [
+            f"{name}.{key}"
+            for name, block, keys in blocks
+            for key in keys
+            if getattr(block, key) != type(block).model_fields[key].default
+        ]
 
     def for_policy(self) -> "Deployment":
         """A copy through which one policy can change nothing for the others, or the network."""

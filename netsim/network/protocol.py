@@ -10,6 +10,11 @@ from netsim.base.settings import Setting, Settings, refuse
 from netsim.base.units import NEVER_NS, NS_PER_MS, NS_PER_US
 from netsim.radio.phy.nr import SYMBOL_NS, SYMBOLS_PER_SLOT
 
+NR_KEYS = (
+    "pilots_per_slot", "beam_changes_per_slot", "beams_per_report", "sweep_notice_symbols",
+    "report_symbols", "active_beams", "activation_ms", "gain_error_db", "pilot_error_db",
+)  # fmt: skip
+
 
 class Protocol(Settings):
     """Slots, pilots and control messages, alike for every policy."""

@@ -47,6 +47,12 @@ def control_notices(scenario: Scenario, deployment: Deployment) -> list[str]:
     return [f"Control is ideal{also}, as NR's procedures do not fit {reason}."]
 
 
+def idle_key_notices(deployment: Deployment) -> list[str]:
+    """Says so if NR's control plane was given settings, and is not in force."""
+    keys = ", ".join(f"`{key}`" for key in deployment.idle_keys())
+    return [f"Control is not NR's, so nothing depends on {keys}."] if keys else []
+
+
 def _why_no_bursts(scenario: Scenario) -> str | None:
     if scenario.protocol.airtime == "per_link":
         return "`protocol.airtime: per_link`"

@@ -8,7 +8,7 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.phrases import counted, listed
 from netsim.network.deployment import Deployment
-from netsim.scenario.deploying import control_notices
+from netsim.scenario.deploying import control_notices, idle_key_notices
 from netsim.scenario.model import extent_of
 from netsim.scenario.points import Point, described
 from netsim.scenario.schema import Scenario
@@ -43,7 +43,7 @@ class Notices:
 
     def add_control(self, point: Point, deployment: Deployment) -> None:
         """Add why a point has ideal control though it asked for NR's."""
-        said = control_notices(point.scenario, deployment)
+        said = control_notices(point.scenario, deployment) + idle_key_notices(deployment)
         self.sentences += [sentence for sentence in said if sentence not in self.sentences]
 
 

@@ -12,8 +12,16 @@ from netsim.network.clock import Process
 from netsim.network.protocol import ms_to_ns
 
 _NR_PERIOD_BURSTS, _NR_LEAST_PERIOD_MS = 24, 400  # of a cell measurement, TS 38.133 §9.2.5
-_FLOOR_DB = -20.0  # a weaker cell is not detected, and is read as this
+_FLOOR_DB = -20.0  # under NR a weaker cell is not detected, and is read as this
 _REPORT_BITS_PER_CELL = 17  # a cell identity of 10 bits and an RSRP of 7
+
+
+def _floor_db(visit: Visit) -> float:
+    return _FLOOR_DB if visit.network.deployment.control == "nr" else -math.inf
+
+
+def _is_detected(visit: Visit, rsu: int) -> bool:
+    return visit.heard_snr_db(rsu) > _floor_db(visit)
 
 
 class A3(Association):
@@ -33,9 +41,9 @@ class A3(Association):
 
     def choose(self, visit: Visit) -> int:
         levels_db = self._measure_db(visit, derive(visit.network.seed, "cell measurements"))
-        if all(visit.heard_snr_db(rsu) <= -200 for rsu in levels_db):  # it has heard no burst yet
+        if not (found := [rsu for rsu in levels_db if _is_detected(visit, rsu)]):
             return super().choose(visit)
-        return max(levels_db, key=levels_db.__getitem__)
+        return max(found, key=levels_db.__getitem__)
 
     def run(self, visit: Visit) -> Process:
         clock, key = visit.network.clock, derive(visit.network.seed, "cell measurements")
@@ -60,13 +68,13 @@ class A3(Association):
             filtered_db = {
                 rsu: weight * level_db + (1 - weight) * filtered_db.get(rsu, level_db)
                 for rsu, level_db in self._measure_db(visit, key).items()
-                if rsu == visit.rsu or rsu in filtered_db or visit.heard_snr_db(rsu) > -200
+                if rsu == visit.rsu or rsu in filtered_db or _is_detected(visit, rsu)
             }
             bar_db = filtered_db[visit.rsu] + self.offset_db + self.hysteresis_db
             since_ns = {
                 rsu: since_ns.get(rsu, clock.now_ns)
                 for rsu, level_db in filtered_db.items()
-                if level_db > bar_db and rsu != visit.rsu
+                if level_db > bar_db and rsu != visit.rsu and _is_detected(visit, rsu)
             }
             if clock.now_ns - min(since_ns.values(), default=math.inf) >= trigger_ns:
                 due = [rsu for rsu, at_ns in since_ns.items() if clock.now_ns - at_ns >= trigger_ns]
@@ -77,7 +85,7 @@ class A3(Association):
     def _measure_db(self, visit: Visit, key: int) -> dict[int, float]:
         now_ns = visit.network.clock.now_ns
         return {
-            rsu: max(visit.heard_snr_db(rsu), _FLOOR_DB)
+            rsu: max(visit.heard_snr_db(rsu), _floor_db(visit))
             + self.error_db * normal(key, visit.vehicle, now_ns, rsu)
             for rsu in visit.in_reach
         }

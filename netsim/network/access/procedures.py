@@ -22,7 +22,13 @@ EXCHANGE_NS = (PREAMBLE_SYMBOLS + 1) * SYMBOL_NS + _RESPONSE_NS + _APPLY_NS  # a
 _, BEAM_FAILURE, LINK_FAILURE = range(3)
 
 _LIMITS = record(
-    failure=float, out_of_sync=float, in_sync=float, instances=int, n310=int, t310_ns=int
+    failure=float,
+    out_of_sync=float,
+    in_sync=float,
+    uplink=float,  # the SINR that a report needs
+    instances=int,
+    n310=int,
+    t310_ns=int,
 )
 _WATCH = record(
     vehicle_beam=int,  # the reference beam that the instances were counted on
@@ -50,7 +56,7 @@ def send_bursts(network: Network, beams: SsbBeams, policies: list[int]) -> Proce
 def random_access(
     network: Network, ue_index: int, beams: tuple[int, int], at_once: bool = False
 ) -> Process:
-    """Send a preamble on an SSB's pair at the next occasion. Returns whether it was answered."""
+    """Send a preamble on an SSB's pair at the next occasion. Returns whether access succeeded."""
     clock, control, coding = network.clock, network.control, network.deployment.coding
     assert coding is not None
     if not at_once:
@@ -69,7 +75,12 @@ def random_access(
     yield clock.at(end_ns)
     if not control.is_heard(ue_index, DOWNLINK, 0, beams):
         return False
-    yield clock.at(end_ns + _APPLY_NS)
+    # A preamble carries much further than a message, so the vehicle must also get one through.
+    _, sent_ns = ledger.book(FEEDBACK, policy_index, SYMBOL_NS, end_ns, UPLINK, vehicle)
+    yield clock.at(sent_ns)
+    if not control.is_heard(ue_index, UPLINK, 0, beams):
+        return False
+    yield clock.at(max(end_ns + _APPLY_NS, sent_ns))
     return True
 
 
@@ -80,7 +91,8 @@ class LinkMonitor:
         cell, self._network = network.deployment.cell, network
         levels_db = cell.beam_failure_snr_db, cell.out_of_sync_snr_db, cell.in_sync_snr_db
         counts = cell.failure_instances, cell.n310, ms_to_ns(cell.t310_ms)
-        self._limits = np.array([(*map(from_db, levels_db), *counts)], _LIMITS)
+        sinrs = *map(from_db, levels_db), network.control.thresholds[UPLINK]
+        self._limits = np.array([(*sinrs, *counts)], _LIMITS)
         self._watches = np.zeros(network.mac.most_ues, _WATCH)
         self._alarms: dict[int, Callable[[int], None]] = {}
         self._watched = np.empty(0, np.int64)
@@ -127,7 +139,11 @@ def _check_links(
     limits, has_alarm = all_limits[0], False
     for ue_index in ue_indices:
         ue, watch = mac.ues[ue_index], watches[ue_index]
-        sinr = link_sinr(mac, arrays, channels[:, step], rsus, ue, DOWNLINK, NO_BEAM, NO_BEAM)
+        now = channels[:, step]
+        sinr = link_sinr(mac, arrays, now, rsus, ue, DOWNLINK, NO_BEAM, NO_BEAM)
+        # A real vehicle learns that it is not heard from its unanswered requests and repeats.
+        if link_sinr(mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM) < limits.uplink:
+            sinr = 0.0
         if watch.vehicle_beam != ue.pending_vehicle_beam:
             watch.vehicle_beam, watch.instances = ue.pending_vehicle_beam, 0
         watch.instances = watch.instances + 1 if sinr < limits.failure else 0

@@ -18,6 +18,8 @@ from netsim.radio.antennas.codebook import Beam, Pair
 
 _ACTIVATION_BITS = 64
 _AFTER_SSB_NS = 2 * NS_PER_MS  # TS 38.133 §8.10.3
+# In place of the time from which a beam is active, while its activation is under way.
+_REPORTED, _UNREPORTED = NEVER_NS, NEVER_NS + 1
 
 
 class _Order(NamedTuple):
@@ -61,7 +63,9 @@ class BeamOrders:
         connection.orders_given += 1
         self._apply(connection, _Order(connection.orders_given, Pair(*beams), beams, snr_db))
 
-    def activate(self, connection: Connection, beams: Iterable[int | Beam]) -> None:
+    def activate(
+        self, connection: Connection, beams: Iterable[int | Beam], are_reported: bool = False
+    ) -> None:
         """Make some vehicle beams quick to switch to. Outside NR, all are."""
 
     def _switch(self, connection: Connection, order: _Order) -> None:
@@ -102,12 +106,14 @@ class NrBeamOrders(BeamOrders):
         super().reset(connection, beams, snr_db)
         self._note_active(connection, beams[1], self._clock.now_ns)
 
-    def activate(self, connection: Connection, beams: Iterable[int | Beam]) -> None:
+    def activate(
+        self, connection: Connection, beams: Iterable[int | Beam], are_reported: bool = False
+    ) -> None:
         fresh = []
         for beam in beams:
             if beam not in connection.active_beams:
                 fresh.append(beam)
-            self._note_active(connection, beam, NEVER_NS)
+            self._note_active(connection, beam, _REPORTED if are_reported else _UNREPORTED)
         if not fresh:
             return
 
@@ -118,30 +124,32 @@ class NrBeamOrders(BeamOrders):
 
         self._control.send(
             connection, DOWNLINK, self._control.airtime_ns(_ACTIVATION_BITS),
-            delay_ns=self._mac_ce_ns(), value=True,
+            delay_ns=self._mac_ce_ns(are_reported), value=True,
         ).callbacks.append(arrive)  # fmt: skip
 
     def _note_active(self, connection: Connection, beam: int | Beam, from_ns: int) -> None:
         """The beam that was named longest ago makes room."""
         active = connection.active_beams
-        active[beam] = min(active.pop(beam, NEVER_NS), from_ns)
+        active[beam] = min(active.pop(beam, from_ns), from_ns)
         if len(active) > self._deployment.protocol.active_beams:
             del active[next(iter(active))]
 
-    def _mac_ce_ns(self) -> int:
-        return self._control.delay_ns + ms_to_ns(self._deployment.protocol.activation_ms)
+    def _mac_ce_ns(self, is_reported: bool) -> int:
+        """On a beam that it has not just reported, the vehicle must first hear an SSB."""
+        delay_ns = self._control.delay_ns + ms_to_ns(self._deployment.protocol.activation_ms)
+        if is_reported:
+            return delay_ns
+        period_ns = ms_to_ns(self._deployment.cell.ssb_period_ms)
+        return delay_ns + -(self._clock.now_ns + delay_ns) % period_ns + _AFTER_SSB_NS
 
     def _switch(self, connection: Connection, order: _Order) -> None:
-        now_ns, active_ns = self._clock.now_ns, connection.active_beams.get(order.pair.vehicle)
+        active_ns = connection.active_beams.get(order.pair.vehicle, _UNREPORTED)
         if order.beams[1] == connection.orders["pending_vehicle_beam"]:
             self._apply(connection, order)
-        elif active_ns is not None and active_ns <= now_ns:
+        elif active_ns <= self._clock.now_ns:
             self._send(connection, order, self._length_ns, self._delay_ns)
         else:
-            delay_ns = self._mac_ce_ns()
-            if active_ns is None:  # never reported, so the vehicle must first hear an SSB on it
-                period_ns = ms_to_ns(self._deployment.cell.ssb_period_ms)
-                delay_ns += -(now_ns + delay_ns) % period_ns + _AFTER_SSB_NS
+            delay_ns = self._mac_ce_ns(active_ns == _REPORTED)
             self._send(connection, order, self._control.airtime_ns(_ACTIVATION_BITS), delay_ns)
 
     def _arrive(self, connection: Connection, order: _Order) -> None:

@@ -15,7 +15,7 @@ from netsim.network.control.losses import LOSS_CONFIG, is_lost
 from netsim.network.deployment import ControlPlane, Deployment
 from netsim.network.ledger import Ledger
 from netsim.network.mac.mac import Mac
-from netsim.network.mac.state import DOWNLINK, FEEDBACK, NO_BEAM, OTHER, UPLINK
+from netsim.network.mac.state import FEEDBACK, NO_BEAM, OTHER, UPLINK
 from netsim.network.protocol import ms_to_ns, whole_symbols_ns
 from netsim.network.recorder import Recorder
 from netsim.radio.phy.nr import SYMBOL_NS
@@ -65,6 +65,7 @@ class ControlChannel:
             self.thresholds = [message_threshold(bits, blocks, up) for up in (False, True)]
         if plane == "wigig":
             self.thresholds = [from_db(CONTROL_SNR_DB)] * 2
+            self._gains = 1.0, deployment.uplink_gain  # by direction
             self._omnis = quasi_omni(codebook.vehicle)
             numbers = [codebook.vehicle.number(beam) for beam in self._omnis]
             self._fallback = codebook.cross(codebook.rsu.beams(), numbers)
@@ -121,13 +122,18 @@ class ControlChannel:
         beams: tuple[int, int] = (NO_BEAM, NO_BEAM),
         threshold: float | None = None,
     ) -> bool:
-        """Decide and count the fate of a message that is on the air now."""
+        """Decide and count the fate of a message that is on the air now.
+
+        Only random access names its `beams`. It is no report, so only its SINR can lose it.
+        """
         threshold, sinr = threshold or self.thresholds[direction], 0.0
         if self.plane == "wigig":
-            sinr = self._wigig_sinr(ue_index)
+            sinr = self.wigig_sinr(ue_index, direction)
         elif self._fades:
             sinr = self._mac.control_sinr(ue_index, direction, beams)
-        ue, loss = self._mac.orders[ue_index], self._loss if direction == UPLINK else 0.0
+        ue, loss = self._mac.orders[ue_index], 0.0
+        if direction == UPLINK and beams[0] == NO_BEAM:
+            loss = self._loss
         now_ns, draw = self._clock.now_ns, attempt if direction == UPLINK else -2 - attempt
         was_lost = is_lost(self._key, loss, sinr, threshold, int(ue["vehicle"]), now_ns, draw)
         counters = self._recorder.policies[ue["policy_index"]]
@@ -137,9 +143,8 @@ class ControlChannel:
 
     def repeat(self, connection: Connection, attempt: int, action: Callable[[], None]) -> None:
         """Call `action` once, after a wait that doubles, or when the link recovers or ends."""
-        wait_ns = max(self._retry_ns, self._mac.slot_ns) << min(
-            max(attempt - 1, 0), _MOST_DOUBLINGS
-        )
+        doublings = min(max(attempt - 1, 0), _MOST_DOUBLINGS)
+        wait_ns = max(self._retry_ns, self._mac.slot_ns) << doublings
 
         def once() -> None:
             if action in connection.repeats:
@@ -176,10 +181,10 @@ class ControlChannel:
         else:
             self._clock.fire(message.arrival, self._clock.now_ns)
 
-    def _wigig_sinr(self, ue_index: int) -> float:
+    def wigig_sinr(self, ue_index: int, direction: int) -> float:
         """802.11ad's control goes on the pair, or else from a sector to a quasi-omni receiver."""
         mac, snrs = self._mac, np.zeros(len(self._fallback))
-        if (sinr := mac.control_sinr(ue_index, DOWNLINK)) < 4 * self.thresholds[DOWNLINK]:
+        if (sinr := mac.control_sinr(ue_index, direction)) < 4 * self.thresholds[direction]:
             no_fields = np.empty(0, np.complex128)
             sweep_snrs(mac.block.arrays, mac.channel(ue_index), self._fallback, snrs, no_fields)
-        return max(sinr, float(snrs.max()))
+        return max(sinr, float(snrs.max()) * self._gains[direction])

@@ -8,6 +8,7 @@ from netsim.network.control.channel import ControlChannel
 from netsim.network.control.measuring import (
     LEVEL,
     NOT_MEASURED,
+    REPORT_SINR,
     VERSION,
     count_with_beam,
     deliver_cqis,
@@ -17,7 +18,7 @@ from netsim.network.control.measuring import (
 from netsim.network.deployment import Deployment
 from netsim.network.ledger import Ledger
 from netsim.network.mac.mac import Mac
-from netsim.network.mac.state import DOWNLINK, FEEDBACK, PILOT
+from netsim.network.mac.state import DOWNLINK, FEEDBACK, PILOT, UPLINK
 from netsim.network.recorder import Recorder
 
 _CQI_BITS = 4
@@ -95,6 +96,10 @@ class CqiReports:
             self._config, state, block.arrays, block.channels, block.rsus, ue_indices, mac.step,
             self._clock.now_ns, reports,
         )  # fmt: skip
+        if self._control.plane == "wigig":  # or no report could ever tell of a failed beam
+            reports[:, REPORT_SINR] = [
+                self._control.wigig_sinr(n, UPLINK) for n in ue_indices.tolist()
+            ]
         if group and group[0].has_onboard_process:
             self._clock.call_at(end_ns, self._hear_on_board, group, reports.tolist())
         arrival_ns = sent_ns + self._control.delay_ns

@@ -34,7 +34,7 @@ class Sweep:
         self.exact_level: int | None = None  # of an antenna that finds the direction by itself
         self.neighbour: int | None = None  # the RSU that sends it, if not the serving one
         self.asked_ns = self.ready_ns = 0  # the second is when the vehicles can be listening
-        self.attempt, self.is_broadcast = 0, False
+        self.is_broadcast = False
         self.answers: list[simpy.Event] = []  # one for each connection
         self.requested: list[Connection] = []  # those that must hear a request first
 

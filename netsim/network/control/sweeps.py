@@ -21,6 +21,7 @@ from netsim.network.mac.mac import Mac
 from netsim.network.mac.state import DOWNLINK, OTHER, PILOT, UPLINK
 from netsim.network.messages import Report, pair_at
 from netsim.network.recorder import Recorder
+from netsim.radio.antennas.codebook import Beam
 from netsim.radio.phy.nr import SYMBOL_NS
 
 _REQUEST_BITS, _CONFIGURATION_BITS = 40, 256  # a DCI, and the message that sets up a periodic sweep
@@ -69,6 +70,8 @@ class Sweeps:
             sweep.answers.append(simpy.Event(self._clock))
             if connection.is_open and sweep.form != 0 and sweep.neighbour is None:
                 connection.begin_alignment()
+        if self._is_nr:
+            self._ask(sweep)
         self._queue(ledger, sweep)
         return sweep.answers[0]
 
@@ -98,8 +101,6 @@ class Sweeps:
         return self._clock.at(end_ns)
 
     def _queue(self, ledger: Ledger, sweep: Sweep) -> None:
-        if self._is_nr:
-            self._ask(sweep)
         queue = self._queues[ledger.index]
         queue.append(sweep)
         if queue.wake is not None:
@@ -108,9 +109,7 @@ class Sweeps:
 
     def _ask(self, sweep: Sweep) -> None:
         """Book a request to each vehicle that does not expect this sweep now."""
-        now_ns, sweep.requested = self._clock.now_ns, []
-        bits = _CONFIGURATION_BITS if sweep.period_ns else _REQUEST_BITS
-        length_ns = -(-len(sweep.beams) // PILOTS_PER_SET) * self._control.airtime_ns(bits)
+        now_ns, length_ns = self._clock.now_ns, self._request_ns(sweep)
         for connection in sweep.connections:
             key, since_ns = connection.periodic_sweep
             is_on_time = sweep.period_ns and (sweep.asked_ns - since_ns) % sweep.period_ns == 0
@@ -118,6 +117,10 @@ class Sweeps:
                 sweep.requested.append(connection)
                 _, end_ns = connection.book(OTHER, length_ns, now_ns, DOWNLINK)
                 sweep.ready_ns = max(sweep.ready_ns, end_ns + self._notice_ns)
+
+    def _request_ns(self, sweep: Sweep) -> int:
+        bits = _CONFIGURATION_BITS if sweep.period_ns else _REQUEST_BITS
+        return -(-len(sweep.beams) // PILOTS_PER_SET) * self._control.airtime_ns(bits)
 
     def _count(self, policy_index: int, pilots: int, waited_ns: int) -> None:
         counters = self._recorder.policies[policy_index]
@@ -177,7 +180,7 @@ class Sweeps:
         found = []
         for connection, answer in zip(sweep.connections, sweep.answers, strict=True):
             if connection.is_open and connection in sweep.requested:
-                if not self._control.is_heard(connection.ue_index, DOWNLINK, sweep.attempt):
+                if not self._control.is_heard(connection.ue_index, DOWNLINK):
                     self._ask_again(ledger, sweep, connection, answer)
                     continue
                 if sweep.period_ns:
@@ -191,9 +194,21 @@ class Sweeps:
         if sweep.is_broadcast:
             answer.succeed(None)
             return
+        # Only the request is repeated until it is heard, so a dead link wastes no more pilots.
         again = copy.copy(sweep)
-        again.attempt += 1
-        self._control.repeat(connection, sweep.attempt, partial(self._queue, ledger, again))
+        again.requested = []
+
+        def sound(_: simpy.Event) -> None:
+            if sweep.period_ns:
+                connection.periodic_sweep = sweep.configuration, sweep.asked_ns
+            self._queue(ledger, again)
+
+        def ask() -> None:
+            length_ns = self._request_ns(sweep) * connection.is_open
+            arrival = self._control.send(connection, DOWNLINK, length_ns, delay_ns=self._notice_ns)
+            arrival.callbacks.append(sound)
+
+        self._control.repeat(connection, 0, ask)
 
     def _send_report(
         self,
@@ -208,9 +223,7 @@ class Sweeps:
             if answer.value is not None:
                 connection.report, connection.report_ns = report, self._clock.now_ns
                 if self._is_nr and connection.is_open:
-                    few = len(report.indices) <= (self._beams_per_report or 0) and sweep.form != 1
-                    pairs = [pair_at(sweep.pairs, n) for n in report.indices] if few else []
-                    self._orders.activate(connection, [p.vehicle for p in [*pairs, report.best]])
+                    self._orders.activate(connection, self._best_beams(sweep, report), True)
 
         is_wanted = None
         if sweep.is_broadcast and self._control.plane != "ideal":
@@ -226,6 +239,16 @@ class Sweeps:
             from_ns=end_ns + self._report_after_ns, arrival=answer, value=report,
             ledger=None if self._is_nr else ledger, is_wanted=is_wanted,
         )  # fmt: skip
+
+    def _best_beams(self, sweep: Sweep, report: Report) -> list[int | Beam]:
+        """The vehicle's beams in one report's worth of the strongest pairs, the best last."""
+        if len(report.indices) == 1:
+            return [report.best.vehicle]
+        strongest = report.indices[
+            (-report.snr_db).argsort(kind="stable")[: self._beams_per_report]
+        ]
+        pairs = [pair_at(sweep.pairs, index) for index in strongest[::-1]]
+        return [pair.vehicle for pair in (*pairs, report.best)]
 
     def _interference_db(self, connection: Connection) -> float:
         """The rise of a link's noise, to the nearest step of the CQI."""
