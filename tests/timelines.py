@@ -48,3 +48,13 @@ def play(at_rsu, on_board=None, **overrides):
     hooks = {"run": at_rsu} | ({"run_vehicle": on_board} if on_board else {})
     policy = type("Own", (Policy,), {name: staticmethod(hook) for name, hook in hooks.items()})
     return simulate(PARKED | EXACT | overrides, policies=[policy()])
+
+
+# The same under ideal control, whose costs are plain bits over a rate.
+IDEAL = PARKED | {"protocol": PARKED["protocol"] | {"control": "ideal"}}
+
+
+def play_ideal(at_rsu, on_board=None, **overrides):
+    """`play`, under ideal control."""
+    protocol = overrides.pop("protocol", PARKED["protocol"]) | {"control": "ideal"}
+    return play(at_rsu, on_board, protocol=protocol, **overrides)

@@ -1,10 +1,10 @@
-"""The ledger, sweeps, reports and link adaptation against arithmetic."""
+"""The ledger, sweeps, reports and link adaptation under ideal control, against arithmetic."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from timelines import PARKED, STREET, build, simulate
+from timelines import IDEAL, STREET, build, simulate
 
 from netsim import Policy
 from netsim.base.units import from_db
@@ -32,10 +32,8 @@ def test_bookings_take_the_first_free_instants_of_their_direction(requests):
         free = np.flatnonzero(allowed[direction] & (expected < 0))
         taken = free[free >= earliest][:length]
         expected[taken] = owner
-        assert book(rules, ledgers, bookings, 0, 0, owner, length, earliest, direction) == (
-            taken[0],
-            taken[-1] + 1,
-        )
+        span = book(rules, ledgers, bookings, 0, 0, owner, length, earliest, direction, -1, 0)
+        assert span == (taken[0], taken[-1] + 1, 0)
     for piece in bookings[0, : ledgers["bookings"][0]]:
         found[piece["start_ns"] : piece["end_ns"]] = piece["policy_index"]
     np.testing.assert_array_equal(found, expected)
@@ -43,7 +41,7 @@ def test_bookings_take_the_first_free_instants_of_their_direction(requests):
 
 def test_the_overhead_of_periodic_sweeps_is_the_closed_form():
     policies = {"exhaustive": {"period_ms": 20}, "exhaustive_broadcast": {"period_ms": 20}}
-    runs = simulate(PARKED, THREE_CARS | {"policies": policies, "cqi.period_ms": None})["runs"]
+    runs = simulate(IDEAL, THREE_CARS | {"policies": policies, "cqi.period_ms": None})["runs"]
     sweep_us, report_us, change_us = 64 * 10, (24 + 6 + 6) / 10, (24 + 4 + 4) / 10
     for policy, sweeps in (("exhaustive", 3), ("exhaustive_broadcast", 1)):
         expected = [sweeps * sweep_us / 200, 3 * report_us / 200, 3 * change_us / 1e4]
@@ -53,12 +51,12 @@ def test_the_overhead_of_periodic_sweeps_is_the_closed_form():
 
 
 def test_periodic_cqi_costs_a_pilot_and_a_report_per_link():
-    row = simulate(PARKED, THREE_CARS | {"warmup_s": 0.1})["runs"].loc["ideal_beam"]
-    assert row["overhead_pct"] == pytest.approx(100 * 3 * (10 + 3) / 10_000)
+    row = simulate(IDEAL, THREE_CARS | {"warmup_s": 0.1})["runs"].loc["ideal_beam"]
+    assert row["overhead_pct"] == pytest.approx(100 * 3 * (10 + 3.4) / 10_000)  # 24 + 6 + 4 bits
 
 
 def test_sweeps_beyond_the_airtime_queue_and_starve_the_data():
-    row = simulate(PARKED, THREE_CARS | {"policies.exhaustive.period_ms": 1})["runs"].loc[
+    row = simulate(IDEAL, THREE_CARS | {"policies.exhaustive.period_ms": 1})["runs"].loc[
         "exhaustive"
     ]
     assert row["overhead_pct"] > 99.9
@@ -85,7 +83,7 @@ def test_a_sweep_and_a_beam_change_take_their_stated_times():
         assert list(report.snr_db) == sorted(report.snr_db, reverse=True)
         assert report.pairs[0] == report.best
 
-    simulate(PARKED, policies=[scripted(script)])
+    simulate(IDEAL, policies=[scripted(script)])
     # 640 µs of pilots, 6 µs of report, 500 µs of delay; 3.2 µs of order, 1 ms; the next whole slot.
     assert log == pytest.approx([1146e-6, 2375e-6], abs=5e-6)
 
@@ -93,7 +91,7 @@ def test_a_sweep_and_a_beam_change_take_their_stated_times():
 def test_lost_reports_are_sent_again_and_paid_for():
     base = {"duration_s": 4, "policies.exhaustive.period_ms": 10, "cqi.period_ms": None}
     clean, lossy = (
-        simulate(PARKED, base | {"protocol.report_loss_pct": pct})["runs"].loc["exhaustive"]
+        simulate(IDEAL, base | {"protocol.report_loss_pct": pct})["runs"].loc["exhaustive"]
         for pct in (0, 40)
     )
     assert lossy["sweeps_per_s"] == clean["sweeps_per_s"]
@@ -112,7 +110,7 @@ def test_measurement_noise_follows_snr_and_pilot_bandwidth(power_dbm):
 
         overrides = {"cqi": {"step_db": 0, "low_db": -90}, "radio.tx_power_dbm": power_dbm}
         simulate(
-            PARKED, overrides | {"protocol.pilot_bandwidth_mhz": bandwidth_mhz}, [scripted(script)]
+            IDEAL, overrides | {"protocol.pilot_bandwidth_mhz": bandwidth_mhz}, [scripted(script)]
         )
         return np.array(heard)
 
@@ -125,8 +123,9 @@ def test_the_outer_loop_reaches_its_error_target_from_a_hopeful_cqi():
     hopeful = {
         "cqi": {"step_db": 10, "low_db": -20, "recovery": "ceiling"},
         "radio.tx_power_dbm": 0,
+        "protocol.slot_us": 250,  # without NR's 4-bit CQI, the rate follows this one
     }
-    runs = simulate(PARKED, hopeful | {"duration_s": 1, "warmup_s": 0.1})["runs"]
+    runs = simulate(IDEAL, hopeful | {"duration_s": 1, "warmup_s": 0.1})["runs"]
     assert runs.loc["ideal_beam", "block_error_pct"] == pytest.approx(10, abs=0.2)
     assert runs.loc["ideal_beam", "throughput_mbps"] == pytest.approx(
         0.9 * runs.loc["oracle", "throughput_mbps"], rel=0.005
@@ -134,7 +133,7 @@ def test_the_outer_loop_reaches_its_error_target_from_a_hopeful_cqi():
 
 
 def test_shannon_carries_the_capacity_of_the_true_snr():
-    tables = simulate(PARKED, {"rate": "shannon"}, sample_ns=10**8)
+    tables = simulate(IDEAL, {"rate": "shannon"}, sample_ns=10**8)
     snr_db = tables["timeseries"]["best_snr_db"].iloc[0]
     expected_mbps = 400 * np.log2(1 + from_db(snr_db))
     assert tables["runs"].loc["oracle", "throughput_mbps"] == pytest.approx(expected_mbps, rel=1e-5)
@@ -150,7 +149,7 @@ def test_a_link_on_a_dead_beam_declares_failure_and_recovers():
         failed_s.append(link.now_s)
         link.use((yield link.search()).best)
 
-    runs = simulate(PARKED, {"radio.tx_power_dbm": 0, "warmup_s": 0.1}, [scripted(script)])["runs"]
+    runs = simulate(IDEAL, {"radio.tx_power_dbm": 0, "warmup_s": 0.1}, [scripted(script)])["runs"]
     assert failed_s == pytest.approx([0.013], abs=1e-4)
     assert runs.loc["Script", "throughput_mbps"] > 0.97 * runs.loc["ideal_beam", "throughput_mbps"]
 
@@ -165,7 +164,7 @@ def test_a_tick_keeps_its_period_when_a_race_is_lost():
             if tick.processed:
                 ticks.append(link.now_s)
 
-    simulate(PARKED, policies=[scripted(script)])
+    simulate(IDEAL, policies=[scripted(script)])
     assert ticks == pytest.approx([0.05, 0.1, 0.15])
 
 
@@ -193,7 +192,7 @@ def test_position_reports_are_late_wrong_partial_and_paid_for():
     positions = {"error_m": 2, "correlation_s": 0.5, "connected_pct": 60, "delay_ms": 30}
     overrides = {"mobility.vehicles": parked, "positions": positions, "duration_s": 3, "bounds": []}
     watcher = Watcher()
-    row = simulate(PARKED, overrides | {"channel.step_ms": 500}, [watcher])["runs"].loc["Watcher"]
+    row = simulate(IDEAL, overrides | {"channel.step_ms": 500}, [watcher])["runs"].loc["Watcher"]
     errors_m = np.array([heard.reports["y_m"] - 15 for _, heard in watcher.rounds])
     assert [now_s - heard.time_s for now_s, heard in watcher.rounds] == pytest.approx([0.03] * 30)
     assert errors_m.shape[1] == pytest.approx(240, abs=25)
@@ -221,5 +220,5 @@ def test_an_outage_does_not_wind_up_the_outer_loop():
         link.use(report.best, report.best_snr_db)
 
     overrides = {"radio.tx_power_dbm": 0, "warmup_s": 0.1, "duration_s": 0.12}
-    rates_mbps = simulate(PARKED, overrides, [scripted(script)])["runs"]["throughput_mbps"]
+    rates_mbps = simulate(IDEAL, overrides, [scripted(script)])["runs"]["throughput_mbps"]
     assert rates_mbps["Script"] == pytest.approx(rates_mbps["ideal_beam"], rel=0.01)

@@ -18,7 +18,7 @@ DRIVE = PARKED | {
     "radio": {"tx_power_dbm": 60},
     "rsu_antenna": {"columns": 1, "rows": 1},
     "vehicle_antenna": {"columns": 1, "rows": 1},
-    "protocol": {"interference": False, "report_loss_pct": 0},
+    "protocol": {"control": "ideal", "interference": False, "report_loss_pct": 0},
     "association": {"kind": "a3", "error_db": 0, "filter_coefficient": 0, "period_ms": 5},
     "bounds": ["oracle"],
 }
@@ -63,10 +63,12 @@ def test_the_filter_lags_a_ramp_by_its_closed_form():
 
 @pytest.mark.parametrize("interruption_ms", [0, 50, 400])
 def test_the_interruption_carries_nothing_and_counts_as_outage(interruption_ms):
-    run = drive(interruption_ms=interruption_ms)[0].loc["oracle"]
+    run, unbroken = (drive(interruption_ms=ms)[0].loc["oracle"] for ms in (interruption_ms, 0))
     share = interruption_ms / 4500
     assert run["outage_pct"] == pytest.approx(100 * share, abs=0.01)
-    assert run["throughput_mbps"] == pytest.approx(1970.9 * (1 - share), rel=2e-4)
+    assert run["throughput_mbps"] == pytest.approx(
+        unbroken["throughput_mbps"] * (1 - share), rel=2e-4
+    )
 
 
 def test_noise_makes_ping_pongs_and_each_remedy_cuts_them():

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from timelines import PARKED, play, simulate
+from timelines import IDEAL, play_ideal, simulate
 
 from netsim import Policy
 
-LOSSLESS = PARKED["protocol"]
+LOSSLESS = IDEAL["protocol"]
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_a_report_pays_for_each_index_and_level(form, bits):
         yield link.sweep(link.codebook.pairs(), report=form)
         seen.append(link.control_s)
 
-    play(at_rsu, cqi={"period_ms": None})
+    play_ideal(at_rsu, cqi={"period_ms": None})
     assert seen == [pytest.approx(64 * 10e-6 + (24 + bits) / 10e6)]
 
 
@@ -29,7 +29,7 @@ def test_complex_gains_have_the_noise_of_the_pilots_samples():
     def at_rsu(link):
         fields.extend((yield link.sweep([(3, 1)] * 4000, report="complex")).fields)
 
-    play(at_rsu, protocol=LOSSLESS | {"pilot_bandwidth_mhz": 5})
+    play_ideal(at_rsu, protocol=LOSSLESS | {"pilot_bandwidth_mhz": 5})
     assert [np.var(np.real(fields)), np.var(np.imag(fields))] == pytest.approx([0.01] * 2, rel=0.08)
 
 
@@ -48,8 +48,8 @@ def test_a_cqi_of_the_beam_before_is_ignored():
         seen["error_db"] = (yield cqi) - report.snr_db[-1]
         seen["at_ms"] = 1000 * link.now_s
 
-    play(at_rsu, protocol=LOSSLESS | {"report_delay_ms": 5}, cqi={"step_db": 0})
-    assert seen == pytest.approx({"held_db": 3, "error_db": 0, "at_ms": 27.5156}, abs=1e-3)
+    play_ideal(at_rsu, protocol=LOSSLESS | {"report_delay_ms": 5}, cqi={"step_db": 0})
+    assert seen == pytest.approx({"held_db": 3, "error_db": 0, "at_ms": 27.516}, abs=1e-3)
 
 
 @pytest.mark.parametrize("loss_pct", [0, 30])
@@ -67,9 +67,9 @@ def test_the_rsu_misses_lost_cqis_and_the_vehicle_hears_all_as_their_pilots_end(
 
     protocol = LOSSLESS | {"report_loss_pct": loss_pct}
     values = {"duration_s": 2, "protocol": protocol, "cqi": {"period_ms": 1}}
-    play(at_rsu, lambda vehicle: note(vehicle, measured_us), **values)
+    play_ideal(at_rsu, lambda vehicle: note(vehicle, measured_us), **values)
     assert len(arrived_us) / 2000 == pytest.approx(1 - loss_pct / 100, abs=0.03)
-    assert {time_us % 1000 for time_us in arrived_us} == {13}  # 500 + 10 + 3 + 500
+    assert {round(time_us % 1000, 1) for time_us in arrived_us} == {13.4}  # 500 + 10 + 3.4 + 500
     assert measured_us == list(range(1510, 2_000_000, 1000))
 
 
@@ -83,7 +83,7 @@ def test_the_repeat_of_a_lost_report_is_booked_only_once_it_has_been_lost():
         yield answer
         seen.append(link.control_s)
 
-    play(at_rsu, protocol=LOSSLESS | {"report_loss_pct": 90})
+    play_ideal(at_rsu, protocol=LOSSLESS | {"report_loss_pct": 90})
     assert seen[0] == pytest.approx((10 + 5.6) * 1e-6)  # one pilot and one report of 56 bits
     assert seen[1] > 1.3 * seen[0]
 
@@ -100,7 +100,7 @@ def test_a_position_report_is_paid_once_on_each_airtime(mode, parts):
     cars = [{"x_m": x_m, "y_m": 15} for x_m in range(0, 40, 10)]
     policies = [type(name, (Placed,), {})() for name in "ABC"] + [Policy()]
     values = {"mode": mode, "mobility.vehicles": cars}
-    events = simulate(PARKED, values, policies, events_until_ns=10**9)["events"]
+    events = simulate(IDEAL, values, policies, events_until_ns=10**9)["events"]
     paid_ns = (
         events[events["event"] == "other"].groupby("policy", observed=True)["airtime_ns"].sum()
     )

@@ -6,6 +6,7 @@ from timelines import PARKED, play, simulate
 from netsim import Policy
 
 FREE = {"control_mbps": None, "report_loss_pct": 0, "pilot_us": 0, "switch_delay_ms": 0}
+FREE["control"] = "ideal"  # so that news can be made to fall on a tick
 
 
 def ms(actor):

@@ -4,21 +4,22 @@ from timelines import PARKED, STREET, build, simulate
 
 from netsim.base.errors import InputError
 from netsim.network.handles.policy import Policy
-from netsim.policies.nr_ssb import NrSsb, Preamble, SsbReport, l1_rsrp_dbm
+from netsim.policies.nr_ssb import NrSsb, l1_rsrp_dbm
 
 SYMBOL_NS = 125_000 / 14
-EVERY_BEAM = {"nr_ssb": {"tilt_deg": 90}}
-CELL = PARKED | {"rsu_antenna": {"columns": 16}, "policies": EVERY_BEAM, "bounds": []}
+CELL = PARKED | {"rsu_antenna": {"columns": 16}, "policies": {"nr_ssb": {}}, "bounds": []}
+CELL["cell"] = {"tilt_deg": 90}
+CELL["protocol"] = PARKED["protocol"] | {"gain_error_db": 0, "pilot_error_db": 0}
 
 
 def ssbs_of(overrides):
     events = simulate(CELL, overrides, events_until_ns=10**9)["events"]
-    ssbs = events[(events["airtime_ns"] == round(4 * SYMBOL_NS)) & (events["event"] == "pilot")]
+    ssbs = events[(events["airtime_ns"] == round(4 * SYMBOL_NS)) & (events["event"] == "other")]
     return ssbs[ssbs["start_ns"] < 200e6]
 
 
 def test_a_full_burst_lies_on_case_d_and_spans_4_71_ms():
-    ssbs = ssbs_of({"rsu_antenna.columns": 32, "policies.nr_ssb.ssb_level": 0})
+    ssbs = ssbs_of({"rsu_antenna.columns": 32, "cell.ssb_level": 0})
     groups = [0, 1, 2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 15, 16, 17, 18]
     symbols = np.add.outer(28 * np.array(groups), [4, 8, 16, 20]).ravel()
     starts_ns, ends_ns = (ssbs[key].to_numpy().reshape(10, 64) for key in ("start_ns", "end_ns"))
@@ -27,8 +28,13 @@ def test_a_full_burst_lies_on_case_d_and_spans_4_71_ms():
     assert np.round(ends_ns[:, -1] / 1e6, 2).tolist() == [4.71] * 10
 
 
+def test_an_ssb_waits_for_the_downlink_if_the_pattern_does_not_divide_the_period():
+    ssbs = ssbs_of({"protocol.tdd": "DDDDDSU"})
+    assert len(ssbs) == 10 * 8 and (ssbs["end_ns"] % 875_000).max() <= 80 * SYMBOL_NS + 1
+
+
 def test_under_tdd_no_ssb_lies_in_the_guard_or_the_uplink():
-    ssbs = ssbs_of({"protocol.tdd": "DDDSU", "policies.nr_ssb.ssb_level": 0})
+    ssbs = ssbs_of({"protocol.tdd": "DDDSU", "cell.ssb_level": 0})
     assert len(ssbs) == 10 * 32
     assert (ssbs["end_ns"] % 625_000).max() <= 52 * SYMBOL_NS
 
@@ -39,7 +45,7 @@ def test_bursts_are_paid_once_for_all_vehicles():
 
 
 def test_beams_that_point_at_the_ground_carry_no_ssb():
-    assert len(ssbs_of({"policies.nr_ssb.tilt_deg": 45})) == 10 * 4
+    assert len(ssbs_of({"cell.tilt_deg": 45})) == 10 * 4
 
 
 def test_l1_rsrp_has_7_bits_of_1_db_and_4_bits_of_2_db():
@@ -48,20 +54,21 @@ def test_l1_rsrp_has_7_bits_of_1_db_and_4_bits_of_2_db():
 
 
 class Overheard(NrSsb):
-    """Keeps what the vehicle sends, and what it listens on."""
-
-    tilt_deg: float = 90
+    """Keeps what the vehicle sends and hears."""
 
     def run_vehicle(self, vehicle):
-        self.sent, self.listened = [], []
-        send, listen = vehicle.send, vehicle.listen
+        self.sent, self.heard = [], []
+        send, next_ssbs = vehicle.send, vehicle.next_ssbs
 
         def keep(message, **cost):
             self.sent.append((vehicle.now_s, message, cost))
             return send(message, **cost)
 
-        vehicle.send = keep
-        vehicle.listen = lambda beam: (self.listened.append(beam), listen(beam))
+        def hear():
+            self.heard.append(next_ssbs())
+            return self.heard[-1]
+
+        vehicle.send, vehicle.next_ssbs = keep, hear
         yield from super().run_vehicle(vehicle)
 
 
@@ -81,45 +88,28 @@ def test_a_report_holds_the_power_of_one_subcarrier_and_costs_its_bits():
 
 
 def test_the_vehicle_tries_one_beam_a_burst_and_refinement_ends_on_the_best_pair():
-    overrides = {"duration_s": 0.5, "warmup_s": 0.4}
-    runs = simulate(CELL, overrides, [policy := Overheard(receive_level=0)])["runs"]
-    assert policy.listened[:17] == [*range(8), *range(8), 0]
-    assert sum(isinstance(message, SsbReport) for _, message, _ in policy.sent) == 25
+    overrides = {"duration_s": 0.5, "warmup_s": 0.4, "cell.receive_level": 0}
+    overrides["protocol.pilot_error_db"] = 0.001  # shows which levels are new
+    runs = simulate(CELL, overrides, [policy := Overheard()])["runs"]
+    is_new = np.diff([burst.value for burst in policy.heard[:17]], axis=0).any(axis=2)
+    assert np.nonzero(is_new)[1].tolist() == [*range(1, 8), *range(8), 0]
+    assert len(policy.sent) == 25
     assert runs["alignment_pct"].item() == 100
 
 
-class Sabotaged(Overheard):
-    """Puts the link on its worst pair for some stretches, and refines only to recover."""
-
-    stretches_ms: tuple[tuple[float, float], ...] = ()
+class Sabotaged(NrSsb):
+    """Puts the link on its worst pair once, and has no other reason to refine."""
 
     def run(self, link):
         link.start(super().run(link))
         report = yield link.sweep(link.codebook.pairs(), report=256)
-        for from_ms, until_ms in self.stretches_ms:
-            yield link.wait(ms=from_ms - 1000 * link.now_s)
-            link.use(report.pairs[-1])
-            if until_ms:
-                yield link.wait(ms=until_ms - from_ms)
-                link.use(report.best)
+        yield link.wait(ms=105 - 1000 * link.now_s)
+        link.use(report.pairs[-1])
 
 
-@pytest.mark.parametrize(
-    ("stretches_ms", "timer", "requests_ms"),
-    [
-        (((105, 0),), 1, [140]),  # instances at 110, 120 and 130 ms
-        (((105, 125), (145, 155)), 2, []),  # the timer runs out between 120 and 150 ms
-        (((105, 125), (145, 155)), 3, [160]),
-    ],
-)
-def test_failure_is_declared_by_the_counter_and_its_timer(stretches_ms, timer, requests_ms):
-    policy = Sabotaged(
-        stretches_ms=stretches_ms, failure_instances=3, failure_timer=timer,
-        drop_db=1000, refine_period_ms=1e4, window_db=100, reported_beams=4,
-    )  # fmt: skip
+def test_it_refines_the_wide_pair_that_the_cell_has_recovered():
+    policy = Sabotaged(drop_db=1000, refine_period_ms=1e4, window_db=100, reported_beams=4)
     runs = simulate(CELL, {"duration_s": 0.3, "warmup_s": 0.2}, [policy])["runs"]
-    sent_ms = [1000 * at_s for at_s, message, _ in policy.sent if isinstance(message, Preamble)]
-    assert sent_ms == pytest.approx(requests_ms)
     assert runs["alignment_pct"].item() == 100
 
 
@@ -130,7 +120,7 @@ class Never(Policy):
 
 @pytest.mark.parametrize("tdd", [None, "DDDSU"])
 def test_it_follows_moving_cars(tdd):
-    runs = simulate(STREET, {"protocol.tdd": tdd}, [NrSsb(ssb_level=1), Never()])["runs"]
+    runs = simulate(STREET, {"protocol.tdd": tdd, "cell.ssb_level": 1}, [NrSsb(), Never()])["runs"]
     rates_mbps = runs["throughput_mbps"]
     assert rates_mbps["NrSsb"] > max(0.85 * rates_mbps["ideal_beam"], rates_mbps["Never"])
 
@@ -138,9 +128,10 @@ def test_it_follows_moving_cars(tdd):
 @pytest.mark.parametrize(
     ("overrides", "reason"),
     [
-        ({"protocol.slot_us": 250}, "120 kHz"),
-        ({"protocol.tdd": "DDDDDSU"}, "whole number of DDDDDSU"),
-        ({"protocol.tdd": "DDDSU", "rsu_antenna": {"columns": 32, "levels": 1}}, "holds 56 SSBs"),
+        ({"protocol.slot_us": 250}, "slot_us to 125"),
+        ({"policies.nr_ssb.ssb_period_ms": 40}, "set cell.ssb_period_ms: 40"),
+        ({"policies.nr_ssb.failure_timer": 3}, "remove failure_timer"),
+        ({"protocol.tdd": "DDDSU", "rsu_antenna": {"columns": 32, "levels": 1}}, "fit a burst"),
         ({"protocol.airtime": "per_link"}, "per_rsu"),
     ],
 )
