@@ -29,7 +29,7 @@ class Scripted(Channel):
 
 
 def cell(*levels):
-    """One element at each end, and exact measurements. Each RSU has a level, or a script of them."""
+    """One element at each end, and exact measurements. Each RSU has a level, or a script."""
     scripts = [script if isinstance(script, list) else [(0, script)] for script in levels]
     exact = {"gain_error_db": 0, "pilot_error_db": 0, "pilot_bandwidth_mhz": None}
     return PARKED | {
