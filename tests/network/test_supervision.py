@@ -79,7 +79,7 @@ def test_a_fault_names_the_policy_its_line_the_vehicle_and_the_time(failure, bod
         "while True:  # here\n    pass",
         "while True: pass  # here",
         "while 1:  # here\n    link.use((0, 0))\n    link.tick(ms=10)",
-        "while link.pair is None:  # here\n    pass",
+        "while link.cqi_db is None:  # here\n    pass",
         "end_s = 1.0\nwhile link.now_s < end_s:  # here\n    link.wait(ms=1)",
         "while True:  # here\n    if not link.pair:\n        continue\n    yield link.wait(ms=1)",
         "while True:  # here\n    try:\n        len(())\n    except Exception:\n        pass",
