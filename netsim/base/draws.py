@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from netsim.base.jit import helper, kernel
+from netsim.base.jit import inlined, kernel
 
 
-@helper
+@inlined
 def _mix(state: np.uint64, word: int) -> np.uint64:
     """One SplitMix64 round over the state and a new word."""
     z = state + (np.uint64(word) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -30,6 +30,15 @@ def normal(key: int, entity: int, moment: int, index: int) -> float:
     radius = math.sqrt(-2 * math.log((float(bits >> np.uint64(24)) + 0.5) * 2.0**-40))
     turn = np.float32(bits & np.uint64(2**24 - 1)) * np.float32(2 * math.pi / 2**24)
     return radius * math.cos(turn)
+
+
+@inlined
+def bounded_normal(key: int, entity: int, moment: int, index: int) -> float:
+    """A quicker draw of variance one: the sum of four uniform ones, so it ends at ±3.5."""
+    bits, total = _mix(_mix(_mix(np.uint64(key), entity), moment), index), 0
+    for part in range(4):
+        total += int((bits >> np.uint64(16 * part)) & np.uint64(0xFFFF))
+    return (total - 2 * 0xFFFF) * (math.sqrt(3) / 0x10000)
 
 
 @kernel

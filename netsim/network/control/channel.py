@@ -11,7 +11,7 @@ from netsim.base.seeds import derive
 from netsim.base.units import from_db
 from netsim.network.clock import Clock
 from netsim.network.connection import Connection
-from netsim.network.control.losses import LOSS_CONFIG, is_lost
+from netsim.network.control.losses import LOSS_CONFIG, is_message_lost
 from netsim.network.deployment import ControlPlane, Deployment
 from netsim.network.ledger import Ledger
 from netsim.network.mac.mac import Mac
@@ -70,11 +70,14 @@ class ControlChannel:
             numbers = [codebook.vehicle.number(beam) for beam in self._omnis]
             self._fallback = codebook.cross(codebook.rsu.beams(), numbers)
         self._key = derive(seed, "loss")
+        self._airtimes_ns: dict[int, int] = {}  # by bits
         self.losses = np.array([(self._key, self._loss, self.thresholds[UPLINK])], LOSS_CONFIG)
 
     def airtime_ns(self, bits: int) -> int:
         """The airtime of a message with `bits` of content."""
-        return self.rounded_ns(self._protocol.message_ns(bits))
+        if bits not in self._airtimes_ns:
+            self._airtimes_ns[bits] = self.rounded_ns(self._protocol.message_ns(bits))
+        return self._airtimes_ns[bits]
 
     def rounded_ns(self, length_ns: int) -> int:
         """Under NR, messages take whole symbols."""
@@ -131,12 +134,12 @@ class ControlChannel:
             sinr = self.wigig_sinr(ue_index, direction)
         elif self._fades:
             sinr = self._mac.control_sinr(ue_index, direction, beams)
-        ue, loss = self._mac.orders[ue_index], 0.0
+        (vehicle, policy_index), loss = self._mac.owners[ue_index], 0.0
         if direction == UPLINK and beams[0] == NO_BEAM:
             loss = self._loss
         now_ns, draw = self._clock.now_ns, attempt if direction == UPLINK else -2 - attempt
-        was_lost = is_lost(self._key, loss, sinr, threshold, int(ue["vehicle"]), now_ns, draw)
-        counters = self._recorder.policies[ue["policy_index"]]
+        was_lost = is_message_lost(self._key, loss, sinr, float(threshold), vehicle, now_ns, draw)
+        counters = self._recorder.policies[policy_index]
         counters.messages += 1
         counters.lost_messages += was_lost
         return not was_lost

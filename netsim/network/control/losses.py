@@ -1,7 +1,7 @@
 """The one rule by which a report, an order or any other control message is lost."""
 
 from netsim.base.draws import uniform
-from netsim.base.jit import kernel
+from netsim.base.jit import fixed_kernel, inlined
 from netsim.network.mac.state import record
 from netsim.radio.phy.block_errors import control_error_rate
 
@@ -9,7 +9,7 @@ LOSS_CONFIG = record(key=int, loss=float, threshold=float)  # `is_lost`'s, for p
 PERIODIC = -1  # stands for the attempt of a report that is never repeated
 
 
-@kernel
+@inlined
 def is_lost(
     key: int, loss: float, sinr: float, threshold: float, vehicle: int, time_ns: int, attempt: int
 ) -> bool:
@@ -17,3 +17,6 @@ def is_lost(
     if threshold:
         loss += (1 - loss) * control_error_rate(sinr, threshold)
     return loss > 0 and uniform(key, vehicle, time_ns, attempt) < loss
+
+
+is_message_lost = fixed_kernel(is_lost)  # for Python to call

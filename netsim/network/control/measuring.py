@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.draws import normal
+from netsim.base.draws import bounded_normal, normal
 from netsim.base.jit import fixed_kernel, inlined, kernel
 from netsim.base.seeds import derive
 from netsim.network.control.losses import PERIODIC, is_lost
@@ -61,8 +61,8 @@ def _gain_error_db(config: Any, arrays: PathArrays, vehicle: int, vehicle_beam: 
         return 0.0
     beam = arrays.beams[2 * vehicle_beam + 1]
     across, down = beam.azimuth_rad / _DIRECTION_STEP_RAD, beam.zenith_rad / _DIRECTION_STEP_RAD
-    cell = (round(across) + 32) * 64 + round(down)
-    return config.gain_error_db * normal(
+    cell = int(across + 32.5) * 64 + int(down + 0.5)
+    return config.gain_error_db * bounded_normal(
         config.gain_key, vehicle, cell, beam.panel_row * 64 + beam.level
     )
 
@@ -80,7 +80,7 @@ def measured_snr(
 ) -> float:
     """What a vehicle makes of one pilot, when interference adds `rise` times the noise."""
     if config.gain_error_db or config.pilot_error_db:
-        error_db = config.pilot_error_db * normal(config.pilot_key, vehicle, now_ns, index)
+        error_db = config.pilot_error_db * bounded_normal(config.pilot_key, vehicle, now_ns, index)
         snr *= math.exp(
             0.2302585 * (error_db + _gain_error_db(config, arrays, vehicle, vehicle_beam))
         )

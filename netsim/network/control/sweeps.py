@@ -50,6 +50,7 @@ class Sweeps:
         protocol, self._cqi = deployment.protocol, deployment.cqi
         self._pilot_ns, self._value_bits = protocol.pilot_ns, deployment.cqi.value_bits
         self._queues: dict[int, _Queue] = {}
+        self._reports_ns: dict[tuple[int | str, ...], int] = {}  # by what sets their size
         # What a vehicle can do, which is unlimited outside NR.
         self._is_nr = is_nr = control.plane == "nr"
         each_slot = min(protocol.pilots_per_slot, protocol.beam_changes_per_slot)
@@ -109,13 +110,14 @@ class Sweeps:
 
     def _ask(self, sweep: Sweep) -> None:
         """Book a request to each vehicle that does not expect this sweep now."""
-        now_ns, length_ns = self._clock.now_ns, self._request_ns(sweep)
         for connection in sweep.connections:
             key, since_ns = connection.periodic_sweep
             is_on_time = sweep.period_ns and (sweep.asked_ns - since_ns) % sweep.period_ns == 0
             if connection.is_open and not (is_on_time and key == sweep.configuration):
                 sweep.requested.append(connection)
-                _, end_ns = connection.book(OTHER, length_ns, now_ns, DOWNLINK)
+                _, end_ns = connection.book(
+                    OTHER, self._request_ns(sweep), sweep.asked_ns, DOWNLINK
+                )
                 sweep.ready_ns = max(sweep.ready_ns, end_ns + self._notice_ns)
 
     def _request_ns(self, sweep: Sweep) -> int:
@@ -228,17 +230,25 @@ class Sweeps:
         is_wanted = None
         if sweep.is_broadcast and self._control.plane != "ideal":
             is_wanted = partial(next, iter([True] * _BROADCAST_REPEATS), False)
-        sizes = sweep.reports_bits(self._value_bits, self._beams_per_report)
+        more_bits = 0
         if sweep.neighbour is None:
             answer.callbacks.insert(0, remember)
             if self._mac.interferes:
                 report.interference_db = self._interference_db(connection)
-                sizes[0] += self._value_bits
+                more_bits = self._value_bits
         self._control.send(
-            connection, UPLINK, sum(map(self._control.airtime_ns, sizes)),
+            connection, UPLINK, self._report_ns(sweep, more_bits),
             from_ns=end_ns + self._report_after_ns, arrival=answer, value=report,
             ledger=None if self._is_nr else ledger, is_wanted=is_wanted,
         )  # fmt: skip
+
+    def _report_ns(self, sweep: Sweep, more_bits: int) -> int:
+        key = sweep.form, sweep.pilots, len(sweep.beams), more_bits
+        if key not in self._reports_ns:
+            sizes = sweep.reports_bits(self._value_bits, self._beams_per_report)
+            sizes[0] += more_bits
+            self._reports_ns[key] = sum(map(self._control.airtime_ns, sizes))
+        return self._reports_ns[key]
 
     def _best_beams(self, sweep: Sweep, report: Report) -> list[int | Beam]:
         """The vehicle's beams in one report's worth of the strongest pairs, the best last."""

@@ -27,9 +27,9 @@ def checked_ns(ms: float) -> int:
 
 
 def checked_period_ns(ms: float | None) -> int | None:
-    if ms is not None and not checked_ns(ms):
+    if (period_ns := None if ms is None else checked_ns(ms)) == 0:
         raise ValueError(f"a period must be above zero, not {ms} ms")
-    return None if ms is None else ms_to_ns(ms)
+    return period_ns
 
 
 class Actor:

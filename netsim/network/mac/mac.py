@@ -70,6 +70,7 @@ class Mac:
         endless = [flow.direction for flow in flows if not isinstance(flow, Packets)]
         self.full_buffers = [name in endless for name in DIRECTION_NAMES]  # by direction
         self.present: list[int] = []  # the UEs' indices, in order of arrival
+        self.owners: dict[int, tuple[int, int]] = {}  # each one's vehicle and policy index
         self._clock, self._played_ns = clock, 0
         self._warm_up_counters = np.zeros_like(self._state.counters)
 
@@ -166,6 +167,7 @@ class Mac:
             ue["is_uplink"], ue["full_buffer"] = direction, self.full_buffers[direction]
             ue["last_turn_ns"], ue["arrived_ns"] = now_ns, now_ns or -1
         self.present.append(ue_index)
+        self.owners[ue_index] = vehicle, policy_index
         self._find_links(ue_index)
 
     def attach(self, ue_index: int, rsu: int) -> None:
