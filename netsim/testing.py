@@ -68,8 +68,10 @@ def check_policy(
     metrics = first["runs"].set_index("policy").iloc[0]
     if not metrics["served_s"]:
         raise InputError("the scenario serves no vehicle, so it can check nothing")
-    if not metrics["throughput_mbps"] > 0:
+    if not metrics.filter(["throughput_mbps", "uplink_throughput_mbps"]).sum() > 0:
         raise PolicyError(f"policy '{label}' delivered no data; does it ever call link.use?")
+    if alone.output.decisions and "decisions" not in first:  # NR's access gives it a wide beam
+        raise PolicyError(f"policy '{label}' chose no beam; does it ever call link.use?")
     second = _run(both, model)
     for name in (label, twin):
         _check_same(label, _rows(first, label), _rows(second, name))

@@ -48,7 +48,9 @@ class Fingerprint(Tracking):
 
     def run_rsu(self, rsu: Rsu) -> Process:
         while self.is_training:
-            reports = broadcast(rsu, rsu.codebook.pairs(), self._add_survey, _DEPTH)
+            reports = broadcast(
+                rsu, rsu.codebook.pairs(), self._add_survey, _DEPTH, period_ms=_SURVEY_MS
+            )
             yield rsu.all_of([*reports, rsu.tick(ms=_SURVEY_MS)])
 
     def _add_survey(self, link: Link, report: Report) -> None:

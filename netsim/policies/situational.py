@@ -151,7 +151,10 @@ class Situational(Policy):
             wake = link.tick(ms=min(self.period_ms, self.sweep_ms))
             if self.drop_db is not None and level_db is not None and pairs is not None:
                 wake |= cqi_drop(link, level_db, self.drop_db)
+            held = link.pair
             yield wake
+            if link.pair != held:  # a recovery has put the link on an SSB's wide pair
+                followed = None
 
     def _search_without_position(self, link: Link, search: HierarchicalSearch) -> Process:
         """One round of `hierarchical`, for a vehicle that reports no position."""
@@ -167,9 +170,9 @@ class Situational(Policy):
         """The broadcast sweeps that it learns from."""
         periods, hits = 1, list[bool]()
         while self.is_training or self._in_service:
-            yield rsu.tick(ms=periods * self._step_ms)
+            yield rsu.tick(ms=(period_ms := periods * self._step_ms))
             learn = partial(self._learn, rsu.positions(), hits)
-            yield rsu.all_of(broadcast(rsu, self._pairs, learn, self.report))
+            yield rsu.all_of(broadcast(rsu, self._pairs, learn, self.report, period_ms=period_ms))
             if len(hits) >= _JUDGED:
                 is_trusted = 100 * np.mean(hits) >= self.trust_pct
                 periods = min(2 * periods, _LONGEST) if is_trusted else max(periods // 2, 1)

@@ -23,7 +23,13 @@ _TITLES = {
     "overhead_pct": "Overhead",
     "outage_pct": "Outage",
     "alignment_pct": "Aligned",
+    "deadline_miss_pct": "Missed",
+    "uplink_throughput_mbps": "Uplink",
+    "uplink_of_oracle_pct": "UL oracle",
+    "uplink_latency_p95_ms": "UL lat.95",
+    "uplink_deadline_miss_pct": "UL missed",
 }
+_MOST_METRICS = 6
 _MOST_ROWS, _MOST_POLICY_COLUMNS = 36, 5
 
 
@@ -35,10 +41,12 @@ def show(results: Results, console: Console | None = None) -> None:
     console.print(Text(" ".join(details) + "\n" * bool(details)))
     if len(data.summary) > _MOST_ROWS and len(data.points) > 1:
         _print_points(console, data)
-        notes = ["Throughput in Mbit/s; * marks a winner. summary.csv has all rows and intervals."]
+        title, unit = title_and_unit(data.ranked_on)
+        scale = f"{title} in {unit}" if unit else title
+        notes = [f"{scale}; * marks a winner. summary.csv has all rows and intervals."]
     else:
         _print_policies(console, data)
-        notes = footnotes(data, ["throughput_mbps"])
+        notes = footnotes(data, [data.ranked_on])
     console.print()
     for note in notes:
         console.print(Text(note, "dim"))
@@ -53,16 +61,16 @@ def _grid(has_header: bool = True, padding: int = 0) -> Grid:
 
 
 def _print_points(console: Console, data: ReportData) -> None:
-    """The throughput of the best few policies at the first points."""
-    means = data.summary.groupby("policy")[["is_bound", "throughput_mbps"]].mean()
-    means = means.sort_values(["is_bound", "throughput_mbps"], ascending=[True, False])
+    """The scores of the best few policies at the first points."""
+    means = data.summary.groupby("policy")[["is_bound", "merit"]].mean()
+    means = means.sort_values(["is_bound", "merit"], ascending=[True, False])
     labels, grid = means.index[:_MOST_POLICY_COLUMNS], _grid(padding=1)
     for key in data.keys:
         grid.add_column(Text(key.replace(".", ".\n")), max_width=24, no_wrap=len(data.keys) < 3)
     for label in labels:
         grid.add_column(Text(label), justify="right", overflow="fold")
     first = data.summary[data.summary["point"] <= _MOST_ROWS]
-    for point, rows in groupby(tabulate(data, first, ["throughput_mbps"]).rows, lambda r: r.point):
+    for point, rows in groupby(tabulate(data, first, ["score"]).rows, lambda r: r.point):
         cells = {
             row.policy: Text("*" * (row.rank == "1") + cell.mean, "bold" if row.is_best else "")
             for row in rows
@@ -75,12 +83,27 @@ def _print_points(console: Console, data: ReportData) -> None:
         console.print(f"… and {len(data.points) - _MOST_ROWS} more points", highlight=False)
 
 
+def _columns(data: ReportData) -> list[str]:
+    """The ranking's metric, and then as many as fit, of each direction that carries data."""
+    known = [name for name in data.summary if data.summary[name].notna().any()]
+    down, up = "throughput_mbps", "uplink_throughput_mbps"
+    tail = "latency_p95_ms" if "latency_p95_ms" in known else "throughput_p5_mbps"
+    wanted = [down, "of_oracle_pct", tail]
+    if up in known and down in known:
+        wanted = [down, "of_oracle_pct", up, "uplink_of_oracle_pct"]
+    elif up in known:
+        wanted = [up, "uplink_of_oracle_pct", "uplink_latency_p95_ms"]
+    wanted = [data.ranked_on, *wanted, "overhead_pct", "outage_pct", "alignment_pct"]
+    return [name for name in dict.fromkeys(wanted) if name in known][:_MOST_METRICS]
+
+
 def _print_policies(console: Console, data: ReportData) -> None:
     """A grid for each point's policies and one for its bounds, all with the same widths."""
-    left_out = "throughput_p5_mbps" if "latency_p95_ms" in data.metrics else "latency_p95_ms"
-    table = tabulate(data, data.summary, [name for name in _TITLES if name != left_out])
+    table = tabulate(data, data.summary, _columns(data))
     heads = [("", ""), ("Policy", "")]
-    heads += [(_TITLES[name], title_and_unit(name)[1]) for name in table.metrics]
+    for name in table.metrics:
+        title, unit = title_and_unit(name)
+        heads.append((_TITLES.get(name, title), unit))
     lines = [
         [row.rank, row.policy, *map(str, row.cells[:1]), *(cell.mean for cell in row.cells[1:])]
         for row in table.rows

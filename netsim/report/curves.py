@@ -8,13 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from netsim.report.data import ReportData
-from netsim.report.figures import THROUGHPUT
+from netsim.report.figures import throughput_label
 from netsim.report.layout import WIDE_IN, Chart, legend_entries, panels
 from netsim.report.style import Looks
 
 _ROAD_BINS, _CURVE_POINTS = 48, 100
 _STRAIGHT_M = 15  # served positions that scatter more than this across their axis are no one road
 _NO_SIGNAL_DB, _GAP_SHOWN_DB = -30, -15
+
+
+def _pieces(data: ReportData, table: str, columns: list[str]) -> Iterator[pd.DataFrame]:
+    """Pieces whose `throughput_mbps` is that of the leading direction."""
+    rate = f"{data.prefix}throughput_mbps"
+    for piece in data.pieces(table, [rate if k == "throughput_mbps" else k for k in columns]):
+        yield piece.rename(columns={rate: "throughput_mbps"})
 
 
 def _summed(
@@ -50,16 +57,16 @@ def distributions(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """CDFs of each visit's throughput and, with a time series, of the SNR and its shortfall."""
     base = ["served_s", "throughput_mbps"]
     found = {
-        "Throughput of a visit (Mbit/s)": _summed(
-            data.pieces("vehicles", base),
+        f"{'Uplink' if data.prefix else 'Throughput'} of a visit (Mbit/s)": _summed(
+            _pieces(data, "vehicles", base),
             lambda piece: {"value": _three_digits(piece["throughput_mbps"])},
         ),
         "SNR (dB)": _summed(
-            data.pieces("timeseries", [*base, "snr_db"]),
+            _pieces(data, "timeseries", [*base, "snr_db"]),
             lambda piece: {"value": _snr_db(piece).round(1)},
         ),
         "SNR less the best pair's (dB)": _summed(
-            data.pieces("timeseries", [*base, "snr_db", "best_snr_db"]),
+            _pieces(data, "timeseries", [*base, "snr_db", "best_snr_db"]),
             lambda piece: {"value": (_snr_db(piece) - _snr_db(piece, "best_snr_db")).round(1)},
         ),
     }
@@ -85,7 +92,7 @@ def distributions(data: ReportData, looks: Looks) -> Iterator[Chart]:
 def along_road(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """Throughput against position, or against distance to an RSU where roads cross or bend."""
     sums = _summed(
-        data.pieces("timeseries", ["served_s", "throughput_mbps", "x_m", "y_m"]),
+        _pieces(data, "timeseries", ["served_s", "throughput_mbps", "x_m", "y_m"]),
         lambda piece: {axis: piece[axis].round() for axis in ("x_m", "y_m")},
     )
     if not len(sums):
@@ -120,7 +127,7 @@ def along_road(data: ReportData, looks: Looks) -> Iterator[Chart]:
     rates_mbps = rates_mbps.reindex(range(bins.min(), bins.max() + 1))
     for label, own in rates_mbps.items():
         _draw(panel, bin_m * own.index.to_numpy(), own.to_numpy(), looks, str(label))
-    panel.set_ylabel(THROUGHPUT)
+    panel.set_ylabel(throughput_label(data.prefix))
     panel.set_ylim(bottom=0)
     yield Chart("road", "Throughput along the road", caption, figure)
 

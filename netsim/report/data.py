@@ -9,13 +9,18 @@ import pandas as pd
 from netsim.base.errors import InputError, suggest
 from netsim.network.setup import BOUNDS, ORACLE
 from netsim.scenario.points import described
+from netsim.scenario.ranking import UPLINK_PREFIX, goal_of
 from netsim.study.analysis.pooling import Pool, pooled_ratio
 from netsim.study.analysis.statistics import estimate, interval_name
+from netsim.study.analysis.summary import pooled_metrics
 from netsim.study.results.tables import Results
 
 
 class ReportData:
     """`summary` gains `point` (numbered from 1) and `is_bound`, and always has `of_oracle_pct`.
+
+    It also gains the `score` that each point is ranked on, with `score_ci95`, and as `merit`,
+    which is better when higher.
 
     Within each point the best policy comes first and the bounds last. Figures that show one point
     show `point`, and those that follow one swept key follow `key`. Raises InputError.
@@ -37,16 +42,32 @@ class ReportData:
             raise InputError(f"'{key}' was not swept. {suggest(key, self.keys)}")
         self.key = key or max(self.keys, key=lambda k: summary[k].nunique(), default=None)
 
-        unranked = summary["rank"].isna() & summary["throughput_mbps"].notna()
+        ranking = results.scenario.get("ranking", {})
+        names = list(summary.get("ranked_on", ["throughput_mbps"] * len(summary)))
+        self.ranked_on, self.target = names[numbers.tolist().index(point)], ranking.get("target")
+        self.sign = 1 if goal_of(self.ranked_on, ranking.get("goal")) == "max" else -1
+        scores, widths = np.full((2, len(summary)), np.nan)
+        for name in set(names) & set(self.metrics):
+            own = np.equal(names, name)
+            scores[own], widths[own] = summary[name][own], summary[interval_name(name)][own]
+        unranked = summary["rank"].isna() & ~np.isnan(scores)
         extra = {
+            "score": scores,
+            "score_ci95": widths,
+            "merit": self.sign * scores,
             "point": numbers,
             "is_bound": summary["policy"].isin(BOUNDS) | unranked,
             **self._shares_of_oracle(numbers),
         }
         self.summary = pd.concat([summary, pd.DataFrame(extra)], axis=1).sort_values(
-            ["point", "is_bound", "throughput_mbps"], ascending=[True, True, False], kind="stable"
+            ["point", "is_bound", "merit"], ascending=[True, True, False], kind="stable"
         )
         self.rows = self.summary[self.summary["point"] == point]
+        # The directions that carry data at the chosen point, as the prefixes of their columns.
+        rates = {one: self.rows.get(f"{one}throughput_mbps") for one in ("", UPLINK_PREFIX)}
+        self.prefixes = [k for k, r in rates.items() if r is not None and r.notna().any()] or [""]
+        is_up = self.ranked_on.startswith(UPLINK_PREFIX)
+        self.prefix = UPLINK_PREFIX if is_up else self.prefixes[0]  # the one that leads
         self.replications = int(summary["replications"].max())  # of those that served anybody
         # The points whose replications all share one sample of recorded traffic.
         is_one_batch = self.summary.get("batches", np.nan * numbers) == 1
@@ -61,6 +82,18 @@ class ReportData:
         """One point's runs, weighted as its summary's throughput was."""
         runs = self.at(self.results.runs, point)
         return Pool(runs if self.is_pooled else runs.assign(served_s=runs["served_s"] > 0))
+
+    def scores(self, point: int) -> np.ndarray:
+        """The samples of the ranking's metric, as [sample, label] in the order of `pool`."""
+        if self.ranked_on == "throughput_mbps":
+            return self.pool(point).ratio(self.ranked_on).samples
+        names = "runs", "weights", "vehicles", "latencies", "uplink_latencies"
+        stored = self.results.tables
+        tables = {
+            k: self.at(stored[k], point).drop(columns=self.keys) for k in names if k in stored
+        }
+        pool = Pool(tables["runs"], tables["weights"])
+        return pooled_metrics(tables, pool)[self.ranked_on].samples
 
     def _shares_of_oracle(self, points: np.ndarray) -> dict[str, np.ndarray]:
         """`of_oracle_pct` and its interval, for a summary that lacks them."""

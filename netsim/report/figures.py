@@ -12,22 +12,35 @@ from netsim.report import layout
 from netsim.report.data import ReportData
 from netsim.report.layout import HALF_IN, WIDE_IN, Chart
 from netsim.report.style import Looks
+from netsim.scenario.ranking import OUTAGE_CAUSES
 from netsim.study.analysis.statistics import interval_name
+from netsim.study.wording import title_and_unit
 
 Fill = Mapping[str, Any]
-THROUGHPUT = "Throughput per vehicle (Mbit/s)"
 # Parts of a bar, in none of the policies' colours.
 _DARK, _LIGHT = {"facecolor": "#27364b"}, {"facecolor": "#bccbdb"}
 _HATCHED = {"facecolor": "#d9824b", "hatch": "///"}
+_PROCEDURES = (  # outage in the cell's own procedures
+    {"facecolor": "#6f8f72", "hatch": "..."},
+    {"facecolor": "#c9b458", "hatch": "xxx"},
+    {"facecolor": "#7d6b91"},
+)
+
+
+def throughput_label(prefix: str) -> str:
+    """The axis label of one direction's throughput."""
+    return f"{'Uplink' if prefix else 'Throughput'} per vehicle (Mbit/s)"
 
 
 def comparison(data: ReportData, looks: Looks) -> Iterator[Chart]:
     """Throughput against overhead, the differences to the baseline, and any latencies."""
-    yield _throughput_overhead(data, looks)
+    for prefix in data.prefixes:
+        yield _throughput_overhead(data, looks, prefix)
     if "comparisons" in data.results.tables:
         yield from _differences(data, looks)
-    if "latency_p95_ms" in data.rows and data.rows["latency_p95_ms"].notna().any():
-        yield _latency(data, looks)
+    for prefix in data.prefixes:
+        if (name := f"{prefix}deadline_miss_pct") in data.rows and data.rows[name].notna().any():
+            yield _latency(data, looks, prefix)
 
 
 def causes(data: ReportData) -> Iterator[Chart]:
@@ -42,36 +55,37 @@ def _width_in(data: ReportData) -> float:
     return HALF_IN if fits else WIDE_IN
 
 
-def _throughput_overhead(data: ReportData, looks: Looks) -> Chart:
-    rows = data.rows
+def _throughput_overhead(data: ReportData, looks: Looks, prefix: str) -> Chart:
+    rows, rate = data.rows, f"{prefix}throughput_mbps"
     legend = layout.legend_entries(looks, rows["policy"], "point")
     figure, (panel,) = layout.panels(1, 1, _width_in(data), 2.9, legend=legend)
-    oracle_mbps = rows["throughput_mbps"][rows["policy"] == ORACLE].max()
-    widths_mbps = rows["throughput_ci95_mbps"]
+    oracle_mbps = rows[rate][rows["policy"] == ORACLE].max()
+    widths_mbps = rows[interval_name(rate)]
     bars = "95% intervals, which include the variation in traffic that all policies share."
     if oracle_mbps > 0:
-        widths_mbps = rows["of_oracle_ci95_pct"] * oracle_mbps / 100
+        widths_mbps = rows[f"{prefix}of_oracle_ci95_pct"] * oracle_mbps / 100
         bars = "95% intervals; the upright ones are of the share of the oracle's throughput."
     for row, width_mbps in zip(rows.to_dict("records"), widths_mbps, strict=True):
         look = looks[row["policy"]]
         if row["is_bound"]:
-            panel.axhline(row["throughput_mbps"], linewidth=0.8, **look.curve)
+            panel.axhline(row[rate], linewidth=0.8, **look.curve)
         panel.errorbar(
-            row["overhead_pct"], row["throughput_mbps"], width_mbps, row["overhead_ci95_pct"],
+            row["overhead_pct"], row[rate], width_mbps, row["overhead_ci95_pct"],
             elinewidth=0.8, markersize=8, zorder=3, **look.point,
         )  # fmt: skip
-    panel.set(xlabel="Overhead (% of airtime)", ylabel=THROUGHPUT)
+    panel.set(xlabel="Overhead (% of airtime)", ylabel=throughput_label(prefix))
     panel.set_xlim(layout.floored(panel.get_xlim()))
     panel.set_ylim(layout.floored(panel.get_ylim()))
     caption = "Up and to the left is better. Throughput is net of overhead."
     if data.replications > 1:
         caption += f" Bars are {bars}"
-    return Chart("throughput_overhead", "Throughput against overhead", caption, figure)
+    title = f"{title_and_unit(rate)[0]} against overhead"
+    return Chart(f"{prefix}throughput_overhead", title, caption, figure)
 
 
 def _differences(data: ReportData, looks: Looks) -> Iterator[Chart]:
     table, baseline = data.results.comparisons, data.results.baseline
-    gaps = data.at(table[table["metric"] == "throughput_mbps"]).set_index("policy")
+    gaps = data.at(table[table["metric"] == data.ranked_on]).set_index("policy")
     labels = [label for label in data.rows["policy"] if label in gaps.index]
     if not labels:
         return
@@ -82,7 +96,12 @@ def _differences(data: ReportData, looks: Looks) -> Iterator[Chart]:
     for at, label in enumerate(labels):
         mean, width = gaps.loc[label, ["difference", "joint_ci95"]]
         panel.errorbar(mean, at, xerr=width, capsize=3, markersize=7, **looks[label].point)
-    panel.set_xlabel(f"Throughput gain (Mbit/s) over\n{layout.short(baseline)}")
+    title, unit = title_and_unit(data.ranked_on)
+    unit = f" ({'points' if unit == '%' else unit})" if unit else ""
+    gain = (
+        f"{title} gain{unit} over\n" if title == "Throughput" else f"{title}{unit}\nless that of "
+    )
+    panel.set_xlabel(gain + layout.short(baseline))
     caption = "One replication gives no interval."
     if data.replications > 1 and data.point in data.one_batch_points:
         caption = "On one sample of traffic. The 95% intervals leave out how that may vary."
@@ -94,11 +113,11 @@ def _differences(data: ReportData, looks: Looks) -> Iterator[Chart]:
     yield Chart("differences", f"Paired differences to {baseline}", caption, figure)
 
 
-def _latency(data: ReportData, looks: Looks) -> Chart:
+def _latency(data: ReportData, looks: Looks, prefix: str) -> Chart:
     rows = data.rows
     figure, axes = layout.policy_panels(rows["policy"].tolist(), 4, WIDE_IN)
-    names = {f"latency_p{p}_ms": f"{p}th percentile (ms)" for p in (50, 95, 99)}
-    names["deadline_miss_pct"] = "Deadline missed (%)"
+    names = {f"{prefix}latency_p{p}_ms": f"{p}th percentile (ms)" for p in (50, 95, 99)}
+    names[f"{prefix}deadline_miss_pct"] = "Deadline missed (%)"
     for panel, (name, label) in zip(axes, names.items(), strict=True):
         for at, row in enumerate(rows.to_dict("records")):
             width = row[interval_name(name)]
@@ -107,7 +126,9 @@ def _latency(data: ReportData, looks: Looks) -> Chart:
         most = 1.1 * (rows[name] + rows[interval_name(name)].fillna(0)).max()
         panel.set_xlim(layout.floored((-np.inf, most if most > 0 else 1)))
     caption = "Latency is from a packet's arrival to its delivery, over the packets delivered."
-    return Chart("latency", "Packet latency", caption, figure)
+    return Chart(
+        f"{prefix}latency", "Uplink latency" if prefix else "Packet latency", caption, figure
+    )
 
 
 def _stack(
@@ -137,7 +158,19 @@ def _parts(rows: pd.DataFrame, **names: str) -> pd.DataFrame:
 
 def _losses(data: ReportData) -> Chart:
     rows = data.policy_rows
-    figure, (lost, out) = layout.policy_panels(rows["policy"].tolist(), 2, WIDE_IN, above_in=0.35)
+    has_downlink = "" in data.prefixes
+    figure, axes = layout.policy_panels(
+        rows["policy"].tolist(), 1 + has_downlink, WIDE_IN, above_in=0.55
+    )
+    outages = _parts(rows, **{f"outage_{cause}_pct": cause for cause in OUTAGE_CAUSES})
+    _stack(axes[-1], outages, "Outage (% of served time)", (_DARK, _HATCHED, _LIGHT, *_PROCEDURES))
+    of_outage = (
+        "A link is out during its first access, a handover or a recovery. Any other outage is "
+        "blockage if even the best pair fails, interference if the beam in use would do without "
+        "other RSUs, and misalignment otherwise."
+    )
+    if not has_downlink:
+        return Chart("losses", "Why links were out", of_outage, figure)
     has_oracle = ORACLE in data.labels
     losses = _parts(
         rows,
@@ -145,18 +178,13 @@ def _losses(data: ReportData) -> Chart:
         loss_beam_mbps="wrong beam",
         loss_rate_mbps="wrong rate",
     )
-    _stack(lost, losses, f"Throughput lost{' to the oracle' * has_oracle} (Mbit/s)")
-    causes = {
-        f"outage_{cause}_pct": cause for cause in ("blockage", "misalignment", "interference")
-    }
-    _stack(out, _parts(rows, **causes), "Outage (% of served time)")
+    _stack(axes[0], losses, f"Throughput lost{' to the oracle' * has_oracle} (Mbit/s)")
     caption = (
         "Overhead is what the airtime spent on control would have carried. Wrong beam is what the "
         "best pair would have added in the policy's own data slots, and wrong rate what the exact "
-        "rate would have added. An outage is blockage if even the best pair fails, interference "
-        "if the beam in use would do without other RSUs, and misalignment otherwise."
+        f"rate would have added, all on the downlink. {of_outage}"
     )
-    if "offered_mbps" in rows:
+    if "offered_mbps" in rows and rows["offered_mbps"].notna().any():
         caption += (
             " With packets, only capacity that was missed counts: the gap to the oracle is divided "
             "in proportion to what each cause cost while packets were being dropped."
@@ -181,7 +209,7 @@ def _airtime(data: ReportData) -> Chart:
     parts = {f"overhead_{use}_pct": use for use in ("pilot", "feedback", "other")}
     _stack(control, _parts(rows, **parts), "Overhead alone (% of airtime)")
     caption = (
-        "Pilots are sweeps and CQI pilots, and feedback is their reports. Other control is beam "
-        "orders, position reports and handovers."
+        "Pilots are sweeps, SSBs and CQI pilots, and feedback is their reports. Other control is "
+        "requests, beam orders, position reports and handovers."
     )
     return Chart("airtime", "Where the airtime went", caption, figure)

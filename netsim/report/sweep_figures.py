@@ -23,7 +23,7 @@ _COLUMNS, _PANELS, _MOST_FACETS, _MOST_TICKS = 3, 9, 12, 12
 
 
 def sweeps(data: ReportData, looks: Looks) -> Iterator[Chart]:
-    """Throughput for each value of the other keys, then every metric that varies."""
+    """The ranking's metric for each value of the other keys, then every metric that varies."""
     if data.key is None or len(data.points) == 1:
         return
     summary, key = data.summary, data.key
@@ -38,7 +38,7 @@ def sweeps(data: ReportData, looks: Looks) -> Iterator[Chart]:
     shown = facets[:_MOST_FACETS]
     figure, axes = _panel_grid(data, looks, summary[key], len(shown), bool(others))
     for panel, (values, rows) in zip(axes, shown, strict=True):
-        _plot_against(panel, data, looks, rows, key, "throughput_mbps")
+        _plot_against(panel, data, looks, rows, key, data.ranked_on)
         title = "\n".join(short(described({k: v})) for k, v in zip(others, values, strict=True))
         panel.set_title(title, fontsize=9, y=1)
     ranges = np.array([panel.get_ylim() for panel in axes])
@@ -47,10 +47,11 @@ def sweeps(data: ReportData, looks: Looks) -> Iterator[Chart]:
     bars = "Bars are 95% intervals." if data.replications > 1 else "One replication each."
     cut = f" The first {len(shown)} of {len(facets)} cases." if len(facets) > len(shown) else ""
     versus = "each sweep point" if key == "point" else key
-    yield Chart("sweep_throughput", f"Throughput against {versus}", bars + cut, figure)
+    title = f"{title_and_unit(data.ranked_on)[0]} against {versus}"
+    yield Chart("sweep_throughput", title, bars + cut, figure)
 
     ordered = sorted(data.metrics, key=lambda name: name not in MAIN_METRICS)
-    varying = [name for name in ordered if name != "throughput_mbps" and line[name].nunique() > 1]
+    varying = [name for name in ordered if name != data.ranked_on and line[name].nunique() > 1]
     for number, first in enumerate(range(0, len(varying), _PANELS), 1):
         metrics = varying[first : first + _PANELS]
         figure, axes = _panel_grid(data, looks, line[key], len(metrics), False)

@@ -15,7 +15,9 @@ from netsim.study.wording import MISSING, decimals, heading, number
 
 MAIN_METRICS = (
     "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",
-    "alignment_pct", "stability_pct", "latency_p95_ms", "deadline_miss_pct", "served_pct",
+    "alignment_pct", "stability_pct", "latency_p95_ms", "deadline_miss_pct",
+    "uplink_throughput_mbps", "uplink_of_oracle_pct", "uplink_latency_p95_ms",
+    "uplink_deadline_miss_pct", "served_pct",
 )  # fmt: skip
 _ONE_PAGE_ROWS = 40
 RARE = "†"
@@ -34,7 +36,7 @@ class Row(NamedTuple):
     rank: str  # "1=" is a tie; empty for a bound, or with one replication
     policy: str
     is_bound: bool
-    throughput_mbps: float
+    score: float  # what it is ranked on
     cells: list[Cell]  # one for each of the table's metrics
 
     @property
@@ -47,16 +49,17 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def tabulate(
-    data: ReportData, summary: pd.DataFrame, metrics: Sequence[str] = MAIN_METRICS
-) -> Table:
+def tabulate(data: ReportData, summary: pd.DataFrame, metrics: Sequence[str] = ()) -> Table:
     """Rows of `data.summary` as text. Metrics that none of them has are left out."""
+    metrics = metrics or list(dict.fromkeys([data.ranked_on, *MAIN_METRICS]))
     metrics = [name for name in metrics if name in summary and summary[name].notna().any()]
     columns, rare_events = [], summary.get("rare_events", [""] * len(summary))
     for name in metrics:
         means = summary[name].to_numpy(float)
         widths = np.asarray(summary.get(interval_name(name), means * np.nan), float)
         places = decimals(means, 2 if name.endswith("_pct") else 6)
+        if name == data.ranked_on and data.target:  # a miss must not round to the target
+            places = max(places, decimals([data.target]) - 2)
         texts = [
             "" if np.isnan(width) else number(width, places) + RARE * (name in rare.split())
             for width, rare in zip(widths, rare_events, strict=True)
@@ -73,7 +76,7 @@ def tabulate(
         "" if pd.isna(rank) or data.replications == 1 else f"{rank:.0f}{'=' * tie}"
         for rank, tie in zip(summary["rank"], is_tie, strict=True)
     ]
-    leading = (summary[name].tolist() for name in ("policy", "is_bound", "throughput_mbps"))
+    leading = (summary[name].tolist() for name in ("policy", "is_bound", "score"))
     rows = zip(summary["point"].tolist(), ranks, *leading, *columns, strict=True)
     return Table(metrics, [Row(*row[:5], list(row[5:])) for row in rows])  # type: ignore[call-arg]
 

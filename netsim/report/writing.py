@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable
 from itertools import chain, groupby
 from pathlib import Path
@@ -61,7 +62,7 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
         notices=results.notices,
         table=table,
         groups=[list(rows) for _, rows in groupby(shown, lambda row: row.point)],
-        most_mbps=data.summary["throughput_mbps"].max(),
+        most_score=data.summary["score"].max(),
         notes=footnotes(data, data.metrics),
         all_metrics=tabulate(data, data.rows, data.metrics),
         title_and_unit=title_and_unit,
@@ -94,6 +95,9 @@ def _saved(charts: Iterable[Chart], folder: Path) -> list[dict[str, Any]]:
 def _facts(data: ReportData) -> list[str]:
     """What was run, in a few words each. A swept setting has no one value, and is left out."""
     scenario, radio = data.results.scenario, data.results.scenario["radio"]
+    flows = scenario["traffic"] if isinstance(scenario["traffic"], list) else [scenario["traffic"]]
+    kinds = [flow["kind"] + " uplink" * (flow.get("direction") == "up") for flow in flows]
+    is_flow_swept = any(re.fullmatch(r"traffic(\.\d+)?(\.kind|\.direction)?", k) for k in data.keys)
     facts = {
         "replications": counted(data.replications, "replication"),
         "duration_s": f"{scenario['duration_s']:g} s each",
@@ -104,7 +108,7 @@ def _facts(data: ReportData) -> list[str]:
         "radio.bandwidth_mhz": f"{radio['bandwidth_mhz']:g} MHz",
         "radio.tx_power_dbm": f"{radio['tx_power_dbm']:g} dBm",
         "channel.kind": f"{scenario['channel']['kind']} channel",
-        "traffic.kind": f"{scenario['traffic']['kind']} traffic",
+        "traffic.kind": "" if is_flow_swept else f"{' and '.join(kinds)} traffic",
         "seed": f"seed {scenario['seed']}",
         "sweep": counted(len(data.points), "sweep point") if data.keys else "",
     }

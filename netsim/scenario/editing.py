@@ -23,7 +23,7 @@ _ONE_ANTENNA = (
 _PARTS = {
     (key,)
     for key, field in Scenario.model_fields.items()
-    if any(isinstance(note, Registry) for note in field.metadata)
+    if key == "traffic" or any(isinstance(note, Registry) for note in field.metadata)
 }
 
 
@@ -57,7 +57,7 @@ def _is_part(at: Key) -> bool:
     """Whether `kind` chooses a class here. Elsewhere it is a key like any other."""
     if len(at) == 3 and (at[0] == "sweep" or at[:2] == ("training", "overrides")):
         at = tuple(str(at[2]).split(".", 1))
-    return at in _PARTS or (len(at) == 2 and at[0] in ("policies", "metrics"))
+    return at in _PARTS or (len(at) == 2 and at[0] in ("policies", "metrics", "traffic"))
 
 
 def merged(base: Any, over: Any, at: Key, folder: Path) -> Any:
@@ -159,7 +159,10 @@ def _assign(node: Any, dotted: str, value: Any, at: Key, folder: Path) -> Any:
     # A label may itself hold dots.
     name = max((k for k in node if f"{dotted}.".startswith(f"{k}.")), key=len, default=name)
     if not (rest := dotted[len(name) + 1 :]):
-        return merged(node, {name: value}, at, folder)
+        # Another kind of flow starts from its own defaults, but must not turn round.
+        is_flow = at[:1] == ("traffic",) and "direction" in node
+        kept = {"direction": node["direction"]} if is_flow else {}
+        return merged(node, kept | {name: value}, at, folder)
     if name == "sweep" and isinstance(node.get(name), dict):
         return node | {name: node[name] | {rest: value}}
     if name == "tune" and _is_part(at):

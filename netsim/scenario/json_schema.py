@@ -59,6 +59,8 @@ def field_schema(field: FieldInfo) -> Schema:
     schema = {"allOf": [_ref(block.role)]} if isinstance(block, Registry) else _block(block)
     if get_origin(field.annotation) is list:
         return {"type": "array", "items": schema}
+    if list in map(get_origin, get_args(field.annotation)):  # one, or a list of them
+        return {"if": {"type": "array"}, "then": {"items": schema, "minItems": 1}, "else": schema}
     is_optional = type(None) in get_args(field.annotation)
     return {"anyOf": [schema, {"type": "null"}]} if is_optional else schema
 

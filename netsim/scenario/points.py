@@ -15,7 +15,7 @@ from netsim.scenario.yaml_tree import Key
 
 MAX_POINTS = 2000
 MAX_RUNS = 100_000
-_WHOLE_STUDY = "seed", "replications", "description", "bounds", "baseline", "sweep"
+_WHOLE_STUDY = "seed", "replications", "description", "bounds", "baseline", "ranking", "sweep"
 
 
 class Point(NamedTuple):

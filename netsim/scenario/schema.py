@@ -29,7 +29,8 @@ from netsim.radio.link_budget import Radio, Uplink
 from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries
-from netsim.scenario.metric import METRICS, Metric
+from netsim.scenario.metric import METRICS, Availability, Metric
+from netsim.scenario.ranking import Goal, Ranking, goal_of, why_empty, why_unknown
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.mobility.base import MOBILITIES, Mobility
 from netsim.world.sites import Site
@@ -69,8 +70,8 @@ class Tuning(Settings):
     duration_s: float | None = Setting(
         None, "Of each run; null for the scenario's.", gt=0, le=MAX_DURATION_S
     )
-    metric: str = Setting("throughput_mbps", "The column of the summary that decides.")
-    goal: Literal["max", "min"] = Setting("max", "Whether the highest or the lowest wins.")
+    metric: str | None = Setting(None, "The column that decides; null for the ranking's.")
+    goal: Goal | None = Setting(None, "Whether the highest or the lowest wins; null for its own.")
 
 
 class TrainingSettings(Settings):
@@ -130,6 +131,7 @@ class Scenario(Settings):
     training: TrainingSettings = Setting({}, "Where learned policies train.")
     output: Output = Setting({}, "What is recorded.")
     metrics: list[Annotated[Metric, METRICS]] = Setting([], "More columns for the summary.")
+    ranking: Ranking = Setting({}, "What the policies are ranked on.")
     baseline: str | None = Setting(
         None, "The label that others are compared with; null for the first policy."
     )
@@ -179,6 +181,20 @@ class Scenario(Settings):
         return self.traffic if isinstance(self.traffic, list) else [self.traffic]
 
     @property
+    def ranked_on(self) -> tuple[str, Goal]:
+        """The metric that ranks the policies, and its goal."""
+        metric = self.ranking.metric_for(self.flows)
+        return metric, goal_of(metric, self.ranking.goal)
+
+    @property
+    def tuned_on(self) -> tuple[str, Goal]:
+        """The metric that chooses among `tune` values, and its goal."""
+        tuning, (metric, goal) = self.training.tuning, self.ranked_on
+        if tuning.metric in (None, metric):
+            return metric, tuning.goal or goal
+        return str(tuning.metric), goal_of(str(tuning.metric), tuning.goal)
+
+    @property
     def labels(self) -> list[str]:
         """The policies and then the bounds."""
         return [*self.policies, *self.bounds]
@@ -215,6 +231,20 @@ class Scenario(Settings):
         for label, entry in self.policies.items():
             if lacking := entry.policy_class.needs - self.features:
                 refuse(("policies", label), f"needs {_NEEDS.get(min(lacking), repr(min(lacking)))}")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> "Scenario":
+        metric, has_downlink = self.ranked_on[0], any(f.direction == "down" for f in self.flows)
+        if reason := why_empty(metric, self.flows) or (not self.metrics and why_unknown(metric)):
+            refuse(("ranking", "metric"), reason)
+        if metric.endswith("of_oracle_pct") and "oracle" not in self.bounds:
+            refuse(("ranking", "metric"), "needs `oracle` among the `bounds`")
+        is_tuned = any(entry.tune for entry in self.policies.values())
+        if is_tuned and (reason := why_empty(self.tuned_on[0], self.flows)):
+            refuse(("training", "tuning", "metric"), reason)
+        if not has_downlink and any(isinstance(one, Availability) for one in self.metrics):
+            refuse("metrics", "`availability` is of the downlink, and no flow goes down")
         return self
 
     @property

@@ -151,7 +151,8 @@ def _derived_tables(
         if "trace_file" in (runs := tables["runs"]) and "vehicles" in tables:
             runs["batch"] = batch_numbers(runs, tables["vehicles"])
             batches |= {Run(number, n): b for n, b in runs[["replication", "batch"]].to_numpy()}
-        summary, comparisons = summarise(tables, keys, study.ranked, baseline)
+        ranked_on = study.points[number].scenario.ranked_on
+        summary, comparisons = summarise(tables, keys, study.ranked, baseline, ranked_on)
         facts = {k: facts_of(file) for k, file in study.plans[number].model_files.items()}
         for fact in "airtime_s", "simulated_s":
             summary[f"training_{fact}"] = [

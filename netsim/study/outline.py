@@ -10,6 +10,8 @@ from netsim.scenario.workload import load_of
 from netsim.study.runner import Study
 from netsim.world.mobility.recorded import Recorded
 
+_CONTROL = {"nr": "NR's procedures", "wigig": "802.11ad's control PHY", "ideal": "ideal"}
+
 
 def outline(study: Study) -> Iterator[tuple[str, str]]:
     """(topic, text) rows. The world is that of the first replication of the first sweep point."""
@@ -33,6 +35,12 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
     codebook = built.deployment.codebook
     beams = f"{len(codebook.rsu.beams())} x {len(codebook.vehicle.beams())} narrow beams"
     yield "radio", f"{scenario.channel.kind} at {scenario.radio.carrier_ghz:g} GHz, {beams}"
+    frame_name = f", {scenario.protocol.tdd}" if scenario.protocol.tdd else ""
+    harq = "with" if built.deployment.coding else "without"
+    yield "control", f"{_CONTROL[built.deployment.control]}{frame_name}; data {harq} HARQ"
+    yield "flows", ", ".join(f"{flow.kind} {flow.direction}" for flow in scenario.flows)
+    metric, goal = scenario.ranked_on
+    yield "ranking", f"{'highest' if goal == 'max' else 'lowest'} {metric}"
 
     for number, (label, entry) in enumerate(scenario.policies.items()):
         notes = [] if entry.kind == label else [entry.kind]

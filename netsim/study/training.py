@@ -37,6 +37,7 @@ NO_OUTPUT = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
 UNHASHED_KEYS = {
     "baseline",
     "metrics",
+    "ranking",
     "sweep",
     "description",
     "seed",
@@ -68,6 +69,7 @@ def training_scenario(scenario: Scenario, label: str, values: Mapping[str, Any])
     """The scenario for training or tuning one policy, with no others and with `values` set."""
     options, entry = scenario.training, replace(scenario.policies[label], tune={})
     single = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
+    single["ranking"] = {"metric": None, "goal": None}  # it may rest on a bound
     trace: dict[str, Any] = {"mobility.file": str(options.trace)} if options.trace else {}
     if options.trace and isinstance(scenario.mobility, Recorded):
         trace["mobility.more_files"] = []

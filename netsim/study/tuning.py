@@ -20,10 +20,10 @@ from netsim.scenario.entries import grid
 from netsim.scenario.metric import Ratio
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.points import described
+from netsim.scenario.ranking import LOSSES
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Failure, run_tasks
 from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task
-from netsim.study.recording.metrics import LOSSES
 from netsim.study.reuse.digests import digest
 from netsim.study.reuse.manifest import Manifest
 from netsim.study.training import NO_OUTPUT, UNHASHED_KEYS, train_all, training_scenario
@@ -54,7 +54,9 @@ def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[
     values: dict[str, Any] = {} if scenario.metrics else dict(NO_OUTPUT)
     if tuning.duration_s:
         values["duration_s"] = tuning.duration_s
-    if tuning.metric in (*LOSSES, "of_oracle_pct"):
+    metric, goal = scenario.tuned_on
+    values["training.tuning"] = {"metric": metric, "goal": goal}
+    if metric in LOSSES or metric.endswith("of_oracle_pct"):
         values["bounds"] = ["oracle"]
     base = training_scenario(scenario, label, values)
     if tuning.duration_s or scenario.training.trace or scenario.training.overrides:
@@ -73,7 +75,7 @@ def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[
             exclude=UNHASHED_KEYS - {"metrics", "policies", "output"}
         )
         hashed["policies"] = list(hashed["policies"].values())
-        scoring = tuning.metric, tuning.replications, scenario.training.seed
+        scoring = metric, tuning.replications, scenario.training.seed
         models = [plan.key for plan in trial.trainings.values()]
         found.append(Candidate(label, settings, trial, digest(hashed, scoring, models, code)))
     return found

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from netsim.scenario.ranking import OUTAGE_CAUSES, UPLINK_PREFIX
+
 MISSING = "–"
 _UNITS = {
     "_per_s": "1/s", "_mbps": "Mbit/s", "_pct": "%", "_dbm": "dBm", "_db": "dB", "_ms": "ms",
@@ -18,9 +20,13 @@ _TITLES = {
     "overhead_feedback_pct": "Feedback overhead",
     "overhead_other_pct": "Other overhead",
     "rsrp_gap_db": "Gap to the best pair",
-    "outage_blockage_pct": "Outage by blockage",
-    "outage_misalignment_pct": "Outage by misalignment",
-    "outage_interference_pct": "Outage by interference",
+    **{f"outage_{cause}_pct": f"Outage by {cause}" for cause in OUTAGE_CAUSES},
+    "first_data_ms": "Time to first data",
+    "recoveries_per_s": "Link recoveries",
+    "recovery_ms": "Time to recover",
+    "link_failures": "Radio link failures",
+    "control_loss_pct": "Control messages lost",
+    "residual_error_pct": "Blocks lost after HARQ",
     "loss_overhead_mbps": "Lost to overhead",
     "loss_beam_mbps": "Lost to the wrong beam",
     "loss_rate_mbps": "Lost to the wrong rate",
@@ -38,6 +44,9 @@ def unit_suffix(metric: str) -> str:
 
 def title_and_unit(metric: str) -> tuple[str, str]:
     """A column's name in words, and its unit or nothing."""
+    if metric.startswith(UPLINK_PREFIX):
+        title, unit = title_and_unit(metric.removeprefix(UPLINK_PREFIX))
+        return f"Uplink {title[:1].lower()}{title[1:]}", unit
     suffix = unit_suffix(metric)
     words = metric.removesuffix(suffix).replace("_", " ")
     return _TITLES.get(metric, words[:1].upper() + words[1:]), _UNITS.get(suffix, "")

@@ -14,6 +14,9 @@ served: {kinds: [car]}  # the others only block and reflect
 radio: {carrier_ghz: 28, bandwidth_mhz: 400, tx_power_dbm: 15}
 rsu_antenna: {columns: 16, rows: 2, element: 3gpp}
 vehicle_antenna: {columns: 4, rows: 2}
+protocol: {tdd: DDDSU}  # add `control: ideal` for control that never fails
+# A full buffer goes down by default. For both directions:
+# traffic: [{kind: full_buffer}, {kind: poisson, direction: up, rate_mbps: 10}]
 
 policies:
   exhaustive_broadcast: {period_ms: 80}

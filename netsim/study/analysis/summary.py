@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netsim.base.errors import InputError, suggest
 from netsim.scenario.metric import ratio
+from netsim.scenario.ranking import OUTAGE_CAUSES, UPLINK_PREFIX, Goal
 from netsim.study.analysis.pooling import Pool, Pooled
 from netsim.study.analysis.statistics import ALPHA, estimate, holm, interval_name, paired, ranks
-from netsim.study.recording.metrics import LATENCY_PERCENTILES, UPLINK_PREFIX
+from netsim.study.recording.metrics import LATENCY_PERCENTILES
 
 # Metrics that count events, of which a study may have seen too few for its interval to hold.
 EVENT_METRICS = {
-    "outage_pct", "outage_blockage_pct", "outage_misalignment_pct", "outage_interference_pct",
+    "outage_pct", *(f"outage_{cause}_pct" for cause in OUTAGE_CAUSES),
     "block_error_pct", "beam_failures_per_s", "blockage_recovery_ms", "handovers", "ping_pongs",
-    "deadline_miss_pct", "availability_pct",
+    "deadline_miss_pct", "availability_pct", "residual_error_pct", "handover_failures",
+    "link_failures", "recoveries_per_s", "recovery_ms", "control_loss_pct",
 }  # fmt: skip
 
 
@@ -25,8 +28,8 @@ def pooled_metrics(tables: Mapping[str, pd.DataFrame], pool: Pool) -> dict[str, 
     for name in tables["weights"].columns.drop(["policy", "replication"]):
         found[name] = pool.fairness() if name == "fairness" else pool.ratio(name)
     for prefix in "", UPLINK_PREFIX:
-        if f"{prefix}throughput_mbps" in tables.get("vehicles", ()):
-            rate = f"{prefix}throughput_mbps"
+        rate = f"{prefix}throughput_mbps"
+        if rate in tables.get("vehicles", ()) and tables["weights"][rate].any():
             found[f"{prefix}throughput_p5_mbps"] = pool.quantile(
                 tables["vehicles"], rate, "served_s", 0.05
             )
@@ -43,6 +46,7 @@ def summarise(
     keys: Mapping[str, Any],
     ranked: Sequence[str],
     baseline: str,
+    ranked_on: tuple[str, Goal] = ("throughput_mbps", "max"),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of `summary` and `comparisons` for the sweep point at which `keys` hold."""
     pool = Pool(tables["runs"], tables["weights"])
@@ -52,16 +56,23 @@ def summarise(
     samples = np.stack([one.samples for one in pooled.values()], axis=-1)
     is_rare = np.zeros(values.shape, bool)
     for at, name in enumerate(metrics):
-        is_rare[:, at] = name in EVENT_METRICS and pool.rests_on_few(name)
+        is_rare[:, at] = name.removeprefix(UPLINK_PREFIX) in EVENT_METRICS and pool.rests_on_few(
+            name
+        )
     batches = {} if pool.batches is None else {"batches": pool.batches}
 
     places, competes = np.full(len(labels), np.nan), labels.isin(ranked)
-    places[competes] = ranks(pooled["throughput_mbps"].samples[:, competes])
+    metric, goal = ranked_on
+    if metric in pooled:
+        places[competes] = ranks(pooled[metric].samples[:, competes] * (1 if goal == "max" else -1))
+    elif pool.replications:  # empty runs lack users' metrics
+        raise InputError(f"ranking.metric: no column '{metric}'. {suggest(metric, pooled)}")
     summary = {"policy": labels, **keys, "rank": pd.array(places, "Int64")}
     widths = estimate(samples).ci95
     for at, name in enumerate(metrics):
         summary |= {name: values[:, at], interval_name(name): widths[:, at]}
     summary |= {
+        "ranked_on": metric,
         "rare_events": [" ".join(metrics[marked]) for marked in is_rare],
         "replications": pool.replications,
         "empty_replications": pool.empty_replications,

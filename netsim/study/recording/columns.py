@@ -11,9 +11,8 @@ from netsim.network.network import Network
 from netsim.network.recorder import TIME_SERIES_ROW
 from netsim.network.simulation import Simulation
 from netsim.scenario.metric import ratio
+from netsim.scenario.ranking import LOSSES, UPLINK_PREFIX
 from netsim.study.recording.metrics import (
-    LOSSES,
-    UPLINK_PREFIX,
     UPLINK_RATIOS,
     latency_bins_ms,
     link_ratios,

@@ -20,11 +20,10 @@ from netsim.network.recorder import FinishedVisit
 from netsim.network.setup import ORACLE
 from netsim.network.simulation import Simulation
 from netsim.scenario.metric import Ratio, ratio
+from netsim.scenario.ranking import DOWNLINK_METRICS, LOSSES, UPLINK_PREFIX
 
-LOSSES = "loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"
 TRACE_COLUMNS = "trace_file", "trace_start_s"  # of `runs`: the recorded traffic that one replayed
 LATENCY_PERCENTILES = 50, 95, 99
-UPLINK_PREFIX = "uplink_"
 # Of the `link_ratios`, those that differ by direction.
 UPLINK_RATIOS = (
     "throughput_mbps", "outage_pct", "block_error_pct", "transmissions_per_block",
@@ -147,6 +146,8 @@ def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -
     row |= {name: Ratio(mbit, served_s) for name, mbit in zip(LOSSES, lost_mbit, strict=True)}
     if not mac.full_buffers[DOWNLINK]:
         row |= _packet_ratios(total, mac.state.latencies[DOWNLINK, policy_index], served_s)
+    if all(flow.direction == "up" for flow in simulation.setup.flows):
+        row |= {name: Ratio(0, 0) for name in DOWNLINK_METRICS if name in row}
     if UPLINK in mac.directions:
         uplink = _uplink_ratios(network, policy_index, oracle)
         row |= {UPLINK_PREFIX + name: found for name, found in uplink.items()}
