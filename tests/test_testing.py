@@ -82,7 +82,7 @@ class Empty(Policy):
         (FitsAtRandom, "two different 'weights'"),
         (ChangesItsModel, "in load: .*read-only"),
         (Misspelt, "Did you mean 'period_ms'"),
-        (Idle, "delivered no data"),
+        (Idle, "chose no beam"),
         (Empty, "neither `run` nor `run_rsu`"),
     ],
 )

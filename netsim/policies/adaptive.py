@@ -58,7 +58,6 @@ class _Belief:
 
     pair: Fine = (0, 0)  # in use
     direct: Fine | None = None  # along the line of sight, if the vehicle reports its position
-    is_in_use: bool = False  # `link.pair` cannot tell, as a recovery sets it too
     on_line: bool = False  # whether `pair` is near `direct`
     at_edge: bool = False  # whether another vehicle is about to block that line, or to clear it
     cell: Hashable = None  # the RSU, and the square that the vehicle is in
@@ -118,7 +117,6 @@ class Adaptive(Policy):
                 self._move(link, belief, timer, key, pair)
             period_s = timer.period_s(belief.at_edge)
             link.use(report.best, timer.rate_db(period_s) if self.pace else None)
-            belief.is_in_use = True
             surprised = (abs(change_db) if key else -change_db) > _SURPRISE_DB
             if not surprised:
                 period_ms = period_s * 1000 if self.pace else self.deployment.cqi.period_ms or 10
@@ -181,7 +179,7 @@ class Adaptive(Policy):
 
     def _choose(self, link: Link, belief: _Belief, timer: ProbeTimer, surprised: bool) -> Process:
         """Returns this round's pairs, each with its candidate's key; the one in use has None."""
-        is_new = not belief.is_in_use
+        is_new = link.pair is None
         chosen: dict[Fine, Hashable] = {} if is_new else {belief.pair: None}
         for key, pair, interval in self._candidates(link, belief):
             if pair in chosen:

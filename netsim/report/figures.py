@@ -165,9 +165,9 @@ def _losses(data: ReportData) -> Chart:
     outages = _parts(rows, **{f"outage_{cause}_pct": cause for cause in OUTAGE_CAUSES})
     _stack(axes[-1], outages, "Outage (% of served time)", (_DARK, _HATCHED, _LIGHT, *_PROCEDURES))
     of_outage = (
-        "A link is out during its first access, a handover or a recovery. Any other outage is "
-        "blockage if even the best pair fails, interference if the beam in use would do without "
-        "other RSUs, and misalignment otherwise."
+        "An outage is blockage if even the best pair fails; else access, handover or recovery "
+        "while the link waits for one; interference if the beam in use would do without other "
+        "RSUs; and misalignment otherwise."
     )
     if not has_downlink:
         return Chart("losses", "Why links were out", of_outage, figure)

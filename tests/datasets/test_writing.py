@@ -13,7 +13,7 @@ STREET = {
     "rsu_antenna": {"columns": 4, "rows": 1},
     "vehicle_antenna": {"columns": 1, "rows": 1},
     "channel": {"max_depth": 0},
-    "protocol": {"pilot_bandwidth_mhz": None},
+    "protocol": {"pilot_bandwidth_mhz": None, "gain_error_db": 0, "pilot_error_db": 0},
 }
 
 
@@ -32,6 +32,14 @@ def test_passes_hold_friis_power_and_reports_within_half_a_step(tmp_path):
     assert np.abs(told_dbm - true_dbm)[true_dbm > -90].max() <= 0.501
     np.testing.assert_allclose(table.groupby("pass")["time_s"].diff().dropna(), 0.1)
     assert 0.5 < (table["x_m"] - table["true_x_m"]).std() < 1.5
+
+
+def test_reported_levels_have_the_errors_of_an_nr_receiver(tmp_path):
+    scenario = netsim.load_scenario(STREET, {"protocol.pilot_error_db": 2, "cqi.step_db": 0})
+    write_dataset(scenario, tmp_path / "log.parquet")
+    table = pd.read_parquet(tmp_path / "log.parquet")
+    true_dbm, told_dbm = (table.filter(regex=f"^{s}_db_").to_numpy() for s in ("power", "reported"))
+    assert (told_dbm - true_dbm)[true_dbm > -80].std() == pytest.approx(2, rel=0.1)
 
 
 def test_drops_fill_the_rows_asked_for_and_read_back_alike_from_both_formats(tmp_path):

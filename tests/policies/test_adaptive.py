@@ -15,6 +15,7 @@ PASSING = PARKED | BRIEF | {
     "radio": {"tx_power_dbm": -5},
     "training": {"duration_s": 2},
 }  # fmt: skip
+IDEAL = {"protocol.control": "ideal"}  # its pace and margins were set for these costs and errors
 
 
 def rows(scenario, **overrides):
@@ -52,16 +53,18 @@ def test_it_probes_less_under_load():
     def probes_per_s(cars):
         vehicles = [{"x_m": -15, "y_m": 10 + 3 * lane} for lane in range(cars)]
         values = {"mobility.vehicles": vehicles, "policies": ["adaptive"], "duration_s": 1}
-        return rows(PASSING, **values)["sweeps_per_s"]["adaptive"]
+        return rows(PASSING, **values, **IDEAL)["sweeps_per_s"]["adaptive"]
 
     assert probes_per_s(12) < 0.7 * probes_per_s(1)
 
 
-def test_it_beats_the_baselines_in_a_street_with_trucks():
+@pytest.mark.parametrize(("control", "share"), [("ideal", 0.5), ("standard", 1)])
+def test_it_beats_the_baselines_in_a_street_with_trucks(control, share):
     policies = ["adaptive", "tracking", "geometric"]
-    rates = rows(STREET | BRIEF, duration_s=4, policies=policies)["throughput_mbps"]
+    keys = {"duration_s": 4, "policies": policies, "protocol.control": control}
+    rates = rows(STREET | BRIEF, **keys)["throughput_mbps"]
     losses = rates["ideal_beam"] - rates
-    assert losses["adaptive"] < losses[policies[1:]].min() / 2
+    assert losses["adaptive"] < losses[policies[1:]].min() * share
 
 
 def test_a_model_of_other_beams_is_refused(tmp_path):

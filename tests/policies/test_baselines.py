@@ -29,11 +29,16 @@ def summary(scenario, **overrides):
     return netsim.run(scenario, overrides=overrides, jobs=1).summary.set_index("policy")
 
 
-def test_each_stays_near_the_best_pair_with_a_fraction_of_the_pilots():
-    rows = summary(PASSING)
+IDEAL = {"protocol.control": "ideal"}
+
+
+@pytest.mark.parametrize("control", ["ideal", "standard"])
+def test_each_stays_near_the_best_pair_with_a_fraction_of_the_pilots(control):
+    rows = summary(PASSING, **{"protocol.control": control})
     assert rows["rsrp_gap_db"].max() < 1
     assert rows["sweep_pilots_per_s"].max() < 256 / 0.2 / 2
-    assert rows["topk_pct"][["geometric", "fingerprint", "bandit"]].min() > 90
+    if control == "ideal":  # under NR, a receiver's lasting errors can favour the second best
+        assert rows["topk_pct"][["geometric", "fingerprint", "bandit"]].min() > 90
 
 
 def test_geometry_alone_names_the_best_pair_in_free_space():
@@ -61,8 +66,9 @@ def test_positions_that_mislead_do_not_lose_the_link(cqi_ms):
     policies = {name: {"period_ms": 50} for name in BASELINES[2:]}
     policies["blind"] = {"kind": "geometric", "probes": 0, "period_ms": 50}
     wrong = {"error_m": 30, "heading_error_deg": 90}
-    rows = summary(PASSING, policies=policies, positions=wrong, cqi={"period_ms": cqi_ms})
-    assert rows["rsrp_gap_db"].max() < 3
+    keys = {"policies": policies, "positions": wrong, "cqi": {"period_ms": cqi_ms}}
+    assert summary(PASSING, **keys, **IDEAL)["rsrp_gap_db"].max() < 3
+    assert summary(PASSING, **keys)["link_failures"].max() == 0
 
 
 @pytest.mark.parametrize("cqi_ms", [10, None])
@@ -93,7 +99,7 @@ def test_each_works_with_other_antennas_and_airtime(antennas):
 
 
 def test_a_descent_costs_three_stages_of_sixteen_pilots_and_finds_the_best_pair():
-    tables = simulate(PARKED | ARRAYS, {"policies": ["hierarchical"], "duration_s": 0.1})
+    tables = simulate(PARKED | ARRAYS, {"policies": ["hierarchical"], "duration_s": 0.1} | IDEAL)
     row = tables["runs"].loc["hierarchical"]
     assert row["sweep_pilots_per_s"] * 0.1 == pytest.approx(48)
     assert row["alignment_pct"] > 95
@@ -125,18 +131,21 @@ def test_the_bandit_learns_from_earlier_vehicles():
     assert topk_pct(10) > topk_pct(1) + 10
 
 
-def test_a_cqi_drop_counts_from_the_new_beam_while_the_old_one_is_still_in_use():
+@pytest.mark.parametrize("control", ["ideal", "standard"])
+def test_a_cqi_drop_counts_from_the_new_beam_while_the_old_one_is_still_in_use(control):
     heard_db = []
 
     class Switch(netsim.Policy):
         def run(self, link):
             report = yield link.sweep(link.codebook.pairs(), report="all")
-            link.use(report.pairs[report.snr_db.argmin()])
+            # A poor pair, but one on which the next order can still be heard.
+            link.use(report.pairs[abs(report.snr_db - report.best_snr_db + 14).argmin()])
             yield link.wait(ms=30)
             link.use(report.best)
             claimed_db = report.best_snr_db + 5  # so that the first true CQI is a drop
             assert link.cqi_db < report.best_snr_db - 10
             heard_db.append((yield cqi_drop(link, claimed_db, 2)) - report.best_snr_db)
 
-    simulate(PARKED, policies=[Switch()])
+    exact = {"protocol.gain_error_db": 0, "protocol.pilot_error_db": 0}
+    simulate(PARKED, exact | {"protocol.control": control}, [Switch()])
     assert heard_db == pytest.approx([0], abs=1)

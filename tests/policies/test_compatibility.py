@@ -19,6 +19,7 @@ REFUSED = {
         "wigig_sls": "one element",
         "hierarchical": "wide beams",
         "geometric": "directions",
+        "nr_ssb": "SSBs",
     },
 }
 

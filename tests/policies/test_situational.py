@@ -74,7 +74,9 @@ def test_each_of_two_rsus_facing_different_ways_gets_its_own_beams():
 def test_without_wide_beams_unconnected_vehicles_get_a_periodic_sweep():
     policies = {"situational": {"sweep_ms": 160}, "exhaustive": {"period_ms": 160}}
     narrow = {end: STREET[end] | {"levels": 1} for end in ("rsu_antenna", "vehicle_antenna")}
-    summary = run(policies, positions={"connected_pct": 0}, **narrow).summary
+    # Under NR only `exhaustive` has its sweeps configured once, and saves their requests.
+    ideal = {"control": "ideal"}
+    summary = run(policies, positions={"connected_pct": 0}, protocol=ideal, **narrow).summary
     assert summary["throughput_mbps"][0] == pytest.approx(summary["throughput_mbps"][1], rel=1e-3)
 
 

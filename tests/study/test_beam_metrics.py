@@ -5,6 +5,7 @@ from timelines import PARKED, simulate
 from netsim.network.handles.policy import Policy
 
 EXACT = {"cqi.step_db": 0, "cqi.low_db": -100}
+EXACT |= {"protocol.gain_error_db": 0, "protocol.pilot_error_db": 0}
 # A 12 m truck passes at 20 m/s between the RSU and a parked car, whose only path it cuts.
 BLOCKED = PARKED | {
     "duration_s": 2,
@@ -40,7 +41,7 @@ def test_top_k_asks_whether_the_best_pair_is_among_those_predicted(ranks, top1_p
 
 
 def test_the_rsrp_gap_is_the_best_level_less_that_in_use():
-    run = simulate(PARKED, EXACT | {"warmup_s": 0.01}, [policy := Ranked(used=7)])["runs"]
+    run = simulate(PARKED, EXACT | {"warmup_s": 0.05}, [policy := Ranked(used=7)])["runs"]
     gap_db = policy.snr_db[0] - policy.snr_db[7]
     assert gap_db > 3 and run.loc["Ranked", "rsrp_gap_db"] == pytest.approx(gap_db, abs=0.01)
 
@@ -78,9 +79,8 @@ def test_pilot_reduction_counts_cqi_pilots_on_both_sides():
 
 
 def test_recovery_from_a_blockage_takes_its_length_and_the_wait_for_a_sweep():
-    runs = simulate(BLOCKED, {"policies.exhaustive.period_ms": 500, "radio.tx_power_dbm": 5})[
-        "runs"
-    ]
+    keys = {"policies.exhaustive.period_ms": 500, "radio.tx_power_dbm": 5}
+    runs = simulate(BLOCKED, keys | {"protocol.control": "ideal"})["runs"]
     # The shadow lasts from 0.7 to 1.3 s. The sweep at 1 s finds nothing, and the next is at 1.5 s.
     assert runs.loc["oracle", "blockage_recovery_ms"] == pytest.approx(600, abs=5.1)
     assert runs.loc["exhaustive", "blockage_recovery_ms"] == pytest.approx(802, abs=5.1)
@@ -91,6 +91,7 @@ def test_recovery_by_handover_includes_the_interruption():
     a3 = {"kind": "a3", "error_db": 0, "filter_coefficient": 0, "time_to_trigger_ms": 80}
     overrides = {
         "duration_s": 1.2,
+        "protocol.control": "ideal",
         "rsus": [{}, {"y_m": 60, "azimuth_deg": -90}],
         "association": a3 | {"period_ms": 5, "interruption_ms": 50},
     }

@@ -7,10 +7,12 @@ import netsim
 from netsim import Policy
 
 LOSSES = ["loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"]
-TOP_MBPS = 6 * 948 / 1024 * 12 * 264 * 14 * 8000 / 1e6
-FREE = {"control_mbps": None, "report_delay_ms": 0, "switch_delay_ms": 0}
+TOP_MBPS = 245_976 / 125  # TS 38.214's block for 64QAM 948 on 264 × 12 × 14 elements, each 125 µs
+FREE = {"control": "ideal", "control_mbps": None, "report_delay_ms": 0, "switch_delay_ms": 0}
 STRONG = PARKED | {"duration_s": 1, "radio": {"tx_power_dbm": 40}, "cqi": {"period_ms": None}}
-STRONG["protocol"] = PARKED["protocol"] | FREE
+# Other slots than NR's have no transport blocks, so that a slot carries its time at the top rate.
+STRONG["protocol"] = PARKED["protocol"] | FREE | {"slot_us": 100}
+STRONG["rate"] = {"fixed_overhead_pct": 0}
 # 64 pilots of 10 µs in each 4 ms are 16% of the airtime.
 WASTEFUL = STRONG | {"policies": {"exhaustive": {"period_ms": 4}}, "warmup_s": 0.2}
 

@@ -49,7 +49,9 @@ def test_frames_agree_with_the_time_series(overrides):
 
 
 def test_booked_and_data_time_equal_the_ledger():
-    tables, scene = recorded(PARKED, {"policies": {"exhaustive": {"period_ms": 50}}})
+    # NR books its SSBs ahead, and so across both ends of the replay's window.
+    keys = {"policies": {"exhaustive": {"period_ms": 50}}, "protocol.control": "ideal"}
+    tables, scene = recorded(PARKED, keys)
     row = tables["runs"].set_index("policy").loc["exhaustive"]
     events, links = (scene[name].query("policy == 'exhaustive'") for name in ("events", "links"))
     assert 100 * events["airtime_ns"].sum() / 0.2e9 == pytest.approx(row["overhead_pct"])

@@ -118,4 +118,9 @@ class CqiReports:
             self._recorder.policies[group[0].policy_index].lost_messages += lost
         for connection, level_db in zip(group, reports[:, LEVEL].tolist(), strict=True):
             if connection.rsu_cqis.waiting and level_db != NOT_MEASURED:
+                if (
+                    self._control.plane == "nr"
+                    and connection.order_in_force != connection.orders_given
+                ):
+                    continue  # of the beam that is being left, which would look like a drop
                 connection.rsu_cqis.hear(level_db, connection.orders["low_reports"])

@@ -116,8 +116,8 @@ class Link(LinkEnd):
 
     @property
     def cqi_db(self) -> float | None:
-        """The last reported SINR of the pair in use, on the sweeps' scale; None before any."""
-        return self._connection.cqi_db
+        """The last reported SINR of the pair in use, on the sweeps' scale; None before a `use`."""
+        return self._connection.cqi_db if self._connection.pair else None
 
     @property
     def interference_db(self) -> float:

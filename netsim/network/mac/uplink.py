@@ -73,6 +73,8 @@ def update_requests(mac: MacState, row: int, start_ns: int, end_ns: int) -> None
     config, ue, ring = mac.configs[0], mac.ues[row], mac.buffer_reports[row]
     while ue.reports and ring[ue.first_report].grant_ns <= start_ns + SYMBOL_NS // 2:
         ue.known_bit = max(ue.known_bit, ring[ue.first_report].known_bit)
+        if ue.known_bit <= ue.head_bit and ue.sent_bit < ue.head_bit + ue.queued_bits:
+            ue.known_bit = ue.sent_bit + 1  # what it asked for has expired, but the grant comes
         ue.first_report, ue.reports = (ue.first_report + 1) % len(ring), ue.reports - 1
     is_unknown = ue.known_bit <= ue.sent_bit < ue.head_bit + ue.queued_bits and not ue.reports
     is_occasion = start_ns // config.tdd_period_ns % config.request_periods == 0

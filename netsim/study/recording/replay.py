@@ -105,6 +105,9 @@ class ReplayRecorder:
         present, mac = np.array(network.mac.present, np.int64), network.mac.state
         links, counters = mac.ues[present], mac.counters[present]
         totals = np.column_stack([links["vehicle"], counters["bits"], counters["data_ns"]])
+        if len(network.mac.directions) > 1:  # the replay shows both directions as one
+            uplink = mac.counters[present + mac.configs[0]["most_ues"]]
+            totals[:, 1:] += np.column_stack([uplink["bits"], uplink["data_ns"]])
         is_same = (sent[present, 0] == totals[:, 0]) & (sent[present, 1] <= totals[:, 1])
         news = totals - sent[present] * is_same[:, None]
         sent[present] = totals
