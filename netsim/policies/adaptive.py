@@ -249,7 +249,8 @@ class Adaptive(Policy):
         while self.is_training:
             yield rsu.tick(ms=self._step_ms)
             learn = partial(self._add_example, rsu.positions())
-            yield rsu.all_of(broadcast(rsu, pairs, learn, _TRAINING_REPORT))
+            reports = broadcast(rsu, pairs, learn, _TRAINING_REPORT, period_ms=self._step_ms)
+            yield rsu.all_of(reports)
 
     def _add_example(self, positions: Positions, link: Link, report: Report) -> None:
         row = positions.row_of(link.vehicle)
