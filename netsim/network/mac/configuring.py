@@ -92,6 +92,6 @@ def _configure_coding(config: Any, deployment: Deployment, coding: Coding, seed:
     period_ns = deployment.protocol.frame_ns[0]
     config.request_periods = max(math.ceil(ms_to_ns(uplink.request_period_ms) / period_ns), 1)
     config.configured_period_ns = ms_to_ns(uplink.configured_period_ms or 0)
-    config.configured_symbols = uplink.configured_symbols
+    config.configured_symbols = np.maximum(uplink.configured_symbols, config.least_symbols)
     config.grant_threshold = grant_threshold(coding.resource_blocks)
     config.ack_threshold = ack_threshold(coding.resource_blocks)

@@ -32,7 +32,8 @@ def priority(mac: MacState, row: int, now_ns: int) -> float:
     """What the scheduler makes of a UE; minus infinity if it has nothing that can be sent."""
     config, ue = mac.configs[0], mac.ues[row]
     if config.is_coded:
-        if ue.rsu_beam == NO_BEAM or (config.exact_rate and ue.in_outage):
+        is_hopeless = config.exact_rate and ue.snr * config.most_transmissions < config.outage_snr
+        if ue.rsu_beam == NO_BEAM or is_hopeless:
             return -math.inf
         has_process = ue.busy < mac.processes.shape[1]
         if has_process and _is_configured(config, ue, now_ns):
@@ -59,7 +60,7 @@ def _symbols_wanted(mac: MacState, grant: Any, now_ns: int) -> int:
     if _is_configured(config, ue, now_ns):
         period_ns = config.configured_period_ns
         ue.configured_ns += ((now_ns - ue.configured_ns) // period_ns + 1) * period_ns
-        symbols = max(config.configured_symbols, symbols)
+        symbols = config.configured_symbols
     if grant.process >= 0:
         process = mac.processes[grant.row, grant.process]
         if process.transmissions:
@@ -89,7 +90,9 @@ def grant_slot(mac: MacState, index: int, direction: int, start_ns: int, close_n
         grant.row, grant.data_ns, ue.priority = row, left_ns, -math.inf
         if config.is_coded:
             grant.process, grant.free_symbols = oldest_due(mac, row), symbols_in(config, left_ns)
+            grant.is_configured = grant.process < 0 and _is_configured(config, ue, start_ns)
             grant.symbols = min(_symbols_wanted(mac, grant, start_ns), grant.free_symbols)
+            grant.is_configured &= grant.symbols <= config.configured_symbols
             if grant.symbols < grant.free_symbols:
                 grant.data_ns = grant.symbols * config.slot_ns // SYMBOLS_PER_SLOT
         left_ns -= grant.data_ns

@@ -102,7 +102,7 @@ def _happens(config: Any, chance: float, ue: Any, time_ns: int, draw: int) -> bo
 
 
 @inlined
-def _deliver(mac: MacState, row: int, at_ns: int) -> bool:
+def deliver_in_order(mac: MacState, row: int, at_ns: int) -> bool:
     """Pass on all bits before the first that is still missing. True if a packet came too late."""
     ue = mac.ues[row]
     until_bit = ue.sent_bit
@@ -118,19 +118,19 @@ def send_block(mac: MacState, grant: Any, window: Any, sinr: float) -> int:
     """Send a transport block on a grant; returns its size if this transmission delivered it."""
     config, ue, counters = mac.configs[0], mac.ues[grant.row], mac.counters[grant.row]
     down = mac.ues[grant.row % config.most_ues]
-    mcs = exact_mcs(mac.schemes, sinr) if config.exact_rate else ue.mcs
-    if mcs < 0:  # a sender that knows the SINR sends nothing that would fail
-        return 0
-    process = _load(mac, grant, mcs)
+    # A sender that knows the SINR loses no block. Below the lowest MCS it too relies on repeats.
+    sure_mcs = exact_mcs(mac.schemes, sinr) if config.exact_rate else -1
+    process = _load(mac, grant, max(sure_mcs, 0) if config.exact_rate else ue.mcs)
     block, was_decoded = mac.blocks[process.mcs, process.symbols], process.is_decoded
     process.is_answered = True
-    if config.control_fails and not (ue.is_uplink and config.configured_period_ns):
+    if config.control_fails and not grant.is_configured:
         chance = control_error_rate(down.snr / (1 + down.last_interference), config.grant_threshold)
         process.is_answered = not _happens(config, chance, ue, grant.end_ns, _GRANT_DRAW)
-    if config.exact_rate:
-        process.is_decoded = process.is_answered
+    if process.mcs <= sure_mcs:
+        process.is_decoded |= process.is_answered
     elif process.is_answered and not was_decoded:
-        energy = with_evm(config, sinr) * min(grant.symbols / process.symbols, 1.0)
+        # A repeat in a shorter slot brings less.
+        energy = with_evm(config, sinr) * mac.blocks[process.mcs, grant.symbols].bits / block.bits
         process.energy += energy
         process.energy_squared += energy * energy
         chance = block_error_rate(config, block, process.energy, process.energy_squared)
@@ -157,5 +157,5 @@ def send_block(mac: MacState, grant: Any, window: Any, sinr: float) -> int:
     if ue.full_buffer:
         counters.bits += block.bits
     else:
-        window.has_dropped |= _deliver(mac, grant.row, grant.end_ns + config.decode_ns)
+        window.has_dropped |= deliver_in_order(mac, grant.row, grant.end_ns + config.decode_ns)
     return block.bits

@@ -49,9 +49,11 @@ def four_bit_cqi_db(levels_db: np.ndarray, sinr_db: float) -> float:
 @inlined
 def select_mcs(config: Any, schemes: np.ndarray, ue: Any) -> None:
     """Choose the MCS, and so the rate, of a UE's next slot."""
-    if config.exact_rate:
-        ue.planned_bps = exact_bps(config, schemes, ue.snr / (1 + ue.interference))
+    if config.exact_rate and config.is_coded:
         ue.mcs = max(exact_mcs(schemes, ue.snr / (1 + ue.interference)), 0)
+        ue.planned_bps = schemes[ue.mcs].rate_bps
+    elif config.exact_rate:
+        ue.planned_bps = exact_bps(config, schemes, ue.snr / (1 + ue.interference))
     else:
         ue.mcs = max(_fastest_mcs(schemes, ue.cqi_db - ue.olla_offset_db, True), 0)
         ue.planned_bps = schemes[ue.mcs].rate_bps

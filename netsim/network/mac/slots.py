@@ -19,7 +19,7 @@ from netsim.network.mac.counters import (
     judge_pair,
 )
 from netsim.network.mac.grants import grant_slot, priority
-from netsim.network.mac.harq import send_block, take_feedback
+from netsim.network.mac.harq import deliver_in_order, send_block, take_feedback
 from netsim.network.mac.interference import at_rsu, at_vehicle
 from netsim.network.mac.link_adaptation import exact_bps, select_mcs, update_olla
 from netsim.network.mac.orders import apply_pending
@@ -120,7 +120,10 @@ def _schedule(mac: MacState, index: int, direction: int, start_ns: int) -> None:
         ue = mac.ues[row]
         if not ue.full_buffer:
             has_queues = True
-            window.has_dropped |= expire(mac, row, soonest_ns)
+            if expire(mac, row, soonest_ns):
+                window.has_dropped = True
+                if config.is_coded:  # later packets may have waited only for those
+                    deliver_in_order(mac, row, soonest_ns)
             if config.is_coded and ue.is_uplink and length_ns:
                 update_requests(mac, row, open_ns, end_ns)
         count_slot(config, ue, mac.counters[row], data_ns)

@@ -210,6 +210,7 @@ GRANT = record(
     process=int,  # the HARQ process to repeat, or -1 for a new block
     symbols=int,
     free_symbols=int,  # that it could have had
+    is_configured=bool,  # so it needs no DCI
     data_ns=int,
     end_ns=int,
 )
