@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
+from timelines import data_ns
 
 from netsim import load_scenario
 from netsim.base.errors import InputError
@@ -45,6 +46,29 @@ POLICIES = [
     "exhaustive", "exhaustive_broadcast", "fixed", "hierarchical", "tracking", "geometric",
     "bandit", "nr_ssb", "wigig_sls", "aperiodic_rl", "fingerprint", "situational",
 ]  # fmt: skip
+PACKETS = [
+    ("constant_rate", {"rate_mbps": [0.01, 900]}),
+    ("poisson", {"rate_mbps": [300]}),
+    ("file_transfers", {"files_per_s": [80]}),
+    ("sensor_frames", {"period_ms": [7]}),
+]
+FLOW = one_of(*(block(kind, **keys, **QUEUE) for kind, keys in PACKETS))
+FLOWS = one_of(st.just([{"kind": "full_buffer"}]), *[st.lists(FLOW, min_size=1, max_size=2)] * 2)
+NR = block(
+    "mcs",
+    table=["256qam"],
+    fixed_mcs=[None, 0, 20],
+    dmrs_symbols=[0, 4],
+    fixed_overhead_pct=[None, 18],
+    evm_pct=[0, 8],
+    combining=["chase"],
+    harq_processes=[1, 32],
+    most_transmissions=[1, 16],
+    ack_symbols=[0, 200],
+    grant_symbols=[0, 200],
+    scheduling_slots=[0, 32],
+    decode_us=[0, 5000],
+)
 PARTS = {
     "seed": st.integers(0, 10**6),
     "duration_s": st.sampled_from([0.15, 0.0371, 0.31]),
@@ -83,14 +107,19 @@ PARTS = {
         block("path_loss", shadowing_db=[6], step_ms=[1, 1000]),
         block("statistical", environment=["highway"], step_ms=[20]),
     ),
-    "traffic": one_of(
-        block("full_buffer"),
-        block("constant_rate", rate_mbps=[0.01, 900], **QUEUE),
-        block("poisson", rate_mbps=[300], **QUEUE),
-        block("file_transfers", files_per_s=[80], **QUEUE),
-        block("sensor_frames", period_ms=[7], **QUEUE),
+    "traffic": st.tuples(FLOWS, one_of(st.just([]), FLOWS, FLOWS)).map(
+        lambda ways: ways[0] + [flow | {"direction": "up"} for flow in ways[1]]
+    ),
+    "uplink": block(
+        tx_power_dbm=[-40, 40],
+        compensation=[0, 0.5],
+        request_period_ms=[0.1, 80],
+        configured_period_ms=[0.125, 5],
+        configured_symbols=[1, 14],
     ),
     "protocol": block(
+        control=["standard", "ideal"],
+        special_symbols=[[10, 2, 2], [3, 1, 10]],
         slot_us=[62.5, 1000],
         airtime=["per_link"],
         tdd=["DDDSU", "DU"],
@@ -108,7 +137,7 @@ PARTS = {
     "rsu_antenna": ANTENNA,
     "vehicle_antenna": ANTENNA,
     "radio": block(carrier_ghz=[60], bandwidth_mhz=[50], tx_power_dbm=[-40, 60]),
-    "rate": st.sampled_from(["mcs", "shannon", "wigig", {"kind": "mcs", "table": "256qam"}]),
+    "rate": one_of(NR, NR, st.sampled_from(["mcs", "shannon", "wigig"])),
     "cqi": block(period_ms=[None, 1], step_db=[0, 10], recovery=["ceiling"]),
     "positions": block(period_ms=[7], delay_ms=[0, 500], error_m=[0, 50], connected_pct=[0, 50]),
     "scheduler": st.sampled_from(["round_robin", "proportional_fair"]),
@@ -149,18 +178,28 @@ def fitted(drawn, recordings):
         tree["training"]["trace"] = recordings[1]
     if tree["mobility"]["kind"] in ("table", "listed"):
         tree["buildings"] = "none"
+    if tree["traffic"][-1].get("direction") == "up":
+        tree["protocol"] = {"tdd": "DDDSU"} | tree["protocol"]
     if tree["rate"] == "wigig":
         tree["radio"] = tree["radio"] | {"carrier_ghz": 60.48, "bandwidth_mhz": 2160}
     return tree
 
 
-def finished(built, models):
+def finished(built, models, each_slot=False):
     scenario = built.scenario
     labelled = [built.labelled_policy(label, models.get(label)) for label in scenario.policies]
     recording = Recording(scenario.output.sample_ms and 3_000_000, 0, scenario.output.decisions)
     simulation = Simulation(
         built.setup(run_seed(scenario, 0)), labelled, scenario.bounds, recording
     )
+
+    def play_slots():
+        while True:
+            yield simulation.clock.timeout(scenario.protocol.slot_ns)
+            assert all(network.mac.state for network in simulation.networks)
+
+    if each_slot:
+        simulation.clock.process(play_slots())
     simulation.run()
     return simulation
 
@@ -187,21 +226,20 @@ def test_invariants(recordings, tree):
     for network in simulation.networks:
         spent_ns = network.mac.state.spent_ns
         assert spent_ns.min() >= 0
-        assert spent_ns[:, 3].sum() == sum(
-            one.counters["data_ns"] for one in network.recorder.visits
-        )
+        assert spent_ns[:, 3].sum() == data_ns(network)
         if scenario.protocol.airtime == "per_rsu":
             assert spent_ns.sum() == measured_ns * len(scenario.rsus)
 
     visits = tables.get("vehicles", pd.DataFrame())
-    if "offered_bits" in visits:
-        parts = visits[["delivered_bits", "dropped_bits", "queued_bits"]]
-        assert (parts.sum(axis=1) == visits["offered_bits"]).all()
-        assert (parts >= 0).all(axis=None)
+    for way in "", "uplink_":
+        if f"{way}offered_bits" in visits:
+            parts = visits[[f"{way}{part}_bits" for part in ("delivered", "dropped", "queued")]]
+            assert (parts.sum(axis=1) == visits[f"{way}offered_bits"]).all()
+            assert (parts >= 0).all(axis=None)
     for column in ("overhead_pct", "outage_pct", "alignment_pct", "stability_pct"):
         assert tables["runs"][column].dropna().between(0, 100 + 1e-9).all(), column
     assert np.isfinite(tables["runs"]["throughput_mbps"].dropna()).all()
 
-    again = tables_of(finished(ScenarioModel(scenario), models))
+    again = tables_of(finished(ScenarioModel(scenario), models, each_slot=True))
     for name, table in tables.items():
         pd.testing.assert_frame_equal(again[name], table, check_exact=True)

@@ -48,3 +48,9 @@ def play(at_rsu, on_board=None, **overrides):
     hooks = {"run": at_rsu} | ({"run_vehicle": on_board} if on_board else {})
     policy = type("Own", (Policy,), {name: staticmethod(hook) for name, hook in hooks.items()})
     return simulate(PARKED | EXACT | overrides, policies=[policy()])
+
+
+def data_ns(network):
+    """The airtime that a finished network's vehicles counted for their data, both ways."""
+    counters = [c for one in network.recorder.visits for c in (one.counters, one.uplink_counters)]
+    return sum(one["data_ns"] for one in counters if one is not None)

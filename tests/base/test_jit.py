@@ -73,9 +73,12 @@ STEPPING = """
 import sys, netsim
 seen = set()
 sys.setprofile(lambda frame, *_: seen.add(frame.f_code.co_name))
-keys = {"duration_s": 0.02, "traffic": "poisson", "rsus": [{}, {"x_m": 30}], "channel": "path_loss"}
+keys = {"duration_s": 0.02, "rsus": [{}, {"x_m": 30}], "channel": "path_loss"}
+keys["traffic"] = [{"kind": "poisson"}, {"kind": "poisson", "direction": "up"}]
+keys["protocol"] = {"tdd": "DDDSU"}
 runs = netsim.run(keys, policies=["tracking"], jobs=1).runs
-print("select_mcs" in seen, *runs["throughput_mbps"].round(6), *runs["overhead_pct"].round(6))
+columns = ["throughput_mbps", "uplink_throughput_mbps", "overhead_pct"]
+print("select_mcs" in seen, *runs[columns].round(6).to_numpy().ravel())
 """
 
 

@@ -3,6 +3,7 @@ import pytest
 from timelines import PARKED, build, simulate
 
 from netsim.network.handles.policy import Policy
+from netsim.radio.phy.transport_blocks import transport_block_bits
 
 RSUS_M = np.array([[0, -5, 5], [40, -5, 5]])
 CARS_M = np.array([[12, 10, 1.6], [46, 10, 1.6]])  # each nearest to the RSU of its own number
@@ -130,11 +131,12 @@ def test_reports_follow_the_average_interference_and_not_the_last_slot():
 def test_a_rate_that_the_snr_would_carry_is_lost_to_interference(interference):
     class Bold(Policy):
         def run(self, link):
-            link.use(PAIRS[link.rsu.number], 14.2)  # 64QAM at 567/1024 needs 14.1 dB
+            link.use(PAIRS[link.rsu.number], 14.6)  # 64QAM at 567/1024 needs 14.3 dB
             yield from ()
 
-    assert snr(0, 0) / (1 + snr(1, 0)) < 10**1.41 < snr(0, 0)
-    values = {"rate": {"kind": "mcs", "margin_step_db": 0}, "protocol.interference": interference}
+    assert snr(0, 0) / (1 + snr(1, 0)) < 10**1.4 < 10**1.5 < snr(0, 0)
+    rate = {"kind": "mcs", "margin_step_db": 0, "most_transmissions": 1}
+    values = {"rate": rate, "protocol.interference": interference, "protocol.control": "ideal"}
     rate_mbps = simulate(TWO_CELLS, values, [Bold()])["vehicles"]["throughput_mbps"][0]
-    full_mbps = 6 * 567 / 1024 * 12 * 264 * 14 * 8000 / 1e6
+    full_mbps = transport_block_bits(264 * 144, 6, 567 / 1024) / 125
     assert rate_mbps == pytest.approx(0 if interference else full_mbps, rel=1e-4)

@@ -7,7 +7,7 @@ from netsim.base.errors import InputError
 from netsim.network.handles.policy import Policy
 
 SYMBOL_NS = 125_000 / 14
-STRONG = {"radio.tx_power_dbm": 40}
+STRONG = {"radio.tx_power_dbm": 40, "protocol.control": "ideal"}
 
 
 @pytest.mark.parametrize(("tdd", "share"), [(None, 1), ("DDDSU", 52 / 70), ("DDUU", 1 / 2)])
@@ -19,8 +19,9 @@ def test_an_unobstructed_vehicle_gets_the_peak_rate_of_ts_38_306(tdd, share, tab
     rate = {"kind": "mcs", "table": table, "fixed_overhead_pct": 18}
     overrides = STRONG | {"protocol.tdd": tdd, "rate": rate, "duration_s": 1}
     rates_mbps = simulate(PARKED, overrides)["runs"]["throughput_mbps"]
-    assert rates_mbps["oracle"] == pytest.approx(peak_mbps(0.18), rel=1e-4)
-    assert rates_mbps["exhaustive"] == pytest.approx(peak_mbps(0.18), rel=0.02)
+    # A block's size is rounded to six binary digits, which the formula leaves out.
+    assert rates_mbps["oracle"] == pytest.approx(peak_mbps(0.18), rel=1 / 64)
+    assert rates_mbps["exhaustive"] == pytest.approx(rates_mbps["oracle"], rel=0.02)
     assert peak_mbps(0.18) / share * 6 / bits == pytest.approx(1616, abs=0.5)
 
 
@@ -41,7 +42,7 @@ class Ask(Policy):
 
 @pytest.mark.parametrize(("tdd", "sent_us"), [(None, 10), ("DDDSU", 54 * 125 / 14), ("DU", 125)])
 def test_a_report_waits_for_the_uplink(tdd, sent_us):
-    simulate(PARKED, {"protocol.tdd": tdd}, [policy := Ask()])
+    simulate(PARKED, {"protocol.tdd": tdd, "protocol.control": "ideal"}, [policy := Ask()])
     assert policy.answered_s * 1e6 == pytest.approx(sent_us + (24 + 6) / 10 + 500, abs=0.01)
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from timelines import PARKED, STREET, build, simulate
+from timelines import PARKED, STREET, build, data_ns, simulate
 
 from netsim import Policy
 from netsim.network.mac.state import IDLE
+from netsim.radio.channels.path_loss import PathLoss
 from netsim.study.replication import tables_of
 
 CROWDED = {
@@ -15,7 +16,20 @@ CROWDED = {
     "traffic": {"kind": "poisson", "rate_mbps": 150},
     "scheduler": "proportional_fair",
 }
+BOTH_WAYS = CROWDED | {
+    "traffic": [
+        {"kind": "poisson", "rate_mbps": 60, "deadline_ms": 4},
+        {"kind": "file_transfers", "files_per_s": 10, "file_mbytes": 0.1},
+        {"kind": "sensor_frames", "direction": "up", "period_ms": 9, "frame_kbytes": 20},
+        {"kind": "poisson", "direction": "up", "rate_mbps": 5, "deadline_ms": 3},
+    ],
+    "association": {"kind": "ltm", "error_db": 10, "time_to_trigger_ms": 0},
+    "radio.tx_power_dbm": 5,
+    "uplink.tx_power_dbm": 10,
+}
 VARIANTS = {
+    "both ways": BOTH_WAYS,
+    "configured": BOTH_WAYS | {"uplink.configured_period_ms": 2, "protocol.control": "ideal"},
     "plain": {},
     "shared": {"mode": "shared"},
     "crowded": CROWDED,
@@ -37,9 +51,7 @@ def test_the_ledger_sums_to_the_duration(overrides):
             sum(e.airtime_ns for e in events if t(e)) for t in (lambda e: e.end_ns <= 10**9, bool)
         ]
         assert booked_ns[0] <= spent_ns[:, :3].sum() <= booked_ns[1]
-        assert spent_ns[:, 3].sum() == sum(
-            one.counters["data_ns"] for one in network.recorder.visits
-        )
+        assert spent_ns[:, 3].sum() == data_ns(network)
 
 
 def test_a_saturated_oracle_leaves_no_idle_time():
@@ -101,19 +113,39 @@ def test_settling_slot_by_slot_equals_settling_in_bulk(overrides):
         pd.testing.assert_frame_equal(table, tables_of(slow)[name], check_exact=True)
 
 
+@pytest.mark.parametrize("variant", ["both ways", "configured"])
+def test_the_length_of_channel_blocks_changes_nothing(variant, monkeypatch):
+    def tables(steps):
+        monkeypatch.setattr(PathLoss, "block_steps", steps)
+        return simulate(STREET, VARIANTS[variant] | {"channel": "path_loss"}, sample_ns=10**8)
+
+    whole, cut = tables(2000), tables(7)
+    for name, table in whole.items():
+        pd.testing.assert_frame_equal(table, cut[name], check_exact=True)
+    run, visits = whole["runs"].loc["exhaustive"], whole["vehicles"]
+    assert run["handovers"] > 0
+    for way in "", "uplink_":
+        parts = visits[[f"{way}{part}_bits" for part in ("delivered", "dropped", "queued")]]
+        assert (parts.sum(axis=1) == visits[f"{way}offered_bits"]).all()
+        assert (parts.sum() > 0).all() and run[f"{way}transmissions_per_block"] > 1
+
+
 @pytest.mark.parametrize("rate", ["mcs", "shannon"])
 def test_no_slot_carries_more_than_its_best_pair_could(rate):
-    simulation = build(STREET, {"rate": rate, "duration_s": 0.19})
+    # With HARQ a block can draw on several slots, and near its threshold it gets through by luck.
+    single = {"kind": "mcs", "most_transmissions": 1} if rate == "mcs" else rate
+    simulation = build(STREET, {"rate": single, "duration_s": 0.19})
     table, sent, excess = simulation.setup.deployment.mcs_table, {}, []
 
     def look(network, state):
         step = (network.clock.now_ns - 1) // network.mac.step_ns
-        for ue, counters in zip(*(a[network.mac.present] for a in state[2:4]), strict=True):
+        present = network.mac.present
+        for ue, counters in zip(state.ues[present], state.counters[present], strict=True):
             bits = int(counters["bits"]) - sent.get((network, ue["vehicle"]), 0)
             sent[network, ue["vehicle"]] = int(counters["bits"])
             if bits:
                 snr = float(network.mac.block.channels[ue["link_index"], step]["best_snr"]) * 1.0001
-                usable_bps = table.rates_bps[table.thresholds_db <= 10 * np.log10(snr)]
+                usable_bps = table.rates_bps[table.thresholds_db <= 10 * np.log10(snr) + 0.6]
                 most_bps = usable_bps.max(initial=0) if rate == "mcs" else 400e6 * np.log2(1 + snr)
                 excess.append(bits - most_bps * 125e-6)
 
@@ -128,10 +160,9 @@ def test_bounds_lie_above_policies_and_steering_pays():
             link.use(link.codebook.pairs()[len(link.codebook.pairs()) // 2])
             yield from ()
 
-    rates = simulate("urban_canyon", {"duration_s": 2, "policies": ["exhaustive"]})["runs"][
-        "throughput_mbps"
-    ]
-    still = simulate("urban_canyon", {"duration_s": 2, "bounds": []}, [NeverSteers()])["runs"]
+    base = {"duration_s": 2, "protocol.control": "ideal"}  # NR's beam recovery would steer for it
+    rates = simulate("urban_canyon", base | {"policies": ["exhaustive"]})["runs"]["throughput_mbps"]
+    still = simulate("urban_canyon", base | {"bounds": []}, [NeverSteers()])["runs"]
     assert rates["oracle"] > rates["ideal_beam"] > rates["exhaustive"]
     assert rates["exhaustive"] > 2 * still["throughput_mbps"].iloc[0]
 
@@ -189,7 +220,7 @@ def test_the_time_series_adds_up_to_the_summary_and_a_warm_up_is_left_out():
 
 
 def test_a_vehicle_without_a_beam_counts_as_zero():
-    row = simulate(PARKED, policies=[Policy()])["runs"].loc["Policy"]
+    row = simulate(PARKED, {"protocol.control": "ideal"}, [Policy()])["runs"].loc["Policy"]
     assert (row["throughput_mbps"], row["outage_pct"], row["served_s"]) == (
         0,
         100,

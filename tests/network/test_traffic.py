@@ -7,9 +7,10 @@ from timelines import PARKED, STREET, simulate
 from netsim.network.mac.traffic import ConstantRate, FileTransfers, Poisson, SensorFrames
 
 SLOT_MS = 0.125
-SLOT_BITS = round(6 * 948 / 1024 * 12 * 264 * 14)
-# The oracle alone, at the top rate: a server that takes SLOT_BITS in each slot.
+SLOT_BITS = 192_624  # 64QAM at 948/1024, on 11 symbols
+# The oracle alone, at the top rate and with no delays: a server that takes SLOT_BITS in each slot.
 SERVER = PARKED | {"radio": {"tx_power_dbm": 40}, "policies": {}, "bounds": ["oracle"]}
+SERVER["rate"] = {"kind": "mcs", "dmrs_symbols": 2, "scheduling_slots": 0, "decode_us": 0}
 
 
 def serve(duration_s, **traffic):
@@ -29,7 +30,7 @@ def test_poisson_packets_wait_as_in_a_slotted_m_d_1_queue(load, slots):
 def test_latency_percentiles_of_lone_packets_are_uniform_over_a_slot():
     run = serve(5, kind="poisson", rate_mbps=1, packet_bits=100)
     for percent in (50, 95, 99):
-        expected_ms = SLOT_MS * (1 + percent / 100)
+        expected_ms = SLOT_MS * (4 / 14 + percent / 100)  # a block of four symbols
         assert run[f"latency_p{percent}_ms"] == pytest.approx(expected_ms, rel=0.015)
     assert run["deadline_miss_pct"] == 0
 
@@ -79,7 +80,7 @@ def test_bits_offered_are_delivered_dropped_or_queued(traffic):
         "channel": {"kind": "ray_traced", "max_depth": 1, "diffraction": False},
         "rsus": [{"x_m": -20, "reach_m": 30}, {"x_m": 20, "reach_m": 30}],
         "protocol.tdd": "DDDSU",
-        "association": {"kind": "a3", "error_db": 10, "time_to_trigger_ms": 0},
+        "association": {"kind": "ltm", "error_db": 10, "time_to_trigger_ms": 0},
     }
     visits = simulate(STREET, overrides)["vehicles"]
     parts = visits[["delivered_bits", "dropped_bits", "queued_bits"]]

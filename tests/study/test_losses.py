@@ -7,12 +7,15 @@ import netsim
 from netsim import Policy
 
 LOSSES = ["loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"]
-TOP_MBPS = 6 * 948 / 1024 * 12 * 264 * 14 * 8000 / 1e6
-FREE = {"control_mbps": None, "report_delay_ms": 0, "switch_delay_ms": 0}
+TOP_MBPS = 192_624 / 125  # 64QAM at 948/1024, on 11 symbols
+FREE = {"control": "ideal", "control_mbps": None, "report_delay_ms": 0, "switch_delay_ms": 0}
 STRONG = PARKED | {"duration_s": 1, "radio": {"tx_power_dbm": 40}, "cqi": {"period_ms": None}}
+STRONG["rate"] = {"kind": "mcs", "dmrs_symbols": 2}
 STRONG["protocol"] = PARKED["protocol"] | FREE
-# 64 pilots of 10 µs in each 4 ms are 16% of the airtime.
+# 64 pilots fill five whole slots in each 4 ms.
 WASTEFUL = STRONG | {"policies": {"exhaustive": {"period_ms": 4}}, "warmup_s": 0.2}
+WASTEFUL["protocol"] = STRONG["protocol"] | {"pilot_us": 9.765}
+SWEPT = 5 / 32
 
 
 def offered(rate_mbps, **more):
@@ -22,10 +25,10 @@ def offered(rate_mbps, **more):
 @pytest.mark.parametrize(
     ("traffic", "lost_mbps"),
     [
-        ("full_buffer", 0.16 * TOP_MBPS),
+        ("full_buffer", SWEPT * TOP_MBPS),
         (offered(100), 0),
-        (offered(0.9 * TOP_MBPS, queue_packets=50), 0.06 * TOP_MBPS),
-        (offered(2 * TOP_MBPS, queue_packets=50), 0.16 * TOP_MBPS),
+        (offered(0.9 * TOP_MBPS, queue_packets=50), (SWEPT - 0.1) * TOP_MBPS),
+        (offered(2 * TOP_MBPS, queue_packets=50), SWEPT * TOP_MBPS),
     ],
 )
 def test_overhead_costs_what_could_not_be_sent_for_it(traffic, lost_mbps):
@@ -105,7 +108,7 @@ def test_a_link_that_interference_silences_is_in_outage():
         "warmup_s": 0.01,
     }
     runs = simulate(STRONG, keys)["runs"]
-    assert (runs["throughput_mbps"] == 0).all()
+    assert runs["throughput_mbps"].max() < 8208 / 125  # only repeats of MCS 0 get through
     assert runs[["outage_pct", "outage_interference_pct"]].min(axis=None) == pytest.approx(100)
     assert runs["outage_misalignment_pct"].max() == 0
     assert simulate(STRONG, keys | {"protocol.interference": False})["runs"].outage_pct.max() == 0
