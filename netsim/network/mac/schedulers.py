@@ -19,7 +19,7 @@ _INPUTS = 5
 
 
 class Scheduler(Part):
-    """Each slot goes to the backlogged link of highest priority. One with no beam wastes it."""
+    """A slot goes to the backlogged link of highest priority; under NR, its rest to the next."""
 
     window_ms: float = Setting(100, "Time constant of a link's average rate.", gt=0, le=1e6)
 
