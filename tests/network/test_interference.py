@@ -3,7 +3,9 @@ import pytest
 from timelines import PARKED, build, simulate
 
 from netsim.network.handles.policy import Policy
+from netsim.network.mac.state import FEEDBACK, UPLINK
 from netsim.radio.phy.transport_blocks import transport_block_bits
+from netsim.study.replication import tables_of
 
 RSUS_M = np.array([[0, -5, 5], [40, -5, 5]])
 CARS_M = np.array([[12, 10, 1.6], [46, 10, 1.6]])  # each nearest to the RSU of its own number
@@ -119,6 +121,16 @@ def test_interference_is_weighted_by_the_share_of_the_slot_that_data_fills(data_
     tables = simulate(TWO_CELLS, policies=[Interrupted(control_us=125 * (1 - data_share))])
     rate_mbps = tables["vehicles"]["throughput_mbps"][0]
     assert rate_mbps == pytest.approx(shannon_mbps(0, data_share), rel=2e-3)
+
+
+def test_without_tdd_a_vehicles_message_is_not_taken_for_a_beam_of_its_rsu():
+    simulation = build(TWO_CELLS, policies=[Hold()])
+    mac = simulation.networks[0].mac
+    mac.book(1, FEEDBACK, 0, simulation.setup.duration_ns, 0, UPLINK, 1, 0)
+    simulation.run()
+    rate_mbps = tables_of(simulation)["vehicles"]["throughput_mbps"][0]
+    assert rate_mbps == pytest.approx(shannon_mbps(0, 0), rel=2e-3)
+    assert mac.state.windows["control_ns"].max() == 0
 
 
 def test_reports_follow_the_average_interference_and_not_the_last_slot():

@@ -6,7 +6,7 @@ import pytest
 from timelines import PARKED, STREET, build, data_ns, simulate
 
 from netsim import Policy
-from netsim.network.mac.state import IDLE
+from netsim.network.mac.state import DOWNLINK, IDLE, OTHER, PILOT
 from netsim.radio.channels.path_loss import PathLoss
 from netsim.study.replication import tables_of
 
@@ -111,6 +111,14 @@ def test_settling_slot_by_slot_equals_settling_in_bulk(overrides):
     each_slot(slow, lambda *_: None)
     for name, table in tables_of(bulk).items():
         pd.testing.assert_frame_equal(table, tables_of(slow)[name], check_exact=True)
+
+
+@pytest.mark.parametrize("taken", range(24, 33))
+def test_paced_pilots_keep_their_places_when_the_ledger_has_to_grow(taken):
+    mac = build(PARKED).networks[0].mac
+    for number in range(taken):  # short messages, each of which splits the pilots
+        mac.book(0, OTHER, 0, 1000, 10_000 * (1 + number), DOWNLINK, -1, 0)
+    assert mac.book(0, PILOT, 0, 100_000, 0, DOWNLINK, -1, 50_000) == (0, 125_000 + 50_000 + 5000)
 
 
 @pytest.mark.parametrize("variant", ["both ways", "configured"])

@@ -44,12 +44,12 @@ def book(
     """Take the first `length_ns` of a ledger's free airtime in one direction, in pieces if need be.
 
     It takes at most `each_slot_ns` of any slot, unless that is 0. Returns its start, its end, and
-    the length that is left because `bookings` is full.
+    the length that is left because `bookings` is full; the next call must go on with that.
     """
     config, ledger, taken = configs[0], ledgers[index], bookings[index]
     closes_ns = config.downlink_end_ns if direction == DOWNLINK else config.tdd_period_ns
     start_ns, now_ns, left_ns, at = earliest_ns, earliest_ns, length_ns, 0
-    slot, room_ns = -1, 0
+    slot, room_ns = (earliest_ns - 1) // config.slot_ns, each_slot_ns - ledger.paced_ns
     while left_ns and ledger.bookings < len(taken):
         now_ns = next_in(config, direction, now_ns)
         while at < ledger.bookings and taken[at].end_ns <= now_ns:
@@ -73,11 +73,12 @@ def book(
         ledger.bookings += 1
         taken[at].start_ns, taken[at].end_ns = now_ns, end_ns
         taken[at].use, taken[at].policy_index = use, policy_index
-        taken[at].sender = sender
+        taken[at].sender, taken[at].is_uplink = sender, direction == UPLINK
         if left_ns == length_ns:
             start_ns = now_ns
         left_ns -= end_ns - now_ns
         now_ns = end_ns
+    ledger.paced_ns = each_slot_ns - room_ns if left_ns else 0
     return start_ns, now_ns, left_ns
 
 
@@ -91,10 +92,11 @@ def direction_ns(config: Any, direction: int, start_ns: int) -> int:
 
 
 @inlined
-def _take(window: Any, booking: Any, length_ns: int) -> None:
+def _take(window: Any, booking: Any, length_ns: int, is_uplink: bool) -> None:
     if length_ns > 0:
         window.data_ns -= length_ns
-        if booking.sender >= 0:
+        # Without TDD a report takes downlink time, but its sender is no beam.
+        if booking.sender >= 0 and booking.is_uplink == is_uplink:
             window.control_ns, window.control_sender = window.control_ns + length_ns, booking.sender
 
 
@@ -117,8 +119,8 @@ def spend_slot(mac: MacState, index: int, start_ns: int) -> int:
         from_ns, to_ns = max(booking.start_ns, start_ns), min(booking.end_ns, end_ns)
         mac.spent_ns[booking.policy_index, booking.use] += to_ns - from_ns
         idle_ns -= to_ns - from_ns
-        _take(down, booking, min(to_ns, start_ns + down_ns) - from_ns)
-        _take(up, booking, to_ns - max(from_ns, end_ns - up_ns))
+        _take(down, booking, min(to_ns, start_ns + down_ns) - from_ns, False)
+        _take(up, booking, to_ns - max(from_ns, end_ns - up_ns), True)
         if from_ns == free_ns:
             free_ns = to_ns
         done += booking.end_ns <= end_ns

@@ -142,9 +142,8 @@ class Mac:
         )  # fmt: skip
         if not left_ns:
             return start_ns, end_ns
-        self._state = own._replace(bookings=np.hstack([own.bookings, own.bookings]))
-        if left_ns < length_ns and each_slot_ns:
-            end_ns += -end_ns % self.slot_ns
+        grown = np.concatenate([own.bookings, own.bookings], axis=1, dtype=own.bookings.dtype)
+        self._state = own._replace(bookings=grown)
         rest = self.book(
             ledger, use, policy_index, left_ns, end_ns, direction, sender, each_slot_ns
         )

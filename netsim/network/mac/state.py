@@ -185,6 +185,7 @@ LINK_COUNTERS = record(
 # The airtime of an RSU, or of one UE under `airtime: per_link`.
 LEDGER = record(
     bookings=int,  # how many are not yet over
+    paced_ns=int,  # what a booking that ran out of rows has had of the slot that it stopped in
     first_member=int,  # the range of its UEs in `members`
     end_member=int,
     is_open=bool,
@@ -195,6 +196,7 @@ BOOKING = record(
     use=int,
     policy_index=int,
     sender=int,  # for interference: the RSU's beam, or on the uplink the UE; -1 disturbs nobody
+    is_uplink=bool,
 )
 # One direction's part of a ledger's latest slot that had any.
 WINDOW = record(
