@@ -21,6 +21,7 @@ def scene(bearing_deg, **antenna):
         "mobility": PARKED["mobility"] | {"vehicles": [car]},
         "rsu_antenna": {"columns": 4, "rows": 4, "panels_deg": [0, 90, 180], **antenna},
         "vehicle_antenna": {"columns": 1, "rows": 1},
+        "protocol": PARKED["protocol"] | {"control": "ideal"},  # whose levels have no error
     }
 
 

@@ -36,7 +36,9 @@ def test_a_table_of_dft_weights_is_the_built_in_codebook(tmp_path):
 def test_an_array_runs_as_the_same_planar_antenna_does(tmp_path):
     np.save(file := tmp_path / "beams.npy", WEIGHTS[:16].reshape(16, -1))
     antennas = {"columns": 8, "levels": 1}, {"kind": "weights_file", "columns": 8, "file": file}
-    a, b = (netsim.run({"duration_s": 0.2, "rsu_antenna": one}, jobs=1) for one in antennas)
+    # SSBs are chosen by direction, in which the two differ for beams outside the visible ones.
+    keys = {"duration_s": 0.2, "protocol": {"control": "ideal"}}
+    a, b = (netsim.run(keys | {"rsu_antenna": one}, jobs=1) for one in antennas)
     np.testing.assert_allclose(a.summary.throughput_mbps, b.summary.throughput_mbps, rtol=1e-6)
 
 
