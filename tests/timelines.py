@@ -58,3 +58,9 @@ def play_ideal(at_rsu, on_board=None, **overrides):
     """`play`, under ideal control."""
     protocol = overrides.pop("protocol", PARKED["protocol"]) | {"control": "ideal"}
     return play(at_rsu, on_board, protocol=protocol, **overrides)
+
+
+def data_ns(network):
+    """The airtime that a finished network's vehicles counted for their data, both ways."""
+    counters = [c for one in network.recorder.visits for c in (one.counters, one.uplink_counters)]
+    return sum(one["data_ns"] for one in counters if one is not None)

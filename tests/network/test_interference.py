@@ -3,6 +3,9 @@ import pytest
 from timelines import PARKED, build, simulate
 
 from netsim.network.handles.policy import Policy
+from netsim.network.mac.state import FEEDBACK, UPLINK
+from netsim.radio.phy.transport_blocks import transport_block_bits
+from netsim.study.replication import tables_of
 
 RSUS_M = np.array([[0, -5, 5], [40, -5, 5]])
 CARS_M = np.array([[12, 10, 1.6], [46, 10, 1.6]])  # each nearest to the RSU of its own number
@@ -120,6 +123,16 @@ def test_interference_is_weighted_by_the_share_of_the_slot_that_data_fills(data_
     assert rate_mbps == pytest.approx(shannon_mbps(0, data_share), rel=2e-3)
 
 
+def test_without_tdd_a_vehicles_message_is_not_taken_for_a_beam_of_its_rsu():
+    simulation = build(TWO_CELLS, policies=[Hold()])
+    mac = simulation.networks[0].mac
+    mac.book(1, FEEDBACK, 0, simulation.setup.duration_ns, 0, UPLINK, 1, 0)
+    simulation.run()
+    rate_mbps = tables_of(simulation)["vehicles"]["throughput_mbps"][0]
+    assert rate_mbps == pytest.approx(shannon_mbps(0, 0), rel=2e-3)
+    assert mac.state.windows["control_ns"].max() == 0
+
+
 def test_reports_follow_the_average_interference_and_not_the_last_slot():
     simulate(TWO_CELLS, {"cqi.step_db": 0}, [policy := Interrupted(period_ms=0.25, control_us=125)])
     # With a weight of 1/16, on and off in turn swings between 15/31 and 16/31.
@@ -130,11 +143,12 @@ def test_reports_follow_the_average_interference_and_not_the_last_slot():
 def test_a_rate_that_the_snr_would_carry_is_lost_to_interference(interference):
     class Bold(Policy):
         def run(self, link):
-            link.use(PAIRS[link.rsu.number], 14.2)  # 64QAM at 567/1024 needs 14.1 dB
+            link.use(PAIRS[link.rsu.number], 14.6)  # 64QAM at 567/1024 needs 14.3 dB
             yield from ()
 
-    assert snr(0, 0) / (1 + snr(1, 0)) < 10**1.41 < snr(0, 0)
-    values = {"rate": {"kind": "mcs", "margin_step_db": 0}, "protocol.interference": interference}
+    assert snr(0, 0) / (1 + snr(1, 0)) < 10**1.4 < 10**1.5 < snr(0, 0)
+    rate = {"kind": "mcs", "margin_step_db": 0, "most_transmissions": 1}
+    values = {"rate": rate, "protocol.interference": interference, "protocol.control": "ideal"}
     rate_mbps = simulate(TWO_CELLS, values, [Bold()])["vehicles"]["throughput_mbps"][0]
-    full_mbps = 6 * 567 / 1024 * 12 * 264 * 14 * 8000 / 1e6
+    full_mbps = transport_block_bits(264 * 144, 6, 567 / 1024) / 125
     assert rate_mbps == pytest.approx(0 if interference else full_mbps, rel=1e-4)
