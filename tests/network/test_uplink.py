@@ -1,5 +1,7 @@
 """Uplink data: power, requests, buffer reports, configured grants and interference."""
 
+import math
+
 import numpy as np
 import pytest
 from link_kit import IDEAL_RECEIVER, SLOT_MS, SYMBOL_MS, Hold, friis_db, held, link, slot_by_slot
@@ -32,7 +34,7 @@ def test_power_control_gives_up_its_share_of_the_excess(uplink, snr_db):
     overrides = UP | {"rate": "shannon"} | {f"uplink.{key}": v for key, v in uplink.items()}
     run = held(link(30), overrides)
     assert run["uplink_throughput_mbps"] == pytest.approx(shannon_mbps(10 ** (snr_db / 10)), 1e-3)
-    assert run["throughput_mbps"] == 0
+    assert math.isnan(run["throughput_mbps"])  # no flow goes down
 
 
 @pytest.mark.parametrize("columns", [1, 8])

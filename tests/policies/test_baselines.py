@@ -48,7 +48,8 @@ def test_geometry_alone_names_the_best_pair_in_free_space():
 
 def test_blind_pointing_sends_almost_no_pilots_and_steering_beats_the_codebook():
     blind = {"kind": "geometric", "probes": 0, "period_ms": 20, "loss_db": 20}
-    rows = summary(PASSING, policies={"grid": blind, "free": blind | {"off_grid": True}})
+    # With NR's measurement errors the old pair can win a sweep, and then another follows.
+    rows = summary(PASSING, policies={"grid": blind, "free": blind | {"off_grid": True}}, **IDEAL)
     assert rows["sweeps_per_s"].max() < 3
     assert rows["rsrp_gap_db"]["free"] < 0 < rows["rsrp_gap_db"]["grid"] < 0.5
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.base.draws import bounded_normal, normal
-from netsim.base.jit import fixed_kernel, inlined, kernel
+from netsim.base.jit import fixed_kernel, inlined
 from netsim.base.seeds import derive
 from netsim.network.control.losses import PERIODIC, is_lost
 from netsim.network.deployment import Deployment
@@ -142,7 +142,7 @@ def measure_sweep(
         reported_db[index] = _reported_db(config, snrs[at])
 
 
-@kernel
+@fixed_kernel
 def count_with_beam(ues: np.ndarray, ue_indices: np.ndarray) -> int:
     """How many of these UEs have a beam to report on."""
     count = 0

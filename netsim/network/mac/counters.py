@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import inlined, kernel
+from netsim.base.jit import fixed_kernel, inlined
 from netsim.network.mac.link_adaptation import exact_bps, exact_mcs
 from netsim.network.mac.state import IN_ACCESS, IN_HANDOVER, IN_RECOVERY, NO_BEAM, MacState
 from netsim.radio.power import PathArrays, lobe_error_rad, strongest_path
@@ -143,7 +143,7 @@ def forget_harmless_losses(mac: MacState, ledger: Any, window: Any, backlogged: 
     window.has_dropped = False
 
 
-@kernel
+@fixed_kernel
 def close_interval(ues: np.ndarray, counters: np.ndarray, ue_index: int, slot_ns: int) -> None:
     """End a UE's alignment interval, and count its share of stable data time."""
     ue = ues[ue_index]

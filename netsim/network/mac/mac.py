@@ -100,7 +100,8 @@ class Mac:
     @property
     def step(self) -> int:
         """The current channel step, counted within the block."""
-        return min(self._clock.now_ns // self.step_ns - self.block.first_step, self.block.steps - 1)
+        step = self._clock.now_ns // self.step_ns - self.block.first_step
+        return step - (step == self.block.steps)  # the run's last instant has none of its own
 
     def move_to(self, block: ChannelBlock, arrivals: Sequence[Arrivals]) -> None:
         """Finish the old channel block, and take up the next with each direction's packets."""

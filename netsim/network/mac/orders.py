@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import inlined, kernel
+from netsim.base.jit import fixed_kernel, inlined
 from netsim.base.units import NEVER_NS
 
 
@@ -32,7 +32,7 @@ def flush_pending(config: Any, ue: Any, now_ns: int) -> None:
     ue.pending_ns = now_ns
 
 
-@kernel
+@fixed_kernel
 def order_pair(
     configs: np.ndarray,
     ues: np.ndarray,

@@ -11,7 +11,7 @@ import numpy as np
 
 from netsim.base.arrays import frozen
 from netsim.base.errors import InputError
-from netsim.base.jit import kernel
+from netsim.base.jit import fixed_kernel
 from netsim.base.units import to_db
 from netsim.radio.antennas.base import Antenna, BeamPattern
 from netsim.radio.antennas.beams import RSU, VEHICLE, VIEW_ROWS, BeamTable
@@ -218,7 +218,7 @@ class Codebook:
         return np.array([(self.rsu.number(a), self.vehicle.number(b)) for a, b in pairs], np.int64)
 
 
-@kernel
+@fixed_kernel
 def _all_known(pairs: np.ndarray, rsu_beams: int, vehicle_beams: int) -> bool:
     known = True
     for index in range(len(pairs)):
