@@ -21,4 +21,4 @@ policies:  # with the settings that did best on other seeds
   nr_ssb: {}
   situational: {period_ms: 80, confirm: 6}
   aperiodic_rl: {}
-  adaptive: {}  # steers between the codebook's beams, so it can pass both bounds
+  adaptive: {}  # steers between the codebook's beams, which neither bound does

@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NoReturn
 
@@ -95,6 +96,12 @@ class Settings(BaseModel):
         if _truth_became_number(given, value):
             raise ValueError("should be a number, not true or false")
         return value
+
+
+def changed_keys(name: str, block: Settings, keys: Iterable[str]) -> list[str]:
+    """Those of `keys` that differ from their defaults, dotted below the block's `name`."""
+    fields = type(block).model_fields
+    return [f"{name}.{key}" for key in keys if getattr(block, key) != fields[key].default]
 
 
 class Part(Settings):

@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from netsim.base.settings import changed_keys
 from netsim.network.cell import Cell, SsbBeams
 from netsim.network.protocol import NR_KEYS, Protocol
 from netsim.radio.antennas.codebook import Codebook
@@ -47,13 +48,8 @@ class Deployment:
             return []
         # A policy may ask for SSBs under ideal control too.
         cell_keys = [key for key in Cell.model_fields if not (self.ssbs and key in _SSB_KEYS)]
-        blocks = ("protocol", self.protocol, NR_KEYS), ("cell", self.cell, cell_keys)
-        return [
-            f"{name}.{key}"
-            for name, block, keys in blocks
-            for key in keys
-            if getattr(block, key) != type(block).model_fields[key].default
-        ]
+        in_protocol = changed_keys("protocol", self.protocol, NR_KEYS)
+        return in_protocol + changed_keys("cell", self.cell, cell_keys)
 
     def for_policy(self) -> "Deployment":
         """A copy through which one policy can change nothing for the others, or the network."""

@@ -24,6 +24,7 @@ _ONE_BATCH = (
     "The recording is too short to give the replications traffic of their own. The intervals "
     "leave out the variation in traffic, and with other vehicles the order may differ."
 )
+_NOTABLE_UNLINKED_PCT = 5
 _NOT_POOLED = (
     "These results are from netsim 0.1, which counted a nearly empty replication like a busy one "
     "and gave every replication the same recorded traffic. Run the scenario again to correct that."
@@ -79,6 +80,13 @@ def _caveats(data: ReportData) -> Iterator[str]:
         yield (
             f"The RSUs reach {_span(rows['served_pct'], '.3g')}% of the vehicles' time on the "
             "road, and these figures are of that time alone."
+        )
+    unlinked_pct = rows.filter(regex="^outage_(access|handover|recovery)_pct$").sum(axis=1)
+    if unlinked_pct.max() >= _NOTABLE_UNLINKED_PCT:
+        yield (
+            f"Vehicles that a beam could serve have no link for up to {unlinked_pct.max():.2g}% "
+            "of the time. Their airtime goes to the others, which can lift the mean throughput, "
+            "even past the oracle's: compare the outage and the 5th percentile too."
         )
     if rows["empty_replications"].any():
         place = " at a point" * bool(data.keys)

@@ -1,13 +1,22 @@
 """Choosing the control plane that fits a scenario, and putting its deployment together."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from netsim.base.settings import changed_keys
 from netsim.network.deployment import Deployment
 from netsim.radio.antennas.codebook import BeamSet, Codebook
 from netsim.radio.phy.nr import SLOT_NS, Mcs
 from netsim.radio.phy.wigig import WigigRates
 from netsim.scenario.schema import Scenario
 from netsim.world.buildings.base import Building
+
+_GRANT_KEYS = "request_period_ms", "configured_period_ms", "configured_symbols"
+_HARQ_KEYS = (
+    "combining", "harq_processes", "most_transmissions", "ack_symbols", "grant_symbols",
+    "scheduling_slots", "decode_us",
+)  # fmt: skip
 
 
 def deploy(scenario: Scenario, buildings: list[Building]) -> Deployment:
@@ -47,10 +56,22 @@ def control_notices(scenario: Scenario, deployment: Deployment) -> list[str]:
     return [f"Control is ideal{also}, as NR's procedures do not fit {reason}."]
 
 
-def idle_key_notices(deployment: Deployment) -> list[str]:
-    """Says so if NR's control plane was given settings, and is not in force."""
-    keys = ", ".join(f"`{key}`" for key in deployment.idle_keys())
-    return [f"Control is not NR's, so nothing depends on {keys}."] if keys else []
+def idle_key_notices(scenario: Scenario, deployment: Deployment) -> Iterator[str]:
+    """Names the keys that were changed, although nothing in this scenario reads them."""
+    rate, uplink, coded = scenario.rate, scenario.uplink, deployment.coding is not None
+    without_harq = [] if coded else changed_keys("uplink", uplink, _GRANT_KEYS)
+    replaced = []
+    if isinstance(rate, Mcs):
+        without_harq += [] if coded else changed_keys("rate", rate, _HARQ_KEYS)
+        if rate.fixed_overhead_pct is not None:
+            replaced = changed_keys("rate", rate, ("control_symbols", "dmrs_symbols"))
+    for reason, keys in (
+        ("Control is not NR's", deployment.idle_keys()),
+        ("The data slots are not NR's", without_harq),
+        ("`rate.fixed_overhead_pct` is set", replaced),
+    ):
+        if keys:
+            yield f"{reason}, so nothing depends on {', '.join(f'`{key}`' for key in keys)}."
 
 
 def _why_no_bursts(scenario: Scenario) -> str | None:

@@ -59,7 +59,8 @@ class Notices:
 
     def add_control(self, point: Point, deployment: Deployment) -> None:
         """Add why a point has ideal control though it asked for NR's."""
-        said = control_notices(point.scenario, deployment) + idle_key_notices(deployment)
+        said = control_notices(point.scenario, deployment)
+        said += idle_key_notices(point.scenario, deployment)
         self.sentences += [sentence for sentence in said if sentence not in self.sentences]
 
 

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 from link_kit import IDEAL_RECEIVER, SLOT_MS, SYMBOL_MS, Hold, friis_db, held, link, slot_by_slot
-from timelines import simulate
+from timelines import PARKED, simulate
 
+import netsim
 from netsim.base.errors import InputError
 from netsim.radio.phy.transport_blocks import transport_block_bits
 
@@ -134,3 +135,46 @@ def test_other_cells_vehicles_disturb_as_friis_says(target_db):
 def test_uplink_traffic_needs_uplink_slots():
     with pytest.raises(InputError, match="needs uplink slots"):
         held(link(20), UP | {"protocol.tdd": None})
+
+
+@pytest.mark.parametrize("flow", [{"kind": "full_buffer"}, {"kind": "poisson", "rate_mbps": 1}])
+def test_configured_grants_that_do_not_fit_starve_nobody(flow):
+    overrides = UP | {
+        "duration_s": 1,
+        "traffic": flow | {"direction": "up"},
+        "mobility.vehicles": [{"x_m": 0.5 * n, "y_m": 10} for n in range(12)],
+        "uplink.configured_period_ms": 2.5,
+        "policies": {},
+        "bounds": ["oracle"],
+    }
+    rates_mbps = simulate(PARKED, overrides)["vehicles"]["uplink_throughput_mbps"]
+    assert rates_mbps.min() > 0.7 * rates_mbps.mean() > 0
+
+
+def test_the_oracle_uses_incremental_redundancy_at_a_fixed_mcs():
+    values = {"radio.tx_power_dbm": 0, "rate.fixed_mcs": 28, "bounds": ["oracle"]}
+    rows = simulate(PARKED, values, sample_ns=10**8)["timeseries"]
+    values["radio.tx_power_dbm"] = 12 - float(rows["best_snr_db"].iloc[0])  # 11 dB short
+    rates_mbps = simulate(PARKED, values)["runs"]["throughput_mbps"]
+    assert rates_mbps["oracle"] >= rates_mbps["exhaustive"] > 0
+
+
+@pytest.mark.parametrize(
+    ("values", "key"),
+    [
+        ({"rate": "shannon", "uplink.request_period_ms": 10}, "uplink.request_period_ms"),
+        ({"protocol.slot_us": 250, "rate.decode_us": 900}, "rate.decode_us"),
+        ({"rate.fixed_overhead_pct": 18, "rate.dmrs_symbols": 2}, "rate.dmrs_symbols"),
+    ],
+)
+def test_a_key_that_nothing_reads_is_named(values, key):
+    notices = netsim.run(PARKED, overrides=values, jobs=1).notices
+    assert any(f"nothing depends on `{key}`" in sentence for sentence in notices)
+
+
+def test_the_verdict_says_when_unlinked_cars_lift_the_mean(tmp_path):
+    cars = [{"x_m": 3, "y_m": 10}, {"x_m": 70, "y_m": 10}]
+    values = {"mobility.vehicles": cars, "cell.candidate_snr_db": 3}
+    summary = netsim.run(PARKED, tmp_path, overrides=values, jobs=1, report=True).summary
+    assert summary["outage_access_pct"].iloc[0] == pytest.approx(50)
+    assert "have no link for up to 50% of the time" in (tmp_path / "report.html").read_text("utf-8")

@@ -54,7 +54,8 @@ class Sweeps:
         # What a vehicle can do, which is unlimited outside NR.
         self._is_nr = is_nr = control.plane == "nr"
         each_slot = min(protocol.pilots_per_slot, protocol.beam_changes_per_slot)
-        self._each_slot_ns = is_nr * each_slot * self._pilot_ns
+        is_paced = is_nr and each_slot * self._pilot_ns < mac.slot_ns
+        self._each_slot_ns = is_paced * each_slot * self._pilot_ns
         self._beams_per_report = protocol.beams_per_report if is_nr else None
         self._notice_ns = protocol.sweep_notice_symbols * SYMBOL_NS
         self._report_after_ns = is_nr * protocol.report_symbols * SYMBOL_NS

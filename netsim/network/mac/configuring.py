@@ -84,7 +84,9 @@ def _configure_coding(config: Any, deployment: Deployment, coding: Coding, seed:
     config.receiver_loss, config.evm_power = from_db(rate.receiver_loss_db), rate.evm_pct**2 / 1e4
     config.estimation_noise = rate.estimation_noise
     config.least_symbols = np.argmax(coding.blocks["bits"].min(axis=0) > 0)
-    config.most_transmissions = rate.most_transmissions
+    config.most_transmissions = count = rate.most_transmissions
+    gains_db = 0, *coding.blocks[0, -1][["gain_2_db", "gain_4_db"]].item()
+    config.most_combining = count * from_db(np.interp(math.log2(count), range(3), gains_db))
     config.ack_ns = rate.ack_symbols * SLOT_NS // SYMBOLS_PER_SLOT
     config.grant_ns = (1 + rate.grant_symbols) * SLOT_NS // SYMBOLS_PER_SLOT  # with the grant's own
     config.scheduling_ns = rate.scheduling_slots * SLOT_NS

@@ -11,6 +11,7 @@ from netsim.network.mac.state import NO_BEAM, MacState
 from netsim.radio.phy.nr import SYMBOLS_PER_SLOT
 
 _ENDLESS_BITS = 1 << 60
+_CONFIGURED_PRIORITY = 1e200  # above any scheduler's
 
 
 @inlined
@@ -32,12 +33,12 @@ def priority(mac: MacState, row: int, now_ns: int) -> float:
     """What the scheduler makes of a UE; minus infinity if it has nothing that can be sent."""
     config, ue = mac.configs[0], mac.ues[row]
     if config.is_coded:
-        is_hopeless = config.exact_rate and ue.snr * config.most_transmissions < config.outage_snr
+        is_hopeless = config.exact_rate and ue.snr * config.most_combining < config.outage_snr
         if ue.rsu_beam == NO_BEAM or is_hopeless:
             return -math.inf
         has_process = ue.busy < mac.processes.shape[1]
         if has_process and _is_configured(config, ue, now_ns):
-            return math.inf
+            return _CONFIGURED_PRIORITY * (1 + now_ns - ue.configured_ns)  # the most overdue first
         if not ue.due and (not has_process or _new_bits(config, ue) <= 0):
             return -math.inf
     elif not ue.full_buffer and not ue.packets:

@@ -56,6 +56,7 @@ MAC_CONFIG = record(
     evm_power=float,
     least_symbols=int,  # that carry any data
     most_transmissions=int,
+    most_combining=float,  # what all of those gain at the lowest MCS, as a ratio
     ack_ns=int,  # N1
     grant_ns=int,  # N2
     scheduling_ns=int,
