@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from scripted import SYMBOL_MS, act, cell, lives, now_ms
-from timelines import STREET, build, simulate
+from timelines import STREET, simulate
 
+from netsim import load_scenario
 from netsim.policies.exhaustive import Exhaustive
 from netsim.policies.nr_ssb import NrSsb
 from netsim.scenario.deploying import idle_key_notices
+from netsim.scenario.model import ScenarioModel
 
 # A preamble of two symbols, four slots, a response of one symbol, and two slots.
 EXCHANGE_MS = 3 * SYMBOL_MS + 6 * 0.125
@@ -213,7 +215,8 @@ def test_adding_a_policy_changes_no_others_result(control):
 
 def test_keys_that_only_nr_reads_are_named_under_another_control():
     def said(**values):
-        return idle_key_notices(build(cell(20) | {"protocol": {}}, values).setup.deployment)
+        scenario = load_scenario(cell(20) | {"protocol": {}}, values)
+        return list(idle_key_notices(scenario, ScenarioModel(scenario).deployment))
 
     changed = {"cell.t310_ms": 50, "protocol.active_beams": 2, "cell.n310": 10}
     assert said(**changed) == said(**{"protocol.control": "ideal"}) == []
