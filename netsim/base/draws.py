@@ -23,6 +23,12 @@ def uniform(key: int, entity: int, moment: int, index: int) -> float:
     return (float(bits >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
+@inlined
+def happens(chance: float, key: int, entity: int, moment: int, index: int) -> bool:
+    """Whether something of this chance comes about."""
+    return chance > 0 and uniform(key, entity, moment, index) < chance
+
+
 @kernel
 def normal(key: int, entity: int, moment: int, index: int) -> float:
     """A standard normal draw, by Box and Muller."""

@@ -11,12 +11,11 @@ from netsim.network.messages import Positions
 from netsim.network.protocol import ms_to_ns
 from netsim.network.sensing.positions import Positioning, Receivers, heard_within
 from netsim.radio.block import ChannelSampler
-from netsim.radio.power import sweep_snrs
+from netsim.radio.power import NO_FIELDS, sweep_snrs
 from netsim.scenario.model import ScenarioModel
 from netsim.world.sites import World
 
 _BLOCK_STEPS = 20  # drops do not share vehicles, so a block's cost grows with its length squared
-_NO_FIELDS = np.empty(0, np.complex128)
 
 
 class Snapshot(NamedTuple):
@@ -45,9 +44,9 @@ def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapsho
             channel, reported_db = block.channels[link_index, step], np.empty(len(pairs))
             measure_sweep(
                 config, block.arrays, block.channels, link_index, step, pairs, 0, vehicle, time_ns,
-                0.0, snrs, _NO_FIELDS, best, reported_db,
+                0.0, snrs, NO_FIELDS, best, reported_db,
             )  # fmt: skip
-            sweep_snrs(block.arrays, channel, pairs, snrs, _NO_FIELDS)
+            sweep_snrs(block.arrays, channel, pairs, snrs, NO_FIELDS)
             rsu, blocked = int(block.rsus[link_index]), bool(channel["sight"])
             yield Snapshot(time_ns, vehicle, rsu, blocked, to_db(snrs), reported_db)
 

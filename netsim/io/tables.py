@@ -1,7 +1,7 @@
 """The one reader of users' tables: CSV as people save it, gzipped or not, and Parquet.
 
     table = TableReader(path, expected=["x_m", "y_m"])
-    rows = table.read([table.require("x_m", "x"), ...])  # or `for rows in table.batches(...)`
+    rows = table.read(table.require_all([("x_m", "x"), ...]))  # or `table.batches(...)`
     rows.numbers("x_m")
 
 Columns go by `plain_name`, so letter case, spaces and punctuation do not matter. Arrow
@@ -74,12 +74,8 @@ class TableReader:
         """The first of `names` that is a column, as its plain name."""
         return next((name for name in map(plain_name, names) if name in self.names), None)
 
-    def require(self, *names: str) -> str:
-        """As `find`, but a missing column is an InputError."""
-        return self.require_all([names])[0]
-
     def require_all(self, columns: Iterable[str | Sequence[str]]) -> list[str]:
-        """As `require` for each name, or list of a column's names. All that lack are named."""
+        """As `find` for each name or list of names, but an InputError names all that lack."""
         forms = [(names,) if isinstance(names, str) else names for names in columns]
         found = [self.find(*names) for names in forms]
         missing = [names[0] for names, name in zip(forms, found, strict=True) if not name]

@@ -11,7 +11,7 @@ from netsim.network.deployment import Deployment
 from netsim.network.messages import Positions
 from netsim.radio.block import ChannelSampler
 from netsim.radio.channels.ray_traced import RayTraced
-from netsim.radio.power import sweep_snrs
+from netsim.radio.power import NO_FIELDS, sweep_snrs
 from netsim.world.buildings.base import Building
 from netsim.world.mobility.drops import held_tracks
 from netsim.world.sites import World
@@ -64,11 +64,11 @@ class Twin:
         world = World([self._site], self._buildings, tracks, served, reports["antenna_m"])
         codebook = self._deployment.codebook
         sampler = ChannelSampler(world, self._channel, self._deployment.radio, codebook, 0)
-        pairs, no_fields = np.array(codebook.pairs()), np.empty(0, np.complex128)
+        pairs = np.array(codebook.pairs())
         snrs = np.zeros((len(scenes), len(pairs)))
         for first in range(0, len(scenes), _SCENES_AT_ONCE):
             block = sampler.block(first, min(_SCENES_AT_ONCE, len(scenes) - first))
             for link_index, step in np.argwhere(block.channels["in_reach"]).tolist():
                 channel = block.channels[link_index, step]
-                sweep_snrs(block.arrays, channel, pairs, snrs[first + step], no_fields)
+                sweep_snrs(block.arrays, channel, pairs, snrs[first + step], NO_FIELDS)
         return to_db(snrs)

@@ -10,7 +10,7 @@ from netsim.network.clock import Clock
 from netsim.network.mac.counters import SAME_SNR
 from netsim.network.mac.mac import Mac
 from netsim.network.mac.state import LINK_COUNTERS, MacState
-from netsim.radio.power import pair_snr, sweep_snrs
+from netsim.radio.power import NO_FIELDS, pair_snr, sweep_snrs
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class Recorder:
     def prediction(self, ue_index: int, pairs: np.ndarray) -> None:
         """Score pairs, likeliest first, against the best one now."""
         channel, snrs = self._mac.channel(ue_index), np.empty(len(pairs))
-        sweep_snrs(self._mac.block.arrays, channel, pairs, snrs, np.empty(0, np.complex128))
+        sweep_snrs(self._mac.block.arrays, channel, pairs, snrs, NO_FIELDS)
         is_best = snrs >= SAME_SNR * channel["narrow_snr"]
         counters = self.policies[self._mac.orders[ue_index]["policy_index"]]
         counters.predictions += 1

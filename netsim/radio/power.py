@@ -19,6 +19,8 @@ REAL, IMAG, LAG, LAG_SINE, LAG_COSINE, FIRST_VIEW = range(6)  # lag = π B (τ �
 # and two rows for each beam's response.
 _GAINS, _CEILING, _COUPLING = 0, 2, 3
 
+NO_FIELDS = np.empty(0, np.complex128)  # for a sweep that wants only SNRs
+
 # One link at one step.
 LINK_CHANNEL = np.dtype(
     [

@@ -19,7 +19,7 @@ from netsim.policies.aperiodic.optimal import Optimal, Schedule
 from netsim.radio.antennas.codebook import Codebook, Pair
 from netsim.radio.block import ChannelBlock, ChannelSampler
 from netsim.radio.channels.path_loss import PathLoss
-from netsim.radio.power import PathArrays, pair_snr, strongest_path, sweep_snrs
+from netsim.radio.power import NO_FIELDS, PathArrays, pair_snr, strongest_path, sweep_snrs
 from netsim.scenario.model import ScenarioModel
 
 MOST_CELLS_AN_INTERVAL = 1000
@@ -179,9 +179,7 @@ def _found(codebook: Codebook, block: ChannelBlock, at_search: np.void, level: i
         pairs = [(beam, other) for other in codebook.vehicle.beams(level).tolist()]
     snrs = np.zeros(len(pairs))
     if len(pairs) > 1:
-        sweep_snrs(
-            block.arrays, at_search, codebook.numbers(pairs), snrs, np.empty(0, np.complex128)
-        )
+        sweep_snrs(block.arrays, at_search, codebook.numbers(pairs), snrs, NO_FIELDS)
     return Pair(*pairs[int(snrs.argmax())])
 
 

@@ -114,7 +114,7 @@ class LinkMonitor:
         clock, mac = self._network.clock, self._network.mac
         for number in count(1):
             yield clock.at(number * period_ns)
-            block, state = mac.block, mac.state if mac.interferes else mac.unplayed_state
+            block, state = mac.block, mac.control_state
             if _check_links(
                 state, block.arrays, block.channels, block.rsus, mac.step, self._limits,
                 self._watched, self._watches, clock.now_ns,

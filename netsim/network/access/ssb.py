@@ -6,6 +6,7 @@ import numpy as np
 import simpy
 
 from netsim.base.jit import fixed_kernel
+from netsim.base.units import from_db
 from netsim.network.cell import SSB_SYMBOLS, SsbBeams
 from netsim.network.clock import SENSING, Clock, Process
 from netsim.network.control.measuring import measured_snr, measurement_config
@@ -13,7 +14,7 @@ from netsim.network.deployment import Deployment
 from netsim.network.mac.mac import Mac
 from netsim.network.protocol import ms_to_ns
 from netsim.radio.phy.nr import SYMBOL_NS
-from netsim.radio.power import PathArrays, sweep_snrs
+from netsim.radio.power import NO_FIELDS, PathArrays, sweep_snrs
 from netsim.world.sites import Site
 
 
@@ -43,7 +44,7 @@ class SsbReceivers:
             measurement_config(deployment, seed),
             _cell_numbers(deployment.sites),
         )
-        self._least_snr = 10 ** (deployment.cell.candidate_snr_db / 10)
+        self._least_snr = from_db(deployment.cell.candidate_snr_db)
         self.pairs = np.array([deployment.codebook.cross(beams.rsu, [v]) for v in beams.vehicle])
         shape = mac.most_ues, self._numbers.max() + 1, len(beams.vehicle)
         self._snrs = np.zeros((*shape, len(beams.rsu)))  # as measured
@@ -92,11 +93,8 @@ class SsbReceivers:
         _hear_burst(
             self._config, block.arrays, block.channels, block.rsus, mac.step, mac.orders,
             ue_indices, self._numbers, self.pairs[turn], turn, self._clock.now_ns, self._snrs,
-            self._strongest, _NO_FIELDS,
+            self._strongest, NO_FIELDS,
         )  # fmt: skip
-
-
-_NO_FIELDS = np.empty(0, np.complex128)
 
 
 @fixed_kernel

@@ -165,9 +165,8 @@ class Visit:
         self.network.mac.release(self.ue_index)
 
     def _counters(self) -> PolicyCounters:
-        return self.network.recorder.policies[
-            self.network.mac.orders[self.ue_index]["policy_index"]
-        ]
+        _, policy_index = self.network.mac.owners[self.ue_index]
+        return self.network.recorder.policies[policy_index]
 
     def _attach(self, rsu: int) -> None:
         self.rsu = rsu

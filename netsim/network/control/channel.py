@@ -21,7 +21,7 @@ from netsim.network.recorder import Recorder
 from netsim.radio.phy.nr import SYMBOL_NS
 from netsim.radio.phy.nr_control import message_threshold
 from netsim.radio.phy.wigig import CONTROL_SNR_DB, quasi_omni
-from netsim.radio.power import sweep_snrs
+from netsim.radio.power import NO_FIELDS, sweep_snrs
 
 _USES = OTHER, FEEDBACK  # by direction
 _FREE_MBPS = 10  # control that takes no airtime is as robust as at this rate
@@ -188,6 +188,5 @@ class ControlChannel:
         """802.11ad's control goes on the pair, or else from a sector to a quasi-omni receiver."""
         mac, snrs = self._mac, np.zeros(len(self._fallback))
         if (sinr := mac.control_sinr(ue_index, direction)) < 4 * self.thresholds[direction]:
-            no_fields = np.empty(0, np.complex128)
-            sweep_snrs(mac.block.arrays, mac.channel(ue_index), self._fallback, snrs, no_fields)
+            sweep_snrs(mac.block.arrays, mac.channel(ue_index), self._fallback, snrs, NO_FIELDS)
         return max(sinr, float(snrs.max()) * self._gains[direction])

@@ -91,10 +91,9 @@ class CqiReports:
         self, group: list[Connection], ue_indices: np.ndarray, end_ns: int, sent_ns: int
     ) -> None:
         mac, block, reports = self._mac, self._mac.block, np.empty((len(group), 4))
-        state = mac.state if mac.interferes else mac.unplayed_state  # slots change only that
         measure_cqis(
-            self._config, state, block.arrays, block.channels, block.rsus, ue_indices, mac.step,
-            self._clock.now_ns, reports,
+            self._config, mac.control_state, block.arrays, block.channels, block.rsus, ue_indices,
+            mac.step, self._clock.now_ns, reports,
         )  # fmt: skip
         if self._control.plane == "wigig":  # or no report could ever tell of a failed beam
             reports[:, REPORT_SINR] = [

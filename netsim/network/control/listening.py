@@ -16,9 +16,7 @@ from netsim.network.events import announce
 from netsim.network.mac.mac import Mac
 from netsim.network.messages import Measurement, Report, pair_at
 from netsim.radio.antennas.codebook import Beam, Codebook
-from netsim.radio.power import FIRST_VIEW, strongest_path, sweep_snrs
-
-_NO_FIELDS = np.empty(0, np.complex128)
+from netsim.radio.power import FIRST_VIEW, NO_FIELDS, strongest_path, sweep_snrs
 
 
 @dataclass(slots=True)
@@ -43,7 +41,7 @@ class Listener:
         if sweep.exact_level is not None and connection.is_open:
             self._aim(sweep, connection, sweep.exact_level)
         count = len(sweep.beams)
-        fields = np.empty(count, np.complex128) if sweep.form == "complex" else _NO_FIELDS
+        fields = np.empty(count, np.complex128) if sweep.form == "complex" else NO_FIELDS
         return Reading(connection, self._clock.now_ns, np.empty(count), fields)
 
     def read(self, sweep: Sweep, reading: Reading, until: int) -> None:

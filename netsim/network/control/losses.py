@@ -1,6 +1,6 @@
 """The one rule by which a report, an order or any other control message is lost."""
 
-from netsim.base.draws import uniform
+from netsim.base.draws import happens
 from netsim.base.jit import fixed_kernel, inlined
 from netsim.network.mac.state import record
 from netsim.radio.phy.block_errors import control_error_rate
@@ -16,7 +16,7 @@ def is_lost(
     """A share `loss` is lost at any SINR, and more near `threshold`, unless that is 0."""
     if threshold:
         loss += (1 - loss) * control_error_rate(sinr, threshold)
-    return loss > 0 and uniform(key, vehicle, time_ns, attempt) < loss
+    return happens(loss, key, vehicle, time_ns, attempt)
 
 
 is_message_lost = fixed_kernel(is_lost)  # for Python to call

@@ -1,13 +1,13 @@
 """HARQ: NR's transport blocks are sent, combined, acknowledged and repeated.
 
-A block that all its transmissions fail to deliver is sent anew at the MCS of the day, as RLC's
+A block that all its transmissions fail to deliver is sent anew at the current MCS, as RLC's
 acknowledged mode would. Packets are delivered in order.
 """
 
 import math
 from typing import Any
 
-from netsim.base.draws import uniform
+from netsim.base.draws import happens
 from netsim.base.jit import helper, inlined
 from netsim.base.units import NEVER_NS
 from netsim.network.mac.airtime import next_in
@@ -97,11 +97,6 @@ def _load(mac: MacState, grant: Any, mcs: int) -> Any:
 
 
 @inlined
-def _happens(config: Any, chance: float, ue: Any, time_ns: int, draw: int) -> bool:
-    return chance > 0 and uniform(config.error_key, ue.vehicle, time_ns, draw) < chance
-
-
-@inlined
 def deliver_in_order(mac: MacState, row: int, at_ns: int) -> bool:
     """Pass on all bits before the first that is still missing. True if a packet came too late."""
     ue = mac.ues[row]
@@ -125,7 +120,9 @@ def send_block(mac: MacState, grant: Any, window: Any, sinr: float) -> int:
     process.is_answered = True
     if config.control_fails and not grant.is_configured:
         chance = control_error_rate(down.snr / (1 + down.last_interference), config.grant_threshold)
-        process.is_answered = not _happens(config, chance, ue, grant.end_ns, _GRANT_DRAW)
+        process.is_answered = not happens(
+            chance, config.error_key, ue.vehicle, grant.end_ns, _GRANT_DRAW
+        )
     if process.mcs <= sure_mcs:
         process.is_decoded |= process.is_answered
     elif process.is_answered and not was_decoded:
@@ -134,7 +131,9 @@ def send_block(mac: MacState, grant: Any, window: Any, sinr: float) -> int:
         process.energy += energy
         process.energy_squared += energy * energy
         chance = block_error_rate(config, block, process.energy, process.energy_squared)
-        process.is_decoded = not _happens(config, chance, ue, grant.end_ns, _BLOCK_DRAW)
+        process.is_decoded = not happens(
+            chance, config.error_key, ue.vehicle, grant.end_ns, _BLOCK_DRAW
+        )
 
     if ue.is_uplink:
         process.feedback_ns = granted_ns(config, grant.end_ns)

@@ -88,9 +88,9 @@ class Mac:
         return self._state
 
     @property
-    def unplayed_state(self) -> MacState:
-        """The arrays as they are, for a kernel that reads or writes only `orders`."""
-        return self._state
+    def control_state(self) -> MacState:
+        """The arrays, for finding control's SINR. Slots are played first only if they interfere."""
+        return self.state if self.interferes else self._state
 
     @property
     def orders(self) -> np.ndarray:
@@ -120,7 +120,7 @@ class Mac:
         self, ue_index: int, direction: int, beams: tuple[int, int] = (NO_BEAM, NO_BEAM)
     ) -> float:
         """The true SINR of a message to or from a UE now, by default on the pair in force."""
-        own, block = self.state if self.interferes else self._state, self.block
+        own, block = self.control_state, self.block
         return control_sinr(
             own, block.arrays, block.channels, block.rsus, self.step, ue_index, direction, *beams
         )

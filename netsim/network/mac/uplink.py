@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from netsim.base.draws import uniform
+from netsim.base.draws import happens
 from netsim.base.jit import inlined
 from netsim.network.mac.airtime import next_in
 from netsim.network.mac.state import DOWNLINK, MacState
@@ -54,7 +54,7 @@ def is_heard(config: Any, down: Any, up_interference: float, time_ns: int, draw:
         return True
     sinr = down.snr * config.uplink_gain / (1 + up_interference)
     chance = control_error_rate(sinr, config.ack_threshold)
-    return chance == 0 or uniform(config.error_key, down.vehicle, time_ns, draw) >= chance
+    return not happens(chance, config.error_key, down.vehicle, time_ns, draw)
 
 
 @inlined
