@@ -21,6 +21,7 @@ from .network.mac.traffic import Packets as Packets
 from .network.messages import Measurement as Measurement
 from .network.messages import Positions as Positions
 from .network.messages import Report as Report
+from .planning.importing import import_map as import_map
 from .policies.aperiodic.agent import AgentPolicy as AgentPolicy
 from .policies.toolkit import HierarchicalSearch as HierarchicalSearch
 from .policies.toolkit import broadcast as broadcast
@@ -59,6 +60,8 @@ from .world.buildings.base import Tree as Tree
 from .world.mobility.base import Extent as Extent
 from .world.mobility.base import Mobility as Mobility
 from .world.mobility.trips import make_track as make_track
+from .world.road_map import RoadMap as RoadMap
+from .world.road_map import RoadSegment as RoadSegment
 from .world.sites import Site as Site
 from .world.sites import World as World
 from .world.tracks import Body as Body

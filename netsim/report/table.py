@@ -17,7 +17,7 @@ MAIN_METRICS = (
     "throughput_mbps", "of_oracle_pct", "throughput_p5_mbps", "overhead_pct", "outage_pct",
     "alignment_pct", "stability_pct", "latency_p95_ms", "deadline_miss_pct",
     "uplink_throughput_mbps", "uplink_of_oracle_pct", "uplink_latency_p95_ms",
-    "uplink_deadline_miss_pct", "served_pct",
+    "uplink_deadline_miss_pct", "served_pct", "service_pct",
 )  # fmt: skip
 _ONE_PAGE_ROWS = 40
 RARE = "†"

@@ -80,6 +80,8 @@ def _caveats(data: ReportData) -> Iterator[str]:
         yield (
             f"The RSUs reach {_span(rows['served_pct'], '.3g')}% of the vehicles' time on the "
             "road, and these figures are of that time alone."
+            + " Only the area served counts the time out of reach too."
+            * ("service_pct" in rows)
         )
     unlinked_pct = rows.filter(regex="^outage_(access|handover|recovery)_pct$").sum(axis=1)
     if unlinked_pct.max() >= _NOTABLE_UNLINKED_PCT:

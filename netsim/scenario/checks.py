@@ -3,6 +3,7 @@
 import numpy as np
 
 from netsim.base.errors import InputError, suggest
+from netsim.base.units import NS_PER_S
 from netsim.radio.channels.ray_traced import buildings_within
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
 from netsim.scenario.schema import Scenario
@@ -32,6 +33,8 @@ def check_world(built: ScenarioModel) -> World:
         if any(_encloses(building, site) for building in world.buildings):
             raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")
     _check_traffic(scenario)
+    if scenario.judges_service:
+        _check_area(built)
     for number in range(len(world.sites)):
         scenario.channel.open(world, number, scenario.radio.carrier_hz, 0)
     if isinstance(scenario.buildings, Mapped) and world.buildings:
@@ -69,6 +72,19 @@ def _check_traffic(scenario: Scenario) -> None:
         f"rsus.{rsu}: no served vehicle comes within reach_m, {reaches_m[rsu]:g} m, "
         f"of {_place(scenario.rsus[rsu])}; {nearest}{_SEE}"
     )
+
+
+def _check_area(built: ScenarioModel) -> None:
+    """Without a map of roads, only the traffic shows whether a polygon is in the right place."""
+    scenario, region = built.scenario, built.region
+    if region.road_map is not None or region.shape is None:
+        return
+    span_ns = 0, scenario.whole_slots_ns(scenario.duration_s)
+    for number in range(scenario.replications):
+        tracks = built.area_tracks(run_seed(scenario, number), replication=number)
+        if len(region.vehicle_windows(tracks, scenario.served.kinds, span_ns, NS_PER_S).vehicle):
+            return
+    raise InputError("area: no served vehicle enters the polygon; is it in the traffic's frame?")
 
 
 def _check_frames(source: Mapped, world: World) -> None:

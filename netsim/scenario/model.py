@@ -1,5 +1,7 @@
 """From a scenario's settings to the objects that a simulation is built from."""
 
+from functools import cached_property
+
 import numpy as np
 
 from netsim.base.arrays import frozen
@@ -9,9 +11,12 @@ from netsim.network.handles.supervision import call
 from netsim.network.setup import SENSORS, Setup
 from netsim.scenario.deploying import deploy
 from netsim.scenario.schema import Scenario
+from netsim.world.area import Region
 from netsim.world.buildings.base import checked_buildings
 from netsim.world.mobility.base import Extent, checked_tracks
+from netsim.world.mobility.trips import FASTEST_MPS
 from netsim.world.sites import World
+from netsim.world.tracks import Tracks
 
 
 def run_seed(scenario: Scenario, replication: int) -> int:
@@ -53,6 +58,19 @@ class ScenarioModel:
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
         heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
         return World(scenario.rsus, self._buildings, tracks, served, heights_m)
+
+    @cached_property
+    def region(self) -> Region:
+        """The service area."""
+        return self.scenario.service_area.region(self.scenario.mobility)
+
+    def area_tracks(self, seed: int, episode: int = 0, replication: int = 0) -> Tracks:
+        """The traffic of `world`, but all of it that is in the service area, near an RSU or not."""
+        scenario, (x_m, y_m, radius_m) = self.scenario, self.region.circle_m
+        # A window is judged whole, even if the vehicle leaves the area within it.
+        circle_m = x_m, y_m, radius_m + FASTEST_MPS * scenario.service_area.window_s
+        extent = extent_of(scenario, episode, replication)
+        return scenario.mobility.tracks_within(seed, extent, circle_m)
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
         """All that a simulation needs, apart from its policies."""

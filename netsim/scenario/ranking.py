@@ -9,6 +9,7 @@ from netsim.network.mac.traffic import Packets, Traffic
 
 Goal = Literal["max", "min"]
 UPLINK_PREFIX = "uplink_"
+SERVICE = "service_pct"
 OUTAGE_CAUSES = "blockage", "misalignment", "interference", "access", "handover", "recovery"
 LOSSES = "loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"
 _OF_PACKETS = (
@@ -22,6 +23,7 @@ DOWNLINK_METRICS = *_OF_RATE, *_OF_BLOCKS, *_OF_PACKETS, *LOSSES, "fairness", "o
 _HIGHER = (
     *_OF_RATE, *(UPLINK_PREFIX + name for name in _OF_RATE), "fairness", "alignment_pct",
     "stability_pct", "throughput_ratio_pct", "pilot_reduction_pct", "top1_pct", "topk_pct",
+    SERVICE,
 )  # fmt: skip
 _LOWER_BOTH_WAYS = *_OF_BLOCKS, *_OF_PACKETS, "outage_pct"
 _LOWER = (

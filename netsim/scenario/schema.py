@@ -20,7 +20,7 @@ from netsim.network.access.association import ASSOCIATIONS, Association
 from netsim.network.cell import Cell
 from netsim.network.mac.schedulers import SCHEDULERS, Scheduler
 from netsim.network.mac.traffic import TRAFFIC, Packets, Traffic
-from netsim.network.protocol import Protocol
+from netsim.network.protocol import Protocol, ms_to_ns
 from netsim.network.sensing.positions import Positioning
 from netsim.network.setup import BOUNDS, SENSORS, Bound
 from netsim.radio.antennas.base import ANTENNAS, Antenna
@@ -30,7 +30,8 @@ from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries
 from netsim.scenario.metric import METRICS, Availability, Metric
-from netsim.scenario.ranking import Goal, Ranking, goal_of, why_empty, why_unknown
+from netsim.scenario.ranking import SERVICE, Goal, Ranking, goal_of, why_empty, why_unknown
+from netsim.world.area import Area
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.mobility.base import MOBILITIES, Mobility
 from netsim.world.sites import Site
@@ -113,6 +114,7 @@ class Scenario(Settings):
     buildings: Annotated[Buildings, BUILDINGS] = Setting("none", "The static map.")
     rsus: list[Site] = Setting([{}], "The roadside units.", min_length=1, max_length=1000)
     served: Served = Setting({}, "Who wants a link.")
+    area: Area | None = Setting(None, "Adds `service_pct`; `{}` is all the map's roads.")
     radio: Radio = Setting({}, "Carrier and link budget.")
     rsu_antenna: Annotated[Antenna, ANTENNAS] = Setting("planar", "Of every RSU.")
     vehicle_antenna: Annotated[Antenna, ANTENNAS] = Setting("planar", "Of every served vehicle.")
@@ -195,6 +197,16 @@ class Scenario(Settings):
         return str(tuning.metric), goal_of(str(tuning.metric), tuning.goal)
 
     @property
+    def service_area(self) -> Area:
+        """`area`, or else its defaults."""
+        return self.area or Area()
+
+    @property
+    def judges_service(self) -> bool:
+        """Whether the results have `service_pct`."""
+        return self.area is not None or self.ranking.metric == SERVICE
+
+    @property
     def labels(self) -> list[str]:
         """The policies and then the bounds."""
         return [*self.policies, *self.bounds]
@@ -245,6 +257,12 @@ class Scenario(Settings):
             refuse(("training", "tuning", "metric"), reason)
         if not has_downlink and any(isinstance(one, Availability) for one in self.metrics):
             refuse("metrics", "`availability` is of the downlink, and no flow goes down")
+        if self.judges_service:
+            if not has_downlink:
+                refuse("area", "the service is of the downlink, and no flow goes down")
+            sample_ms, window_ns = self.output.sample_ms, self.service_area.window_ns
+            if sample_ms is None or window_ns % ms_to_ns(sample_ms):
+                refuse("output.sample_ms", f"`{SERVICE}` needs one that divides area.window_s")
         return self
 
     @property

@@ -16,11 +16,14 @@ from netsim.network.simulation import Simulation
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
+from netsim.scenario.ranking import SERVICE
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Tick
 from netsim.study.optimal import solve_optima
 from netsim.study.recording.columns import PlainTables, joined, plain_tables
 from netsim.study.recording.metrics import TRACE_COLUMNS
+from netsim.study.recording.service import service_ratios
+from netsim.world.tracks import Tracks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,16 +114,26 @@ def simulate(
         results = [joined([*(by_key[k] for k in policy_keys(tree)), *bounds]) for tree in trees]
     excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
     trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}
+    area_tracks = built.area_tracks(seed, episode, replication) if first.judges_service else None
     for tables in results:
+        for name in "runs", "weights":  # copies, as sweep points share the rows of a common policy
+            tables[name] = [dict(row) for row in tables[name]]
+        if area_tracks is not None:
+            _add_service(tables, built, area_tracks)
         _add_metrics(tables, first.metrics)
         tables["runs"] = [row | trace for row in tables["runs"]]
     return [results[0] | recorder.tables()] if replay else results
 
 
+def _add_service(tables: PlainTables, built: ScenarioModel, tracks: Tracks) -> None:
+    samples, labels = _frames(tables).get("timeseries"), [row["policy"] for row in tables["runs"]]
+    ratios = service_ratios(built, tracks, samples, labels)
+    for row, weights, found in zip(tables["runs"], tables["weights"], ratios, strict=True):
+        row[SERVICE], weights[SERVICE] = float(found.value), float(found.denominator)
+
+
 def _add_metrics(tables: PlainTables, metrics: list[Metric]) -> None:
     """Give `runs` and `weights` the columns of the scenario's own metrics."""
-    for name in "runs", "weights":  # copies, as sweep points share the rows of a common policy
-        tables[name] = [dict(row) for row in tables[name]]
     frames = _frames(tables) if metrics else {}
     for row, weights in zip(tables["runs"], tables["weights"], strict=True):
         own = {name: frame[frame["policy"] == row["policy"]] for name, frame in frames.items()}

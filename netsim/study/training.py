@@ -33,9 +33,10 @@ from netsim.world.mobility.logged_passes import samples_digest
 from netsim.world.mobility.recorded import Recorded
 
 MAX_TRAINING_S = 2_000_000
-NO_OUTPUT = {"output": {"sample_ms": None, "trace": False, "decisions": False}}
+NO_OUTPUT = {"output": {"sample_ms": None, "trace": False, "decisions": False}, "area": None}
 # Keys that change neither a model nor a tuning score.
 UNHASHED_KEYS = {
+    "area",
     "baseline",
     "metrics",
     "ranking",
@@ -66,18 +67,26 @@ class TrainingPlan:
         return models_folder() / f"{self.key[:32]}.npz"
 
 
+def training_trace(scenario: Scenario) -> dict[str, Any]:
+    """The dotted keys that put `training.trace` in the place of the evaluated traffic."""
+    if not (file := scenario.training.trace):
+        return {}
+    others: dict[str, Any] = {"mobility.more_files": []}
+    return {
+        "mobility.file": str(file),
+        **(others if isinstance(scenario.mobility, Recorded) else {}),
+    }
+
+
 def training_scenario(scenario: Scenario, label: str, values: Mapping[str, Any]) -> Scenario:
     """The scenario for training or tuning one policy, with no others and with `values` set."""
     options, entry = scenario.training, replace(scenario.policies[label], tune={})
     single = {"sweep": {}, "policies": {label: entry.dump("json")}, "mode": "paired", "bounds": []}
     single["ranking"] = {"metric": None, "goal": None}  # it may rest on a bound
-    trace: dict[str, Any] = {"mobility.file": str(options.trace)} if options.trace else {}
-    if options.trace and isinstance(scenario.mobility, Recorded):
-        trace["mobility.more_files"] = []
     others = tuple(f"policies.{other}." for other in scenario.policies if other != label)
     overrides = {key: item for key, item in options.overrides.items() if not key.startswith(others)}
     try:
-        found = changed(scenario, {**single, **trace, **values, **overrides})
+        found = changed(scenario, {**single, **training_trace(scenario), **values, **overrides})
     except InputError as error:
         raise InputError(f"training of '{label}': {error}") from None
     if found.mobility.repeats(scenario.mobility, extent_of(scenario)):

@@ -21,6 +21,7 @@ from netsim.scenario.metric import Ratio
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.points import described
 from netsim.scenario.ranking import LOSSES
+from netsim.scenario.ranking import SERVICE
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Failure, run_tasks
 from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task
@@ -53,6 +54,8 @@ def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[
     tuning, entry = scenario.training.tuning, scenario.policies[label]
     # Only a user's metric reads the other tables.
     values: dict[str, Any] = {} if scenario.metrics else dict(NO_OUTPUT)
+    if scenario.tuned_on[0] == SERVICE:
+        values = {"area": scenario.service_area.model_dump(mode="json")}
     if tuning.duration_s:
         values["duration_s"] = tuning.duration_s
     metric, goal = scenario.tuned_on
@@ -73,7 +76,7 @@ def candidates_of(built: ScenarioModel, scenario: Scenario, label: str) -> list[
         if_chosen = changed(scenario, {"policies": {label: entry.dump("json")}, **dotted})
         trial = RunPlan(changed(base, dotted), plan_run(if_chosen, built).trainings)
         hashed = trial.scenario.model_dump(
-            exclude=UNHASHED_KEYS - {"metrics", "policies", "output"}
+            exclude=UNHASHED_KEYS - {"area", "metrics", "policies", "output"}
         )
         hashed["policies"] = list(hashed["policies"].values())
         scoring = metric, tuning.replications, scenario.training.seed

@@ -33,6 +33,7 @@ _TITLES = {
     "top1_pct": "Top-1 accuracy",
     "topk_pct": "Top-k accuracy",
     "served_s": "Time served",
+    "service_pct": "Area served",
     "served_pct": "Vehicle time served",
 }
 

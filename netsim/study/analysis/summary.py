@@ -18,7 +18,7 @@ EVENT_METRICS = {
     "outage_pct", *(f"outage_{cause}_pct" for cause in OUTAGE_CAUSES),
     "block_error_pct", "beam_failures_per_s", "blockage_recovery_ms", "handovers", "ping_pongs",
     "deadline_miss_pct", "availability_pct", "residual_error_pct", "handover_failures",
-    "link_failures", "recoveries_per_s", "recovery_ms", "control_loss_pct",
+    "link_failures", "recoveries_per_s", "recovery_ms", "control_loss_pct", "service_pct",
 }  # fmt: skip
 
 

@@ -1,7 +1,8 @@
 """Buildings as upright prisms, the contract of a source of them, and generated rows."""
 
 from abc import abstractmethod
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, product
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -13,8 +14,10 @@ from netsim.base.registry import Registry
 from netsim.base.seeds import stream
 from netsim.base.settings import Part, Setting, refuse
 from netsim.world.mobility.base import Mobility
+from netsim.world.mobility.crossroads import Crossroads
 
 Material = Literal["concrete", "brick", "glass", "metal", "asphalt"]
+_CORNER_M = 3.0  # keeps a corner block clear of the rounded kerb
 
 
 class Building(NamedTuple):
@@ -112,24 +115,43 @@ class BuildingRows(Buildings):
         return self
 
     def build(self, mobility: Mobility) -> list[Building]:
+        if isinstance(mobility, Crossroads):
+            return list(self._corners(mobility))
         road = mobility.road_box_m()
         if road is None:
             raise InputError(f"buildings: rows need a generated road, not '{mobility.kind}'")
-        number = max(1, round((road[2] - road[0]) / self.frontage_m))
-        blocks = []
-        for side, kerb_m in ((-1, road[1]), (1, road[3])):
-            rng = stream(self.layout, "buildings", side)
-            cuts_m, plot_m = np.linspace(road[0], road[2], number + 1, retstep=True)
-            cuts_m[1:-1] += rng.uniform(-0.2, 0.2, number - 1) * plot_m
-            for start_m, end_m in pairwise(cuts_m):
-                gap_m = min(self.gap_m, plot_m / 3) * rng.uniform(0.5, 1.5)
-                front_m = kerb_m + side * (self.setback_m + rng.uniform(0, self.stagger_m))
-                x_m = np.array([start_m, end_m - gap_m])[[0, 1, 1, 0]]
-                y_m = np.array([front_m, front_m + side * self.depth_m])[[0, 0, 1, 1]]
-                height_m = self.height_m * rng.uniform(0.5, 1.5)
-                material = self.materials[rng.integers(len(self.materials))]
-                blocks.append(Building((np.column_stack([x_m, y_m]),), height_m, material))
-        return blocks
+        return [
+            block
+            for side, kerb_m in ((-1, road[1]), (1, road[3]))
+            for block in self._row(side, side, kerb_m, road[0], road[2])
+        ]
+
+    def _corners(self, crossroads: Crossroads) -> Iterator[Building]:
+        """On each corner one row starts, and the other starts behind it."""
+        kerb_m, back_m = crossroads.half_width_m, self.stagger_m + self.depth_m + self.gap_m
+        corner_m = kerb_m + max(self.setback_m, _CORNER_M)
+        for arm, (side, start_m) in product(range(4), ((1, corner_m), (-1, corner_m + back_m))):
+            turn = np.linalg.matrix_power([[0, 1], [-1, 0]], arm)
+            if start_m < crossroads.arm_m - self.gap_m - 1:
+                row = self._row(side * (2 + arm), side, side * kerb_m, start_m, crossroads.arm_m)
+                yield from (one._replace(rings_m=(one.rings_m[0] @ turn,)) for one in row)
+
+    def _row(
+        self, key: int, side: int, kerb_m: float, from_m: float, to_m: float
+    ) -> Iterator[Building]:
+        """Along x, on one side of a kerb."""
+        number = max(1, round((to_m - from_m) / self.frontage_m))
+        rng = stream(self.layout, "buildings", key)
+        cuts_m, plot_m = np.linspace(from_m, to_m, number + 1, retstep=True)
+        cuts_m[1:-1] += rng.uniform(-0.2, 0.2, number - 1) * plot_m
+        for start_m, end_m in pairwise(cuts_m):
+            gap_m = min(self.gap_m, plot_m / 3) * rng.uniform(0.5, 1.5)
+            front_m = kerb_m + side * (self.setback_m + rng.uniform(0, self.stagger_m))
+            x_m = np.array([start_m, end_m - gap_m])[[0, 1, 1, 0]]
+            y_m = np.array([front_m, front_m + side * self.depth_m])[[0, 0, 1, 1]]
+            height_m = self.height_m * rng.uniform(0.5, 1.5)
+            material = self.materials[rng.integers(len(self.materials))]
+            yield Building((np.column_stack([x_m, y_m]),), height_m, material)
 
 
 BUILDINGS = Registry(

@@ -1,7 +1,8 @@
 """The nodes, ways and relations of an OpenStreetMap file that make up buildings and trees."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,27 +58,42 @@ def read_extract(file: Path) -> Extract:
     """
     import osmium
 
+    extract = Extract()
+    with open_extract(file) as objects:
+        _add_relations(extract, objects(osmium.osm.RELATION))
+        _add_ways(extract, objects(osmium.osm.WAY), file)
+        _add_nodes(extract, objects(osmium.osm.NODE), file)
+    return extract
+
+
+@contextmanager
+def open_extract(
+    file: Path, limits: tuple[int, int, int] | None = None, advice: str = _CUT
+) -> Iterator[Callable[[Any], Iterator[Any]]]:
+    """Gives a function from osmium's kind of object to the file's objects of that kind.
+
+    `limits` are the most bytes as PBF and as XML, and the most objects.
+    """
+    import osmium
+
+    pbf_bytes, xml_bytes, most = limits or (MAX_PBF_BYTES, MAX_XML_BYTES, MAX_OBJECTS)
     is_pbf = refuse_other_format(file, OSM) == OSM_PBF
-    content = read_whole(file, MAX_PBF_BYTES if is_pbf else MAX_XML_BYTES, _CUT)
+    content = read_whole(file, pbf_bytes if is_pbf else xml_bytes, advice)
     deleted = set() if is_pbf else _check_xml(file, content)
     source = osmium.io.FileBuffer(content, "pbf" if is_pbf else "osm")
 
     def objects(kind: Any) -> Iterator[Any]:
         found: Iterable[Any] = osmium.FileProcessor(source, kind)
         for count, one in enumerate(found):
-            if count >= MAX_OBJECTS:
-                raise InputError(f"{file} has over {MAX_OBJECTS:,} objects of a kind; {_CUT}")
+            if count >= most:
+                raise InputError(f"{file} has over {most:,} objects of a kind; {advice}")
             if one.visible and not (deleted and (one.type_str(), one.id) in deleted):
                 yield one
 
-    extract = Extract()
     try:
-        _add_relations(extract, objects(osmium.osm.RELATION))
-        _add_ways(extract, objects(osmium.osm.WAY), file)
-        _add_nodes(extract, objects(osmium.osm.NODE), file)
+        yield objects
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         raise InputError(f"{file} is cut short, or not valid OpenStreetMap data: {error}") from None
-    return extract
 
 
 def _check_xml(file: Path, content: bytes) -> set[tuple[str, int]]:

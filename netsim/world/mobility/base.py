@@ -12,6 +12,7 @@ from netsim.base.provenance.own_code import is_own
 from netsim.base.registry import Registry
 from netsim.base.settings import Part
 from netsim.world.projection import Projection
+from netsim.world.road_map import RoadMap
 from netsim.world.tracks import Body, Tracks
 
 VehicleKind = Literal["car", "van", "truck", "bus"]
@@ -48,6 +49,13 @@ class Mobility(Part):
     def tracks(self, seed: int, extent: Extent) -> Tracks:
         """The trips from time 0 to the extent's duration."""
 
+    def tracks_within(self, seed: int, extent: Extent, circle_m: tuple[float, ...]) -> Tracks:
+        """The same traffic as `tracks`, with all of it that an (x, y, radius) holds.
+
+        Only a source that leaves out what is far from the RSUs needs its own.
+        """
+        return self.tracks(seed, extent)
+
     def possible_tracks(self, extent: Extent) -> Iterator[Tracks]:
         """Trips that show where each kind of vehicle can be, whatever a scenario's seed."""
         return (self.tracks(seed, extent) for seed in range(_SEEDS_TRIED))
@@ -66,6 +74,10 @@ class Mobility(Part):
 
     def projection(self) -> Projection | None:
         """How longitude and latitude map to this traffic's metres, if that is known."""
+        return None
+
+    def road_map(self) -> RoadMap | None:
+        """The roads that the traffic drives on, if they are known."""
         return None
 
     def road_box_m(self) -> tuple[float, float, float, float] | None:
@@ -89,6 +101,7 @@ MOBILITIES = Registry(
     {
         "street": "netsim.world.mobility.roads:Street",
         "highway": "netsim.world.mobility.roads:Highway",
+        "crossroads": "netsim.world.mobility.crossroads:Crossroads",
         "loop": "netsim.world.mobility.scripted:Loop",
         "listed": "netsim.world.mobility.scripted:Listed",
         "drops": "netsim.world.mobility.drops:Drops",

@@ -23,6 +23,8 @@ from netsim.world.mobility.trips import Reference
 from netsim.world.mobility.vehicle_types import CAR, CLASSES, UNTYPED, VehicleType
 from netsim.world.mobility.wrong_kind import TABLE_SUFFIXES
 from netsim.world.projection import Projection
+from netsim.world.road_map import RoadMap
+from netsim.world.sumo_net import read_net
 
 _REQUIRED = "time", "id", "x", "y"
 _OPTIONAL = "z", "angle", "speed", "type", "lane", "edge"
@@ -33,7 +35,7 @@ class Fcd(Recorded):
     """SUMO's `--fcd-output`: XML, CSV or Parquet, gzipped or not."""
 
     vtypes: list[InputFile] = Setting([], "SUMO files with the vTypes, for kinds and sizes.")
-    net: InputFile | None = Setting(None, "The SUMO network, for its projection and offset.")
+    net: InputFile | None = Setting(None, "The SUMO network, for its roads and projection.")
 
     format: ClassVar = "fcd"
     advice: ClassVar = {
@@ -69,7 +71,16 @@ class Fcd(Recorded):
         return tuple(version(file) for file in (self.file, *self.vtypes, self.net) if file)
 
     def projection(self) -> Projection | None:
-        return _projection_of(self.net, version(self.net)) if self.net else super().projection()
+        if not self.net:
+            return super().projection()
+        projection = _projection_of(self.net, version(self.net))
+        if projection is None and self.is_lonlat:
+            raise InputError(f"{self.net} has no geographic projection; leave `net` out")
+        return projection
+
+    def road_map(self) -> RoadMap | None:
+        road_map = read_net(self.net).road_map if self.net else None
+        return road_map if road_map and road_map.roads else None
 
     def placed(self, batch: FixBatch) -> FixBatch:
         if self.is_lonlat:
@@ -190,13 +201,12 @@ def _with_persons(batch: FixBatch, persons: set[str]) -> FixBatch:
 
 @lru_cache(maxsize=4)
 def _projection_of(net: Path, _: object) -> Projection | None:
+    """That of a SUMO network, given the file's version; None if it is not on the globe."""
     for part in elements(net, {"location"}, ("projParameter", "netOffset")):
         crs, offset = part.texts("projParameter")[0], part.texts("netOffset")[0]
         try:
             x_m, y_m = map(float, offset.split(",")[:2])
         except ValueError:
             part.refuse(0, f"netOffset should be x,y, not '{offset[:40]}'")
-        if crs in ("!", "-", "."):
-            part.refuse(0, "this network has no geographic projection; leave `net` out")
-        return Projection(crs, (x_m, y_m))
+        return None if crs in ("!", "-", ".") else Projection(crs, (x_m, y_m))
     raise InputError(f"{net} has no <location>; is it a SUMO network?")

@@ -205,6 +205,14 @@ class Recorded(Mobility):
         nearby = Tracks.of(trips.near(track, extent.sites_m) for track in stretch)
         return _NearbyTracks(**vars(nearby), everyone=recording.everyone, zero_ns=zero_ns)
 
+    def tracks_within(self, seed: int, extent: Extent, circle_m: tuple[float, ...]) -> Tracks:
+        wide, excerpt = replace(extent, sites_m=np.array([circle_m], float)), self.excerpt(extent)
+        if self.excerpt(wide) == excerpt:
+            return self.tracks(seed, wide)
+        # So many vehicles filled the memory before this stretch; read it alone.
+        alone = self._each_file()[excerpt.file].model_copy(update={"start_s": excerpt.start_s})
+        return alone.tracks(seed, replace(wide, episode=0, episodes=1))
+
     def _zero_ns(self, extent: Extent) -> int:
         """When an episode's stretch starts. Past the file's end, they start over."""
         recording = self._read(extent)
@@ -212,7 +220,8 @@ class Recorded(Mobility):
         if held_ns < extent.duration_ns and recording.overflowed:
             raise InputError(
                 f"{self.file} has over {collector.MAX_FIXES:,} samples near the RSUs within the "
-                f"run; shorten duration_s to {held_ns / NS_PER_S:g}, or record less often"
+                f"run, or in the `area`; shorten duration_s to {held_ns / NS_PER_S:g}, or record "
+                "less often"
             )
         if held_ns < extent.duration_ns:
             raise InputError(

@@ -13,6 +13,7 @@ from netsim.base.seeds import stream
 from netsim.base.settings import Setting
 from netsim.base.units import KMH_PER_MPS, NS_PER_S
 from netsim.world.mobility.base import BODIES, Extent, Mobility, VehicleKind
+from netsim.world.road_map import RoadMap, RoadSegment
 from netsim.world.tracks import Track, Tracks, make_samples
 
 TICK_NS = NS_PER_S // 4
@@ -37,7 +38,7 @@ def check_size(trips: float, samples_each: int) -> None:
     if trips > MAX_TRIPS or trips * samples_each > MAX_SAMPLES:
         raise InputError(
             f"mobility: about {trips:,.0f} trips of {samples_each:,} samples each; the limits are "
-            f"{MAX_TRIPS:,} trips and {MAX_SAMPLES:,} samples. Shorten duration_s or length_m"
+            f"{MAX_TRIPS:,} trips and {MAX_SAMPLES:,} samples. Shorten duration_s or the road"
         )
 
 
@@ -63,6 +64,16 @@ class Road(Mobility):
     def road_box_m(self) -> tuple[float, float, float, float]:
         lanes, half_m = self.lanes(), self.lane_width_m / 2
         return -self.length_m / 2, lanes[0][0] - half_m, self.length_m / 2, lanes[-1][0] + half_m
+
+    def road_map(self) -> RoadMap:
+        """One segment for each direction, so that a median is no road."""
+        roads, ends_m = [], np.array([-self.length_m, self.length_m]) / 2
+        for direction, name in (1, "eastbound"), (-1, "westbound"):
+            if lanes_m := [y_m for y_m, own in self.lanes() if own == direction]:
+                centre_m = np.column_stack([direction * ends_m, np.full(2, np.mean(lanes_m))])
+                width_m = len(lanes_m) * self.lane_width_m
+                roads.append(RoadSegment(name, "", centre_m, width_m, len(lanes_m)))
+        return RoadMap(roads, [])
 
     def lane_samples(
         self, lane: int, times_ns: np.ndarray, travelled_m: np.ndarray, speeds_mps: np.ndarray
