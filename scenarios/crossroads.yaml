@@ -3,11 +3,11 @@ duration_s: 3.5
 warmup_s: 0.5  # all cars join at once at the start
 replications: 4  # each starts at another point of the signals' cycle
 
-mobility: {kind: crossroads, arm_m: 120, flow_per_h: 500}
+mobility: {kind: crossroads, arm_m: 120, flow_per_h: 400}
 buildings: {kind: rows, frontage_m: 30, materials: [concrete, brick, glass]}
 rsus:  # on opposite corners, with a panel down each of the two far arms
-  - {x_m: -9.6, y_m: -9.6, height_m: 6, azimuth_deg: 45, reach_m: 135}
-  - {x_m: 9.6, y_m: 9.6, height_m: 6, azimuth_deg: 225, reach_m: 135}
+  - {x_m: -9.8, y_m: -9.8, height_m: 6, azimuth_deg: 45, reach_m: 135}
+  - {x_m: 9.8, y_m: 9.8, height_m: 6, azimuth_deg: 225, reach_m: 135}
 served: {kinds: [car]}
 area: {least_mbps: 50}  # all four arms
 

@@ -44,15 +44,12 @@ _TASK = "Importing"
 
 @dataclass(frozen=True)
 class ImportedMap:
-    """What `import_map` made. It can stand for the path of its scenario."""
+    """What `import_map` made."""
 
     scenario: Path
     lane_km: float
     density_per_km: float  # reached in the traffic for judging: vehicles for each km of lane
     summary: list[str]  # sentences, which the scenario's comments repeat
-
-    def __fspath__(self) -> str:
-        return str(self.scenario)
 
 
 def import_map(
@@ -173,7 +170,7 @@ def _seen(take: Take, work: Path) -> np.ndarray:
         tracks = Fcd.model_validate(keys | {"coordinates": "metres"}).tracks(0, extent)
     except InputError as error:
         reason = str(error).replace(f"{work}{os.sep}", "")
-        raise InputError(f"too little traffic, so raise --density: {reason}") from None
+        raise InputError(f"too little traffic ({reason}); give a higher --density") from None
     times_ns = np.linspace(0, extent.duration_ns - 1, int(take.length_s)).astype(np.int64)
     poses = tracks.poses(np.arange(len(tracks)), times_ns)
     vehicles, seconds = np.nonzero(poses["present"])

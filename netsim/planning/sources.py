@@ -95,7 +95,7 @@ def _from_osm(file: Path, work: Path, box: Box | None, left_hand: bool) -> Sourc
         ways = counted(tunnels, "way")
         source.notes.append(f"Left out: {ways} in tunnels. Traffic ends and starts at the portals.")
     if bridges:
-        source.notes.append(f"The ground is flat, and so is {counted(bridges, 'bridge')}.")
+        source.notes.append(f"Laid on the flat ground: {counted(bridges, 'way')} on bridges.")
     return source
 
 

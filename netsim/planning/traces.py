@@ -93,7 +93,8 @@ def configured_takes(
             f"{replications} replications; lower --replications, or give --density for random trips"
         )
     judged_s = _fitting_s(min(judged_s, each_s), running.max())
-    starts_s = [from_s + training_s + n * each_s - judged_s for n in range(1, replications + 1)]
+    first_s = from_s + training_s + (each_s - judged_s) // 2
+    starts_s = [first_s + n * each_s for n in range(replications)]
     spans_s = [(from_s, training_s), *((start_s, judged_s) for start_s in starts_s)]
     return [
         Take(name, float(start_s), length_s, options)

@@ -48,21 +48,6 @@ class Metric(Part):
         """
 
 
-def available_pct(samples: "pd.DataFrame", least_mbps: float) -> "pd.Series":
-    """The share of each row of a time series in which the link gave a rate, or could."""
-    shares_pct = 100.0 * (samples["throughput_mbps"] >= least_mbps)
-    if "backlog_pct" in samples:
-        # A link cannot deliver more than it is offered, so judge it while it had data to send.
-        slow_pct = samples["backlog_pct"] * (samples["backlog_rate_mbps"] < least_mbps)
-        ready_pct = 100 - np.maximum(slow_pct, samples["outage_pct"])
-        # A row that finished no packet shares the fate of the next one, or else the last.
-        drops = samples["dropped_mbps"]
-        drops = drops.where(drops + samples["throughput_mbps"] > 0)
-        drops = drops.groupby(samples["vehicle"]).bfill().groupby(samples["vehicle"]).ffill()
-        shares_pct = np.maximum(shares_pct, ready_pct * ~(drops > 0))
-    return shares_pct
-
-
 class Availability(Metric):
     """`availability_pct`: the share of served time in which a link gives a rate, or could."""
 
@@ -71,7 +56,16 @@ class Availability(Metric):
     def compute(self, tables: Mapping[str, "pd.DataFrame"]) -> Mapping[str, float | Ratio]:
         if (samples := tables.get("timeseries")) is None:
             return {"availability_pct": float("nan")}
-        shares_pct = available_pct(samples, self.least_mbps)
+        shares_pct = 100.0 * (samples["throughput_mbps"] >= self.least_mbps)
+        if "backlog_pct" in samples:
+            # A link cannot deliver more than it is offered, so judge it while it had data to send.
+            slow_pct = samples["backlog_pct"] * (samples["backlog_rate_mbps"] < self.least_mbps)
+            ready_pct = 100 - np.maximum(slow_pct, samples["outage_pct"])
+            # A row that finished no packet shares the fate of the next one, or else the last.
+            drops = samples["dropped_mbps"]
+            drops = drops.where(drops + samples["throughput_mbps"] > 0)
+            drops = drops.groupby(samples["vehicle"]).bfill().groupby(samples["vehicle"]).ffill()
+            shares_pct = np.maximum(shares_pct, ready_pct * ~(drops > 0))
         served_s = samples["served_s"]
         return {"availability_pct": Ratio(shares_pct @ served_s, served_s.sum())}
 

@@ -20,8 +20,7 @@ from netsim.scenario.entries import grid
 from netsim.scenario.metric import Ratio
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.points import described
-from netsim.scenario.ranking import LOSSES
-from netsim.scenario.ranking import SERVICE
+from netsim.scenario.ranking import LOSSES, SERVICE
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Failure, run_tasks
 from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.sax.saxutils import unescape
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def _read(file: Path, _: object) -> SumoNet:
                         edge.tags[own["key"]] = own["value"] or ""
                 elif own["from"] is not None and own["function"] in (None, "normal"):
                     ends, priority = (own["from"], own["to"]), float(own["priority"] or 0)
-                    edge = edges[own["id"]] = Edge(own["name"] or "", ends, priority)
+                    edge = edges[own["id"]] = Edge(_name(own["name"] or ""), ends, priority)
                 else:  # within a junction
                     edge = None
                     inner.append(own["id"] or "")
@@ -89,6 +90,11 @@ def _read(file: Path, _: object) -> SumoNet:
                 rows.refuse(row, "not a lane, junction or connection as netconvert writes them")
     roads = [road for key, one in edges.items() if (road := _segment(key, one))]
     return SumoNet(edges, inner, turns, RoadMap(roads, _junctions(roads, edges, places)))
+
+
+def _name(written: str) -> str:
+    """netconvert escapes OpenStreetMap's names twice."""
+    return unescape(written, {"&apos;": "'", "&quot;": '"', "&#45;": "-"})
 
 
 def _points_m(shape: str | None) -> np.ndarray:

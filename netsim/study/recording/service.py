@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netsim.base.units import NS_PER_S
-from netsim.scenario.metric import Ratio, available_pct, ratio
+from netsim.scenario.metric import Ratio
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.world.mobility.recorded import TRIP_MARK
@@ -40,10 +40,8 @@ def service_ratios(
     )
     for label in labels:
         own = samples[samples["policy"] == label]
-        windows = _windows(own, wanted)
-        met = available_pct(windows, area.least_mbps) @ windows["in_area_s"]
         shares = _shares(scenario, label, found.vehicle, own["vehicle"], samples["vehicle"])
-        yield Ratio(float(met), float(found.in_area_s @ shares))
+        yield Ratio(100 * _met_s(own, wanted, area.least_mbps), float(found.in_area_s @ shares))
 
 
 def _shares(
@@ -74,21 +72,21 @@ def _numbers(samples: "pd.DataFrame", tracks: Tracks) -> "pd.Series":
     return samples["vehicle"].map(numbers)
 
 
-def _windows(samples: "pd.DataFrame", wanted: "pd.DataFrame") -> "pd.DataFrame":
-    """The time series with one row a window. Time out of reach is outage, and carries nothing."""
-    means = ["throughput_mbps", "outage_pct", "dropped_mbps", "backlog_pct"]
-    sums = samples.filter(means).mul(samples["served_s"], axis=0)
-    if has_packets := "backlog_pct" in samples:
-        sums["carried"] = sums["backlog_pct"] * samples["backlog_rate_mbps"].fillna(0)
-    sums["served_s"] = samples["served_s"]
-    rows = sums.groupby([samples["vehicle"], samples["window"]]).sum().join(wanted, how="inner")
+def _met_s(samples: "pd.DataFrame", wanted: "pd.DataFrame", least_mbps: float) -> float:
+    """The time in the area, of the windows in which a vehicle got the rate."""
+    served_s, has_packets = samples["served_s"], "backlog_pct" in samples
+    sums = samples[["vehicle", "window"]].assign(mbit=samples["throughput_mbps"] * served_s)
     if has_packets:
-        rows["backlog_rate_mbps"] = ratio(rows["carried"], rows["backlog_pct"])
-    # A link lasts whole channel steps, so can outlast its vehicle by a little.
-    times_s = np.maximum(rows["on_road_s"], rows["served_s"])
-    rows["outage_pct"] += 100 * (times_s - rows["served_s"])
-    if has_packets:  # nor can the queue be served then
-        rows["backlog_pct"] += 100 * (times_s - rows["served_s"])
-    for name in rows.columns.intersection(means):
-        rows[name] /= times_s
-    return rows.sort_index().reset_index()
+        sums["linked_s"] = served_s * (1 - samples["outage_pct"] / 100)
+        sums["backlog_s"] = served_s * samples["backlog_pct"] / 100
+        sums["could_mbit"] = sums["backlog_s"] * samples["backlog_rate_mbps"].fillna(0)
+        sums["drops"] = samples["dropped_mbps"] > 0
+    rows = sums.groupby(["vehicle", "window"]).sum().join(wanted, how="inner").sort_index()
+    needed_mbit = least_mbps * rows["on_road_s"]  # time out of reach carries nothing
+    met = rows["mbit"] >= needed_mbit
+    if has_packets:
+        # A link cannot deliver more than it is offered, so judge it while it had data to send.
+        rates_mbps = rows["could_mbit"] / rows["backlog_s"]
+        rates_mbps = rates_mbps.groupby("vehicle").ffill().groupby("vehicle").bfill()
+        met |= (rates_mbps * rows["linked_s"] >= needed_mbit) & (rows["drops"] == 0)
+    return float(rows["in_area_s"][met].sum())

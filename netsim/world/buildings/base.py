@@ -17,7 +17,7 @@ from netsim.world.mobility.base import Mobility
 from netsim.world.mobility.crossroads import Crossroads
 
 Material = Literal["concrete", "brick", "glass", "metal", "asphalt"]
-_CORNER_M = 3.0  # keeps a corner block clear of the rounded kerb
+_CORNER_M = 3.0  # the least setback at a crossroads, which keeps clear of its rounded kerbs
 
 
 class Building(NamedTuple):
@@ -128,8 +128,8 @@ class BuildingRows(Buildings):
 
     def _corners(self, crossroads: Crossroads) -> Iterator[Building]:
         """On each corner one row starts, and the other starts behind it."""
-        kerb_m, back_m = crossroads.half_width_m, self.stagger_m + self.depth_m + self.gap_m
-        corner_m = kerb_m + max(self.setback_m, _CORNER_M)
+        corner_m = crossroads.half_width_m + max(self.setback_m, _CORNER_M)
+        kerb_m, back_m = corner_m - self.setback_m, self.stagger_m + self.depth_m + self.gap_m
         for arm, (side, start_m) in product(range(4), ((1, corner_m), (-1, corner_m + back_m))):
             turn = np.linalg.matrix_power([[0, 1], [-1, 0]], arm)
             if start_m < crossroads.arm_m - self.gap_m - 1:

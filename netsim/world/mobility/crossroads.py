@@ -53,7 +53,7 @@ class Crossroads(Mobility):
     lanes_per_direction: int = Setting(2, "The innermost is for turning left.", ge=2, le=4)
     lane_width_m: float = Setting(3.5, "Width of a lane.", ge=3.25, le=5)
     speed_kmh: float = Setting(50, "Mean wanted speed; drivers differ by 10%.", ge=20, le=100)
-    flow_per_h: float = Setting(500, "Vehicles that arrive on each arm.", ge=1, le=10_000)
+    flow_per_h: float = Setting(400, "Vehicles that arrive on each arm.", ge=1, le=10_000)
     left_pct: float = Setting(20, "Those that turn left.", ge=0, le=50)
     right_pct: float = Setting(20, "Those that turn right.", ge=0, le=50)
     green_s: float = Setting(25, "Each road's green for going on or right.", ge=10, le=120)
