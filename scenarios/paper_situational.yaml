@@ -20,7 +20,9 @@ radio: {carrier_ghz: 28, bandwidth_mhz: 400, tx_power_dbm: 20, noise_figure_db: 
 # Plain DFT codebooks, 64 pairs. Both arrays face across the street.
 rsu_antenna: {columns: 4, rows: 2, half_bin_offset: false, levels: 1}
 vehicle_antenna: {columns: 4, rows: 2, half_bin_offset: false, levels: 1, panels_deg: [90]}
-channel: {step_ms: 100, search_ms: 0, max_paths: 25}  # each step is a new drop
+channel:  # each step is a new drop; as in the paper, surfaces are smooth and vehicles are metal boxes
+  {step_ms: 100, search_ms: 0, max_paths: 25, vehicles: opaque, scattering: 0, extra_depth: 0}
+poles: {at_corners: false}
 rate: shannon
 positions: {period_ms: 100, delay_ms: 0, error_m: 0, heading_error_deg: 0}
 

@@ -33,9 +33,12 @@ class MapErrors:
 class Twin:
     """Traces scenes as one RSU believes them to be."""
 
-    def __init__(self, deployment: Deployment, rsu: int, errors: MapErrors, seed: int) -> None:
+    def __init__(
+        self, deployment: Deployment, channel: RayTraced, rsu: int, errors: MapErrors, seed: int
+    ) -> None:
+        """It knows the physics of the true `channel`, but of no trees or poles."""
         self._deployment, self._site, self._errors = deployment, deployment.sites[rsu], errors
-        self._channel = RayTraced.model_validate({"search_ms": 0, "ground": errors.ground})
+        self._channel = channel.model_copy(update={"search_ms": 0, "ground": errors.ground})
         self._rng = rng = stream(seed, "twin")
         self._buildings = [
             Building(

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -20,6 +21,13 @@ WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _FREE = ("contract", "nsz")
+
+
+def table_of(*rows: np.ndarray) -> np.ndarray:
+    """Equally long rows as a table that `load` can read to its end; the padding is zero."""
+    table = np.zeros((len(rows), len(rows[0]) + WIDTH), np.float32)
+    table[:, :-WIDTH] = rows
+    return table
 
 
 class Lanes(types.Type):

@@ -1,4 +1,4 @@
-"""Electrical constants of surfaces (ITU-R P.2040 Table 3) and of air (TR 38.901 Table 7.6.1-1)."""
+"""Electrical constants of surfaces (ITU-R P.2040 Table 3), air (TR 38.901 §7.6.1) and foliage."""
 
 from typing import NamedTuple
 
@@ -48,3 +48,8 @@ def permittivity(material: str, carrier_hz: float) -> complex:
 def oxygen_db_per_km(carrier_hz: float) -> float:
     """Absorption by oxygen; zero outside 52 to 68 GHz."""
     return float(np.interp(carrier_hz / 1e9, np.arange(52, 69), _OXYGEN_DB_PER_KM))
+
+
+def foliage_db_per_m(carrier_hz: float) -> float:
+    """The loss in the first metres of trees in leaf (Weissberger 1982, from 0.23 to 95 GHz)."""
+    return 0.45 * (carrier_hz / 1e9) ** 0.284

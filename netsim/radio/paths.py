@@ -15,11 +15,20 @@ PATH = np.dtype(
         ("arrival", "f4", 3),
         ("first_leg_m", "f4"),  # from the RSU to the first interaction, for drawing; 0 if unknown
         ("last_leg_m", "f4"),
-        ("events", "i4"),  # a digit per interaction from the RSU on: 1 reflection, 2 diffraction
+        ("events", "i8"),  # a digit for each Event, from the RSU on
         ("link", "i4"),  # receiver * steps + step
     ],
     align=True,
 )
+
+
+class Event(IntEnum):
+    """What a path meets on its way."""
+
+    REFLECTION = 1
+    DIFFRACTION = 2
+    ROUGH_WALL = 3
+    POLE = 4
 
 
 class Sight(IntEnum):

@@ -19,7 +19,7 @@ from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.study.results.folders import check_is_new, default_folders
-from netsim.world.buildings.base import Building, Tree
+from netsim.world.buildings.base import Building
 from netsim.world.buildings.parts import rings_of, shape_of
 from netsim.world.sites import World
 
@@ -27,7 +27,6 @@ _RSU_COLOUR = "#b00020"
 _MOST_LABELS = 30
 _HEIGHT_COLOURS = LinearSegmentedColormap.from_list("heights", ["#f1ede6", "#b3a794", "#4a4036"])
 _WALL_COLOUR, _RAISED_COLOUR, _TREE_COLOUR = "#6f6f6f", "#5b3a9b", "#3f8f45"
-_CROWN_M = 5  # as drawn where the map gives none
 
 
 def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> pathlib.Path:
@@ -38,15 +37,13 @@ def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> p
     check_is_new(file)
     if file.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{file}: a plan is a .png, .pdf or .svg file")
-    figure = site_map(
-        first_world(ScenarioModel(scenario)), scenario.buildings.build_trees(scenario.mobility)
-    )
+    figure = site_map(first_world(ScenarioModel(scenario)))
     with written_whole(file) as draft:
         figure.savefig(draft, format=file.suffix[1:].lower())
     return file
 
 
-def site_map(world: World, trees: Sequence[Tree] = ()) -> Figure:
+def site_map(world: World) -> Figure:
     """The area that matters to the RSUs, with the vehicles as they stand at time 0."""
     circles_m = np.array([site.circle_m for site in world.sites])
     low_m = (circles_m[:, :2] - circles_m[:, 2:]).min(axis=0)
@@ -61,7 +58,13 @@ def site_map(world: World, trees: Sequence[Tree] = ()) -> Figure:
     ]
     if shown:
         _draw_buildings(figure, axes, shown)
-    _draw_trees(axes, [t for t in trees if ((low_m < t[:2]) & (t[:2] < high_m)).all()])
+    crowns_m, poles_m = (
+        rows[((low_m < rows[:, :2]) & (rows[:, :2] < high_m)).all(axis=1)]
+        for rows in (world.crowns_m, world.poles_m)
+    )
+    _draw_trees(axes, crowns_m)
+    if len(poles_m):
+        axes.plot(*poles_m[:, :2].T, ".", ms=2.5, color="black", label=f"poles ({len(poles_m)})")
 
     tracks, kinds = world.tracks, np.array(world.tracks.kinds)
     points_m = np.column_stack([tracks.samples["x_m"], tracks.samples["y_m"]])
@@ -126,11 +129,11 @@ def _open_beneath(buildings: list[Building]) -> list[list[np.ndarray]]:
     return rings_of(union_all(raised).difference(union_all(standing).buffer(0.05)))
 
 
-def _draw_trees(axes: Axes, trees: list[Tree]) -> None:
-    if trees:
-        crowns = [Path.circle(t[:2], (t.crown_diameter_m or _CROWN_M) / 2) for t in trees]
+def _draw_trees(axes: Axes, crowns_m: np.ndarray) -> None:
+    if len(crowns_m):
+        crowns = [Path.circle((x_m, y_m), radius_m) for x_m, y_m, *_, radius_m in crowns_m]
         patch = PathPatch(Path.make_compound_path(*crowns), fc=_TREE_COLOUR, alpha=0.55, lw=0)
-        axes.add_patch(patch).set_label(f"trees ({len(trees)})")
+        axes.add_patch(patch).set_label(f"trees ({len(crowns_m)})")
 
 
 def _outline(rings_m: Sequence[np.ndarray]) -> Path:

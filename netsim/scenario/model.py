@@ -44,6 +44,9 @@ class ScenarioModel:
         buildings = [
             one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings
         ]
+        mapped = scenario.buildings.build_trees(scenario.mobility)
+        self._crowns_m = scenario.trees.build(mapped, scenario.mobility.road_box_m())
+        self._poles_m = scenario.poles.build(self._buildings)
         self.deployment = deploy(scenario, buildings)
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
@@ -52,7 +55,8 @@ class ScenarioModel:
         tracks, kinds = checked_tracks(scenario.mobility, seed, extent), scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
         heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
-        return World(scenario.rsus, self._buildings, tracks, served, heights_m)
+        furniture = {"poles_m": self._poles_m, "crowns_m": self._crowns_m}
+        return World(scenario.rsus, self._buildings, tracks, served, heights_m, **furniture)
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
         """All that a simulation needs, apart from its policies."""

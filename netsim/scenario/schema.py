@@ -32,6 +32,7 @@ from netsim.scenario.entries import Entries
 from netsim.scenario.metric import METRICS, Availability, Metric
 from netsim.scenario.ranking import Goal, Ranking, goal_of, why_empty, why_unknown
 from netsim.world.buildings.base import BUILDINGS, Buildings
+from netsim.world.furniture import Poles, Trees
 from netsim.world.mobility.base import MOBILITIES, Mobility
 from netsim.world.sites import Site
 
@@ -111,6 +112,8 @@ class Scenario(Settings):
     )
     mobility: Annotated[Mobility, MOBILITIES] = Setting("street", "Roads and vehicles.")
     buildings: Annotated[Buildings, BUILDINGS] = Setting("none", "The static map.")
+    trees: Trees = Setting({}, "Trees, which weaken ray-traced paths.")
+    poles: Poles = Setting({}, "Lamp posts and the like, which scatter ray-traced paths.")
     rsus: list[Site] = Setting([{}], "The roadside units.", min_length=1, max_length=1000)
     served: Served = Setting({}, "Who wants a link.")
     radio: Radio = Setting({}, "Carrier and link budget.")

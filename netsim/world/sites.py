@@ -1,6 +1,6 @@
 """Where the RSUs stand, and the world that surrounds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -76,3 +76,5 @@ class World:
     tracks: Tracks  # of all vehicles, served or not
     served: np.ndarray  # [vehicle]: whether it wants a link
     antenna_heights_m: np.ndarray  # [vehicle]
+    poles_m: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))  # see `Poles.build`
+    crowns_m: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))  # see `Trees.build`

@@ -75,7 +75,9 @@ def test_a_twin_is_exact_on_the_true_map_and_not_on_the_wrong_one(drops):
     true_db = np.array([snapshot.snr_db.max() for snapshot in taken])
 
     def error_db(errors):
-        traced_db = Twin(built.deployment, 0, errors, 1).snr_db(scenes).max(axis=1)
+        traced_db = (
+            Twin(built.deployment, built.scenario.channel, 0, errors, 1).snr_db(scenes).max(axis=1)
+        )
         return np.sqrt(np.mean((traced_db - true_db) ** 2))
 
     assert error_db(MapErrors(0, 0, 0, None, "concrete")) < 1e-3

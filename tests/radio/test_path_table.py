@@ -22,6 +22,7 @@ STREET = {
     "duration_s": 0.2,
     "mobility": {"kind": "listed", "vehicles": [{"x_m": -20}, {"x_m": 30, "y_m": 3}]},
     "rsu_antenna": {"columns": 8},
+    "channel": {"vehicles": "opaque"},  # their edges give paths of every phase
 }
 
 

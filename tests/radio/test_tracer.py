@@ -5,44 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import modfresnelm
+from tracer_kit import CARRIER_HZ, CONCRETE, WAVELENGTH_M, K, block, field, trace
 
 from netsim import InputError, load_scenario
 from netsim.base.units import LIGHT_MPS, to_db
 from netsim.radio.block import ChannelSampler
 from netsim.radio.materials import oxygen_db_per_km, permittivity
-from netsim.radio.tracer.tracing import Surfaces, Tracer
 from netsim.scenario.model import ScenarioModel
 from netsim.world.buildings.base import Building
-from netsim.world.tracks import POSE
-
-CARRIER_HZ = 28e9
-WAVELENGTH_M = LIGHT_MPS / CARRIER_HZ
-K = 2 * np.pi / WAVELENGTH_M
-CONCRETE, METAL = permittivity("concrete", CARRIER_HZ), permittivity("metal", CARRIER_HZ)
-SURFACES = Surfaces(
-    {"concrete": CONCRETE, "metal": 1 - 1e16j}, CONCRETE, METAL
-)  # a perfect conductor
-
-
-def block(x0, y0, x1, y1, height_m=30.0, material="concrete"):
-    return Building(
-        (np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], float),), height_m, material
-    )
-
-
-def trace(source, targets, buildings=(), boxes=(), **options):
-    """The paths to each target. `boxes` are (x, y, heading, length, width, height)."""
-    options = {"max_paths": 256, "floor_db": 150, "own_body": True} | options
-    boxes, targets = np.array(boxes, float).reshape(-1, 6), np.array(targets, float).reshape(-1, 3)
-    poses = np.array([(*box[:3], 0, True) for box in boxes], POSE).reshape(-1, 1)
-    tracer = Tracer(source, buildings, SURFACES, CARRIER_HZ, **options)
-    rows, wanted = np.zeros(len(targets), int), np.ones((len(targets), 1), bool)
-    paths = tracer.trace(boxes[:, 3:], poses, rows, targets[:, None], wanted).paths
-    return [paths[paths["link"] == row] for row in range(len(targets))]
-
-
-def field(paths):
-    return np.sum(paths["gain"] * np.exp(-2j * np.pi * CARRIER_HZ * paths["delay_s"]))
 
 
 def test_open_ground_is_the_two_ray_model():
@@ -250,9 +220,20 @@ def best_snrs_db(**channel):
 
 
 def test_following_routes_between_searches_is_close_to_searching_at_every_step():
-    errors_db = np.abs(best_snrs_db() - best_snrs_db(search_ms=0, max_paths=100, floor_db=70))
-    assert np.median(errors_db) < 0.05
-    assert np.percentile(errors_db, 99) < 1
+    everything = {"max_paths": 256, "floor_db": 70}
+    errors_db = np.abs(best_snrs_db(**everything) - best_snrs_db(search_ms=0, **everything))
+    assert np.median(errors_db) < 0.01
+    assert np.percentile(errors_db, 99) < 0.3
+
+
+# The weak tiles that are dropped would add fading, but next to no power.
+@pytest.mark.parametrize(("scattering", "median_db", "rare_db"), [(0, 0.05, 1), (0.4, 0.1, 1.5)])
+def test_the_paths_that_the_defaults_drop_matter_little(scattering, median_db, rare_db):
+    full_db = best_snrs_db(search_ms=0, max_paths=256, floor_db=70, scattering=scattering)
+    errors_db = best_snrs_db(scattering=scattering) - full_db
+    assert abs(errors_db.mean()) < 0.1
+    assert np.median(np.abs(errors_db)) < median_db
+    assert np.percentile(np.abs(errors_db), 99) < rare_db
 
 
 def test_materials_and_oxygen_follow_their_tables():

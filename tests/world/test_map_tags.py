@@ -115,7 +115,7 @@ def test_trees_and_rows_of_them(source):
         {"geometry": row, "properties": {"natural": "tree_row"}},
     )
     assert found.build_trees(Street()) == [Tree(1, 2, 12, 7), *(Tree(0, y) for y in (95, 103, 111))]
-    assert "4 trees (2 near the RSUs); trees neither block" in found.notices(NEAR)[0]
+    assert "4 trees (2 near the RSUs); `trees` sets" in found.notices(NEAR)[0]
 
 
 def test_sumos_types_and_parameters_are_tags_but_its_layer_is_not(tmp_path):

@@ -140,7 +140,7 @@ def test_the_plan_shows_heights_trees_and_open_ground(tmp_path):
     found = source(tmp_path, xml([*TOWN, bridge]))
     buildings = {"kind": "osm", "file": found.file, "origin_deg": [0, 0]}
     world = first_world(ScenarioModel(load_scenario("urban_canyon", {"buildings": buildings})))
-    figure = site_map(world, found.build_trees(Street()))
+    figure = site_map(world)
     assert {"trees (1)", "open beneath"} <= {text.get_text() for text in figure.legends[0].texts}
     assert figure.axes[0].collections[0].get_array().tolist() == [21, 21, 30]
 

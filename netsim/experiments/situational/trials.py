@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from netsim.learning.beam_ranking import Learner, Ranker
 from netsim.learning.situation import Encoder
 from netsim.learning.twin import MapErrors, Twin
 from netsim.network.messages import Positions
+from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.phy.cqi import Cqi, quantised_db
 from netsim.scenario.editing import changed
 from netsim.scenario.model import ScenarioModel
@@ -257,7 +258,8 @@ def _boosted(
     drops: DropSet, features: np.ndarray, scenes: list[tuple[Positions, int]], suffix: str
 ) -> Iterator[Trial]:
     """Boosting on all features, and on those with the twin's strongest power."""
-    twin = Twin(drops.built.deployment, 0, MapErrors(), drops.seed)
+    channel = cast(RayTraced, drops.built.scenario.channel)
+    twin = Twin(drops.built.deployment, channel, 0, MapErrors(), drops.seed)
     parts = [twin.snr_db(scenes[at : at + 1000]) for at in range(0, len(scenes), 1000)]
     with_twin = np.column_stack([features, np.vstack(parts).max(axis=1)])
     yield drops.trial(_rmse(f"geometric{suffix}"), features, drops.strongest_db, *_BOOSTING)

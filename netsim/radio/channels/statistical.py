@@ -15,7 +15,7 @@ from netsim.radio.channels.ray_traced import buildings_within
 from netsim.radio.channels.shadowing import Shadowing
 from netsim.radio.materials import oxygen_db_per_km
 from netsim.radio.paths import PathSet, Sight
-from netsim.radio.tracer.occlusion import obstacle
+from netsim.radio.tracer.occlusion import on_the_line
 from netsim.radio.tracer.scene import Scene, place_vehicles, static_scene, with_vehicles
 from netsim.radio.tracer.vectors import read
 from netsim.world.sites import Site, World
@@ -109,7 +109,7 @@ def _find_obstacles(
         place_vehicles(scene, poses, step)
         for row in range(len(wanted)):
             if wanted[row, step]:
-                prisms[row, step] = obstacle(
+                prisms[row, step] = on_the_line(
                     scene, (0.0, 0.0, height_m), read(targets_m[row], step)
                 )
 

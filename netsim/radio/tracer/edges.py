@@ -6,7 +6,7 @@ import numpy as np
 
 from netsim.base.jit import helper, inlined
 from netsim.radio.lanes import bits_less, least, load, most, root, splat, where_less
-from netsim.radio.tracer.images import depth_inside, may_enter, point_of, reflectance
+from netsim.radio.tracer.images import depth_inside, lanes_of, may_enter, reflectance
 from netsim.radio.tracer.scene import CORNER, EAVE, SLACK_M, Scene, is_inverted, is_present, wedge
 from netsim.radio.tracer.vectors import Vector, cross, dot, minus, plus, times
 
@@ -20,8 +20,10 @@ _LEAST_TURN = 1e-3  # flatter corners, and concave ones, do not diffract
 def list_edges(scene: Scene, seen: np.ndarray, left_out: int, table: np.ndarray) -> int:
     """Fill `table` with the edges of the walls `seen`, bar prism `left_out`; returns how many."""
     count = 0
-    for index in range(1, len(scene.walls)):
+    for index in range(1, scene.first_pole):
         wall = scene.walls[index]
+        if wall.prism >= scene.opaque:
+            break
         if wall.prism == left_out or not is_present(scene, wall.prism):
             continue
         other = scene.walls[wall.previous]
@@ -50,8 +52,7 @@ def load_vectors(table: np.ndarray, row: int, base: int) -> Vector:
 @inlined
 def _round_edge(table: np.ndarray, base: int, image: Any) -> tuple[Any, Any, Any, Any]:
     """An image in each edge's frame: (distance along, distance off, unit direction u, v)."""
-    x, y, z = point_of(image)
-    offset = minus((splat(x), splat(y), splat(z)), load_vectors(table, START, base))
+    offset = minus(lanes_of(image), load_vectors(table, START, base))
     u = dot(offset, load_vectors(table, TANGENT, base))
     v = dot(offset, load_vectors(table, NORMAL, base))
     off = root(u * u + v * v)

@@ -6,15 +6,18 @@ Diffraction is Kouyoumjian and Pathak's, with each face's term weighted by its F
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from netsim.base.jit import inlined
-from netsim.radio.tracer.routes import feature_at
-from netsim.radio.tracer.scene import Scene, is_edge, plane, wedge
-from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, plus, read, times
+from netsim.radio.paths import Event
+from netsim.radio.tracer.routes import TRAVELLED, leg_of
+from netsim.radio.tracer.scene import Scene, is_edge, is_pole, plane, wedge
+from netsim.radio.tracer.vectors import Vector, cross, dot, minus, norm, plus, times
 
 _KNOTS = 512
+_STEEL = 1 - 1e7j
 
 
 @cache
@@ -115,7 +118,7 @@ def _diffracted(
     heading: Vector,
     onward: Vector,
     edge: tuple[Vector, Vector, float, Vector, Vector],
-    permittivity: complex,
+    prism: Any,
     wavenumber: float,
     reduced_m: float,
     table: np.ndarray,
@@ -140,8 +143,8 @@ def _diffracted(
     for normal, sign in ((normal_0, -1.0), (normal_n, 1.0)):
         # The mean of the two incidences is reciprocal, and exact on the reflection boundary.
         cosine = (abs(dot(heading, normal)) + abs(dot(onward, normal))) / 2
-        image, image_heading = _reflected(field, heading, normal, cosine, permittivity)
-        weight = _term(math.pi + sign * (target + source), openness, scale, table)
+        image, image_heading = _reflected(field, heading, normal, cosine, prism.permittivity)
+        weight = prism.specular * _term(math.pi + sign * (target + source), openness, scale, table)
         round_axis = times(cross(axis, image_heading), 1 / sine)
         hard += weight * dot(image, round_axis)
         soft += weight * dot(image, cross(round_axis, image_heading))
@@ -151,47 +154,57 @@ def _diffracted(
 
 
 @inlined
-def fill_path(
+def _off_pole(field: Vector, heading: Vector, onward: Vector, radius_m: float) -> Vector:
+    """The field that a metal cylinder mirrors, times the root of the wavefront's new radius."""
+    turn = minus(onward, heading)
+    cosine = max(norm(turn) / 2, 1e-9)
+    field, _ = _reflected(field, heading, times(turn, 0.5 / cosine), cosine, _STEEL)
+    return times(field, math.sqrt(radius_m * cosine / 2 / (1 - heading[2] ** 2)))
+
+
+@inlined
+def route_gain(
     scene: Scene,
-    route: int,
-    bits: int,
+    features: np.ndarray,
     depth: int,
     points: np.ndarray,
     wavelength_m: float,
     table: np.ndarray,
-    path: np.ndarray,
-) -> float:
-    """Write the route laid in `points` to the PATH record `path`; returns its length in metres."""
-    length_m = 0.0
-    for i in range(depth + 1):
-        length_m += norm(minus(read(points, i + 1), read(points, i)))
-    leg = minus(read(points, 1), read(points, 0))
-    leg_m = path["first_leg_m"] = norm(leg)
-    heading = times(leg, 1 / leg_m)
-    path["departure"][0], path["departure"][1], path["departure"][2] = heading
+) -> tuple[complex, int]:
+    """The gain of a laid and measured route, and its `events`."""
+    length_m, (heading, _) = points[depth + 1, TRAVELLED], leg_of(points, 0)
     field = times(_zenith_axis(heading), 1 + 0j)
-    travelled_m, spreading, events = 0.0, 1 / length_m, 0
+    spreading, events = 1 / length_m, 0
     for i in range(depth):
-        feature = feature_at(route, i, bits)
-        permittivity = scene.prisms[scene.walls[feature >> 2].prism].permittivity
-        travelled_m += leg_m
-        leg = minus(read(points, i + 2), read(points, i + 1))
-        leg_m = norm(leg)
+        feature = features[i]
+        wall, event = scene.walls[feature >> 2], Event.REFLECTION.value
+        prism = scene.prisms[wall.prism]
         if is_edge(feature):
-            onward = times(leg, 1 / leg_m)
+            travelled_m, (onward, _) = points[i + 1, TRAVELLED], leg_of(points, i + 1)
             reduced_m = travelled_m * (length_m - travelled_m) / length_m
-            edge, wavenumber = wedge(scene.walls, feature), 2 * math.pi / wavelength_m
-            field = _diffracted(
-                field, heading, onward, edge, permittivity, wavenumber, reduced_m, table
-            )
+            if is_pole(scene, feature):
+                field, event = _off_pole(field, heading, onward, wall.length), Event.POLE.value
+            else:
+                edge, wavenumber = wedge(scene.walls, feature), 2 * math.pi / wavelength_m
+                field = _diffracted(
+                    field, heading, onward, edge, prism, wavenumber, reduced_m, table
+                )
+                event = Event.DIFFRACTION.value
             spreading /= math.sqrt(reduced_m)
             heading = onward
         else:
             normal, _ = plane(scene.walls, feature)
-            field, heading = _reflected(field, heading, normal, -dot(heading, normal), permittivity)
-        events = 10 * events + 1 + is_edge(feature)
-    back = times(heading, -1.0)
-    path["arrival"][0], path["arrival"][1], path["arrival"][2] = back
-    path["last_leg_m"], path["events"] = leg_m, events
-    path["gain"] = dot(field, _zenith_axis(back)) * (wavelength_m / (4 * math.pi) * spreading)
-    return length_m
+            cosine = -dot(heading, normal)
+            field, heading = _reflected(field, heading, normal, cosine, prism.permittivity)
+            spreading *= prism.specular
+        events = 10 * events + event
+    gain = dot(field, _zenith_axis(times(heading, -1.0)))
+    return gain * (wavelength_m / (4 * math.pi) * spreading), events
+
+
+@inlined
+def reflected_share(heading: Vector, normal: Vector, permittivity: complex) -> float:
+    """The share of a vertically polarised wave's power that a smooth surface reflects."""
+    field = times(_zenith_axis(heading), 1 + 0j)
+    (x, y, z), _ = _reflected(field, heading, normal, -dot(heading, normal), permittivity)
+    return abs(x) ** 2 + abs(y) ** 2 + abs(z) ** 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from netsim.base.jit import helper, inlined
 from netsim.radio.tracer.scene import Scene, before, is_inverted, is_present
-from netsim.radio.tracer.vectors import Vector
+from netsim.radio.tracer.vectors import Vector, minus
 
 BINS = 256
 
@@ -33,7 +33,7 @@ def mark_seen(scene: Scene, point: Vector, horizon: np.ndarray, seen: np.ndarray
     x, y, z = point
     for sector in range(BINS):
         horizon[sector, 0] = math.inf
-    for index in range(1, len(scene.walls)):
+    for index in range(1, scene.first_pole):
         wall = scene.walls[index]
         if wall.prism >= scene.first_vehicle:
             break
@@ -47,7 +47,7 @@ def mark_seen(scene: Scene, point: Vector, horizon: np.ndarray, seen: np.ndarray
                 if far < horizon[sector % BINS, 0]:
                     horizon[sector % BINS, 0], horizon[sector % BINS, 1] = far, slope
     seen[0] = False
-    for index in range(1, len(scene.walls)):
+    for index in range(1, scene.first_pole):
         wall = scene.walls[index]
         off, present = before(wall, x, y), is_present(scene, wall.prism)
         sees_roof = z < wall.height if is_inverted(wall) else z > wall.height
@@ -61,3 +61,11 @@ def mark_seen(scene: Scene, point: Vector, horizon: np.ndarray, seen: np.ndarray
                 if near <= horizon[sector % BINS, 0] or slope > horizon[sector % BINS, 1]:
                     seen[index] = True
                     break
+
+
+@inlined
+def is_behind(horizon: np.ndarray, eye: Vector, point: Vector) -> bool:
+    """Whether a point surely cannot be seen from the `eye` for which `horizon` was marked."""
+    east, north, up = minus(point, eye)
+    sector, off = int(_bearing(east, north)) % BINS, math.sqrt(east**2 + north**2)
+    return off > horizon[sector, 0] and up < horizon[sector, 1] * off

@@ -25,6 +25,7 @@ IMAGE = np.dtype(
         ("point", "f8", 3),
         ("route", "i8"),  # its features, in order from the transmitter's side
         ("contrast", "f8"),  # |ε − 1| of the face that made it
+        ("poles", "i8"),  # see `mark_poles`
         ("depth", "i4"),
         ("sides", "i4"),
         ("planes", "f4", (_SIDES, 4)),  # inside the beam, n·p > d for each of the first `sides`
@@ -35,6 +36,12 @@ IMAGE = np.dtype(
 @inlined
 def point_of(image: Any) -> Vector:
     return image.point[0], image.point[1], image.point[2]
+
+
+@inlined
+def lanes_of(image: Any) -> Vector:
+    """The image's point in every lane."""
+    return splat(image.point[0]), splat(image.point[1]), splat(image.point[2])
 
 
 @inlined
@@ -76,8 +83,7 @@ def reflectance(image: Any, points: Vector) -> Any:
     """The most power that the image's last face can reflect towards each lane's point: TE's."""
     if image.depth == 0:
         return splat(1)
-    x, y, z = point_of(image)
-    ray, planes = minus(points, (splat(x), splat(y), splat(z))), image.planes
+    ray, planes = minus(points, lanes_of(image)), image.planes
     upright = dot(ray, (splat(planes[0, 0]), splat(planes[0, 1]), splat(planes[0, 2])))
     refracted = root(splat(image.contrast) * dot(ray, ray) + upright * upright)
     amplitude = (refracted - upright) / (refracted + upright)
@@ -143,7 +149,7 @@ def grow_images(
         parent = images[done]
         source = point_of(parent)
         done += 1
-        for index in range(len(scene.walls)):
+        for index in range(scene.first_pole):
             prism = scene.walls[index].prism
             if prism == left_out or not is_present(scene, prism):
                 continue

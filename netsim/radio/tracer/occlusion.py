@@ -1,5 +1,9 @@
 """Whether a straight line is free."""
 
+from typing import Any
+
+import numpy as np
+
 from netsim.base.jit import inlined
 from netsim.radio.lanes import WIDTH, bits_less, least, load, lowest_bit, most, splat
 from netsim.radio.tracer.scene import Scene, meets_footprint
@@ -10,28 +14,45 @@ _TINY = 1e-12
 
 
 @inlined
-def obstacle(scene: Scene, start: Vector, end: Vector) -> int:
-    """The first prism, in the scene's order, that cuts the segment; 0 if none does."""
-    run = minus(end, start)
-    margin = _CLEARANCE_M / max(norm(run), _CLEARANCE_M)
-    dx = run[0] if abs(run[0]) > _TINY else _TINY
-    dy = run[1] if abs(run[1]) > _TINY else _TINY
-    dz = run[2] if abs(run[2]) > _TINY else _TINY
+def run_of(start: Vector, end: Vector) -> Vector:
+    """From start to end, with no part that cannot be divided by."""
+    dx, dy, dz = minus(end, start)
+    return (
+        dx if abs(dx) > _TINY else _TINY,
+        dy if abs(dy) > _TINY else _TINY,
+        dz if abs(dz) > _TINY else _TINY,
+    )
+
+
+@inlined
+def boxes_met(bounds: np.ndarray, base: int, start: Vector, run: Vector) -> Any:
+    """A bit for each prism from `base` on whose bounding box a segment meets."""
     x, y, z = splat(start[0]), splat(start[1]), splat(start[2])
-    per_x, per_y, per_z = splat(1 / dx), splat(1 / dy), splat(1 / dz)
-    near_x, near_y, bounds = 2 * (dx < 0), 1 + 2 * (dy < 0), scene.bounds
-    for base in range(1, len(scene.prisms), WIDTH):
-        enter = most((load(bounds, near_x, base) - x) * per_x, splat(0))
-        enter = most((load(bounds, near_y, base) - y) * per_y, enter)
-        leave = least((load(bounds, 2 - near_x, base) - x) * per_x, splat(1))
-        leave = least((load(bounds, 4 - near_y, base) - y) * per_y, leave)
-        at_top = (load(bounds, 4, base) - z) * per_z
-        if dz > 0:
-            hits = bits_less(enter, least(leave, at_top))
-        else:
-            hits = bits_less(most(enter, at_top), leave)
+    per_x, per_y, per_z = splat(1 / run[0]), splat(1 / run[1]), splat(1 / run[2])
+    near_x, near_y = 2 * (run[0] < 0), 1 + 2 * (run[1] < 0)
+    enter = most((load(bounds, near_x, base) - x) * per_x, splat(0))
+    enter = most((load(bounds, near_y, base) - y) * per_y, enter)
+    leave = least((load(bounds, 2 - near_x, base) - x) * per_x, splat(1))
+    leave = least((load(bounds, 4 - near_y, base) - y) * per_y, leave)
+    at_top = (load(bounds, 4, base) - z) * per_z
+    if run[2] > 0:
+        return bits_less(enter, least(leave, at_top))
+    return bits_less(most(enter, at_top), leave)
+
+
+@inlined
+def obstacle(
+    scene: Scene, start: Vector, end: Vector, length_m: float, first: int, stop: int
+) -> int:
+    """The first prism from `first` up to `stop` that cuts the segment; 0 if none does."""
+    margin = _CLEARANCE_M / max(length_m, _CLEARANCE_M)
+    dx, dy, dz = run = run_of(start, end)
+    for base in range(first, stop, WIDTH):
+        hits = boxes_met(scene.bounds, base, start, run)
         while hits:
             index = base + lowest_bit(hits)
+            if index >= stop:
+                break
             hits &= hits - 1
             prism = scene.prisms[index]
             at_roof = (prism.height - start[2]) / dz
@@ -48,3 +69,9 @@ def obstacle(scene: Scene, start: Vector, end: Vector) -> int:
             ):
                 return index
     return 0
+
+
+@inlined
+def on_the_line(scene: Scene, source: Vector, target: Vector) -> int:
+    """The first prism, screen or not, between two antennas; 0 if there is none."""
+    return obstacle(scene, source, target, norm(minus(target, source)), 1, len(scene.prisms))

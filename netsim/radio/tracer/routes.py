@@ -1,6 +1,8 @@
 """Exact geometry of one candidate: images for reflections, Keller's cone for the edge.
 
 A *route* packs a path's features into one integer, `bits` each, the first lowest; 0 is direct.
+A route from LAUNCHED or from TILE on is instead that plus a row of the RSU's `Lighting`.
+A route is *laid* in `points`: its vertices, ends included, as rows (x, y, z, metres so far).
 """
 
 import math
@@ -19,16 +21,30 @@ from netsim.radio.tracer.scene import (
     plane,
     wedge,
 )
-from netsim.radio.tracer.vectors import Vector, dot, minus, plus, read, times, write
+from netsim.radio.tracer.vectors import Vector, dot, minus, norm, plus, read, times, write
 
-MAX_DEPTH = 4
+MAX_DEPTH, MAX_EXTRA_DEPTH, ROUTE_BITS = 4, 8, 60
+LAUNCHED, TILE = 1 << ROUTE_BITS, 2 << ROUTE_BITS
+UNWALLED = 4 << ROUTE_BITS  # added to a route that no building is known to cut
+TRAVELLED = 3  # the column of `points`
 MISSED, HIDDEN = -1, -2
 _OFF_PLANE_M = 1e-7
 
 
 @inlined
-def feature_at(route: int, position: int, bits: int) -> int:
-    return (route >> (position * bits)) & ((1 << bits) - 1)
+def unpack(route: int, bits: int, launched: np.ndarray, features: np.ndarray) -> int:
+    """List a route's features; returns how many it has."""
+    depth = 0
+    if route >= LAUNCHED:
+        while launched[route - LAUNCHED, depth]:
+            features[depth] = launched[route - LAUNCHED, depth]
+            depth += 1
+        return depth
+    while route:
+        features[depth] = route & ((1 << bits) - 1)
+        route >>= bits
+        depth += 1
+    return depth
 
 
 @inlined
@@ -69,38 +85,44 @@ def _bend(walls: np.ndarray, feature: int, points: np.ndarray, at: int) -> bool:
 
 
 @inlined
-def lay_route(
-    scene: Scene, route: int, bits: int, source: Vector, target: Vector, points: np.ndarray
-) -> int:
-    """Write the route's vertices, ends included, to `points`.
-
-    Returns the number of interactions, MISSED if it misses a feature, or HIDDEN if it is blocked.
-    """
-    depth, edge = 0, -1
-    while depth * bits < 63 and route >> (depth * bits):
-        feature = feature_at(route, depth, bits)
-        if not is_present(scene, scene.walls[feature >> 2].prism):
-            return MISSED
-        if is_edge(feature):
-            edge = depth
-        depth += 1
-    if edge < 0:
-        edge = depth
-    write(points, 0, source)
-    write(points, depth + 1, target)
+def lay_route(scene: Scene, features: np.ndarray, depth: int, points: np.ndarray) -> bool:
+    """Find the vertices between the two ends in `points`. False if they miss a feature."""
+    edge = depth
+    for i in range(depth):
+        if not is_present(scene, scene.walls[features[i] >> 2].prism):
+            return False
+        if is_edge(features[i]):
+            edge = i
     for i in range(edge):
-        write(points, i + 1, mirrored(scene.walls, feature_at(route, i, bits), read(points, i)))
+        write(points, i + 1, mirrored(scene.walls, features[i], read(points, i)))
     for i in range(depth - 1, edge, -1):
-        write(points, i + 1, mirrored(scene.walls, feature_at(route, i, bits), read(points, i + 2)))
-    if edge < depth and not _bend(scene.walls, feature_at(route, edge, bits), points, edge + 1):
-        return MISSED
+        write(points, i + 1, mirrored(scene.walls, features[i], read(points, i + 2)))
+    if edge < depth and not _bend(scene.walls, features[edge], points, edge + 1):
+        return False
     for turn in range(depth - (edge < depth)):  # outwards from the edge, on either side
         i, toward = (edge - 1 - turn, 1) if turn < edge else (turn + 1, -1)
-        if not _bounce(
-            scene, feature_at(route, i, bits), points, i + 1, read(points, i + 1 + toward)
-        ):
-            return MISSED
+        if not _bounce(scene, features[i], points, i + 1, read(points, i + 1 + toward)):
+            return False
+    return True
+
+
+@inlined
+def measure_if_free(scene: Scene, first_prism: int, depth: int, points: np.ndarray) -> bool:
+    """Add up the legs of a laid route. False if an opaque prism from that one on cuts one."""
+    points[0, TRAVELLED] = 0.0
     for i in range(depth + 1):
-        if obstacle(scene, read(points, i), read(points, i + 1)):
-            return HIDDEN
-    return depth
+        start, end = read(points, i), read(points, i + 1)
+        leg_m = norm(minus(end, start))
+        if first_prism < scene.opaque and obstacle(
+            scene, start, end, leg_m, first_prism, scene.opaque
+        ):
+            return False
+        points[i + 1, TRAVELLED] = points[i, TRAVELLED] + leg_m
+    return True
+
+
+@inlined
+def leg_of(points: np.ndarray, number: int) -> tuple[Vector, float]:
+    """The heading and the length of a measured leg."""
+    leg_m = points[number + 1, TRAVELLED] - points[number, TRAVELLED]
+    return times(minus(read(points, number + 1), read(points, number)), 1 / leg_m), leg_m

@@ -3,6 +3,7 @@
 A *feature* is something that a path can touch, numbered `4 * wall + type`.
 A raised prism's walls are followed by the same walls upside down, with `height` and `base` swapped:
 their ROOF is its underside, their EAVEs are its lower edges, and they have no other features.
+Poles follow all walls, each as a wall whose `length` is its radius and whose CORNER is its axis.
 Coordinates are relative to the transmitter's foot, so that float32 screening works on UTM maps.
 """
 
@@ -29,10 +30,17 @@ WALL = np.dtype(
         ("previous", "i4"),
     ]
 )
-# `count` takes in only the upright walls.
 PRISM = np.dtype(
-    [("permittivity", "c16"), ("height", "f8"), ("base", "f8"), ("first", "i4"), ("count", "i4")]
+    [
+        ("permittivity", "c16"),
+        ("specular", "f8"),  # the share of a reflection's field that roughness leaves
+        ("height", "f8"),
+        ("base", "f8"),
+        ("first", "i4"),
+        ("count", "i4"),  # of its upright walls
+    ]
 )
+_NO_POLES = np.zeros(0, WALL)
 
 
 class Scene(NamedTuple):
@@ -40,6 +48,9 @@ class Scene(NamedTuple):
     prisms: np.ndarray  # PRISM
     bounds: np.ndarray  # float32 [(x min, y min, x max, y max, top), prism]; top < 0 if absent
     first_vehicle: int  # the number of the first vehicle's prism
+    first_pole: int  # the number of the first wall that is a pole
+    opaque: int  # prisms from this one on are screens, which weaken rays and have no edges
+    margin_m: float  # of the vehicles' bounds; a screen weakens rays that pass this near
 
 
 def _oriented(ring_m: np.ndarray, anticlockwise: bool) -> np.ndarray:
@@ -54,11 +65,12 @@ def static_scene(
     permittivities: Mapping[str, complex],
     ground: complex,
     origin_m: np.ndarray,
+    scattering: float = 0.0,
 ) -> Scene:
     """The ground and `buildings`, with `origin_m` (x, y) moved to zero."""
     walls, count = [np.zeros(1, WALL)], 1
     prisms = np.zeros(1 + len(buildings), PRISM)
-    prisms["permittivity"][0] = ground
+    prisms[0], specular = (ground, 1, 0, 0, 0, 0), math.sqrt(1 - scattering**2)
     bounds = np.full((5, len(prisms) + WIDTH), -1, np.float32)
     for prism, building in enumerate(buildings, 1):
         first, top_m, base_m = count, building.height_m, building.min_height_m
@@ -73,7 +85,8 @@ def static_scene(
             ring["previous"] = count + np.roll(np.arange(len(ring)), 1)
             walls.append(ring)
             count += len(ring)
-        prisms[prism] = permittivities[building.material], top_m, base_m, first, count - first
+        permittivity = permittivities[building.material]
+        prisms[prism] = permittivity, specular, top_m, base_m, first, count - first
         if base_m > 0:
             inverted = np.concatenate(walls[-len(building.rings_m) :])
             inverted["height"], inverted["base"] = base_m, top_m
@@ -83,23 +96,42 @@ def static_scene(
         outline_m = building.rings_m[0] - origin_m
         low_m, high_m = outline_m.min(axis=0) - SLACK_M, outline_m.max(axis=0) + SLACK_M
         bounds[:, prism] = *low_m, *high_m, top_m + SLACK_M
-    return Scene(np.concatenate(walls), prisms, bounds, len(prisms))
+    return Scene(np.concatenate(walls), prisms, bounds, len(prisms), count, len(prisms), SLACK_M)
 
 
-def with_vehicles(static: Scene, bodies_m: np.ndarray, permittivity: complex) -> Scene:
-    """`static` and a box for each row of `bodies_m`, absent until placed."""
+def pole_walls(poles_m: np.ndarray) -> np.ndarray:
+    """Rows of (x, y, height, radius) as WALLs."""
+    walls = np.zeros(len(poles_m), WALL)
+    walls["x"], walls["y"], walls["height"], walls["length"] = poles_m.T
+    return walls
+
+
+def with_vehicles(
+    static: Scene,
+    bodies_m: np.ndarray,
+    permittivity: complex,
+    poles: np.ndarray = _NO_POLES,
+    reach_m: float = 0.0,
+) -> Scene:
+    """`static`, a box for each row of `bodies_m`, absent until placed, and `poles`.
+
+    The boxes are screens that act `reach_m` beyond themselves, or opaque if that is 0.
+    """
     number = len(bodies_m)
     prisms, walls = np.zeros(number, PRISM), np.zeros((number, 4), WALL)
     prisms["permittivity"], prisms["height"], prisms["count"] = permittivity, bodies_m[:, 2], 4
-    prisms["first"] = len(static.walls) + 4 * np.arange(number)
+    prisms["first"], prisms["specular"] = len(static.walls) + 4 * np.arange(number), 1
     walls["length"], walls["height"] = bodies_m[:, [0, 1, 0, 1]], bodies_m[:, 2:]
     walls["prism"] = static.first_vehicle + np.arange(number)[:, None]
     walls["previous"] = prisms["first"][:, None] + [3, 0, 1, 2]
     return Scene(
-        np.concatenate([static.walls, walls.ravel()]),
+        np.concatenate([static.walls, walls.ravel(), poles]),
         np.concatenate([static.prisms, prisms]),
         np.hstack([static.bounds, np.full((5, number), -1, np.float32)]),
         static.first_vehicle,
+        len(static.walls) + walls.size,
+        static.first_vehicle + (0 if reach_m else number),
+        SLACK_M + reach_m,
     )
 
 
@@ -109,13 +141,13 @@ def place_vehicles(scene: Scene, poses: np.ndarray, step: int) -> None:
     for vehicle in range(len(poses)):
         pose, index = poses[vehicle, step], scene.first_vehicle + vehicle
         prism = scene.prisms[index]
-        scene.bounds[4, index] = prism.height + SLACK_M if pose.present else -1.0
+        scene.bounds[4, index] = prism.height + scene.margin_m if pose.present else -1.0
         if not pose.present:
             continue
         dx, dy = math.cos(pose.heading_rad), math.sin(pose.heading_rad)
         ahead, aside = scene.walls[prism.first].length / 2, scene.walls[prism.first + 1].length / 2
-        reach_x = ahead * abs(dx) + aside * abs(dy) + SLACK_M
-        reach_y = ahead * abs(dy) + aside * abs(dx) + SLACK_M
+        reach_x = ahead * abs(dx) + aside * abs(dy) + scene.margin_m
+        reach_y = ahead * abs(dy) + aside * abs(dx) + scene.margin_m
         scene.bounds[0, index], scene.bounds[2, index] = pose.x_m - reach_x, pose.x_m + reach_x
         scene.bounds[1, index], scene.bounds[3, index] = pose.y_m - reach_y, pose.y_m + reach_y
         x, y = pose.x_m - ahead * dx + aside * dy, pose.y_m - ahead * dy - aside * dx
@@ -134,6 +166,11 @@ def is_present(scene: Scene, prism: int) -> bool:
 @inlined
 def is_edge(feature: int) -> bool:
     return feature & 3 >= CORNER
+
+
+@inlined
+def is_pole(scene: Scene, feature: int) -> bool:
+    return feature >> 2 >= scene.first_pole
 
 
 @inlined

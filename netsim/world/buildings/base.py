@@ -28,7 +28,7 @@ class Building(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """A tree of a map. It has no effect on the channel."""
+    """A tree of a map."""
 
     x_m: float
     y_m: float

@@ -60,7 +60,7 @@ def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None)
         is_near = _near([np.array([tree[:2]]) for tree in found.trees], circles_m)
         yield (
             f"The map has {counted(len(found.trees), 'tree')}{share(is_near.sum())}; "
-            "trees neither block nor weaken any path."
+            "`trees` sets the size of those that it gives none for."
         )
 
 

@@ -1,0 +1,1 @@
+"""netsim beside measurements and the statistical models that were fitted to them."""
