@@ -4,7 +4,8 @@ import math
 import os
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,8 +77,8 @@ def import_map(
     if folder.exists():
         claim_folder(folder)
     sumo.locate("sumo")
-    with TemporaryDirectory(prefix="netsim-import-") as name:
-        work, steps = Path(name), replications + 3
+    with _working_folder() as work:
+        steps = replications + 3
         progress(_TASK, 0, steps)
         source = read_source(file, work, box, left_hand)
         is_in_degrees = source.buildings is not None and source.buildings["kind"] == "osm"
@@ -86,7 +87,8 @@ def import_map(
         _check_size(net, 0)
         if density is None and source.demand is not None:
             common = {"net-file": source.net}
-            takes = traces.configured_takes(source.demand | common, work, replications, traffic_s)
+            own = source.demand | common, source.departs
+            takes = traces.configured_takes(*own, work, replications, traffic_s)
         else:
             density = density or DENSITY_PER_KM
             vehicles = math.ceil(density * net.road_map.lane_km)
@@ -113,6 +115,17 @@ def import_map(
         _deliver(work, [source.buildings["file"], *kept] if source.buildings else kept, folder)
     progress(_TASK, steps, steps)
     return ImportedMap(folder / "scenario.yaml", lane_km, reached, summary)
+
+
+@contextmanager
+def _working_folder() -> Iterator[Path]:
+    """It is gone by the time that an error is shown, so messages do not name it."""
+    with TemporaryDirectory(prefix="netsim-import-") as name:
+        work = Path(name).resolve()
+        try:
+            yield work
+        except InputError as error:
+            raise InputError(str(error).replace(f"{work}{os.sep}", "")) from None
 
 
 def _checked(
@@ -169,8 +182,7 @@ def _seen(take: Take, work: Path) -> np.ndarray:
     try:
         tracks = Fcd.model_validate(keys | {"coordinates": "metres"}).tracks(0, extent)
     except InputError as error:
-        reason = str(error).replace(f"{work}{os.sep}", "")
-        raise InputError(f"too little traffic ({reason}); give a higher --density") from None
+        raise InputError(f"too little traffic ({error}); give a higher --density") from None
     times_ns = np.linspace(0, extent.duration_ns - 1, int(take.length_s)).astype(np.int64)
     poses = tracks.poses(np.arange(len(tracks)), times_ns)
     vehicles, seconds = np.nonzero(poses["present"])
@@ -191,7 +203,7 @@ def _traffic_notes(
         f"{standing:.0%} of the time.",
     ]
     if standing > _JAMMED_SHARE:
-        notes.append("That is a jam; a lower --density gives flowing traffic.")
+        notes.append("That is a jam; random trips at a lower --density flow better.")
     if stuck:
         notes.append(f"SUMO ended {counted(stuck, 'trip')} early, in gridlock or a collision.")
     return notes

@@ -45,6 +45,7 @@ class Source:
     buildings: dict[str, str] | None  # the scenario's block
     is_osm: bool  # whether OpenStreetMap is to be credited
     demand: dict[str, str] | None = None  # a configuration's own, as options of `sumo`
+    departs: list[str] = field(default_factory=list)  # its vehicles' times
     notes: list[str] = field(default_factory=list)
 
 
@@ -59,15 +60,15 @@ def read_source(file: Path, work: Path, box: Box | None, left_hand: bool) -> Sou
         return _from_osm(file, work, box, left_hand)
     if left_hand:
         raise InputError("--left-hand is for OpenStreetMap; a SUMO network has its own side")
-    net, demand = file, None
+    net, demand, departs = file, None, list[str]()
     if tag != b"net":
-        net, options, has_demand = read_configuration(file, work, work / VTYPES, work / _POLYGONS)
-        demand = options if has_demand else None
+        net, options, departs = read_configuration(file, work, work / VTYPES, work / _POLYGONS)
+        demand = options if departs else None
     if not read_net(net).road_map.roads:
         raise InputError(f"{net} has no roads for cars")
     buildings = {"kind": "sumo", "file": _POLYGONS} if (work / _POLYGONS).exists() else None
     is_osm = bool(re.search(rb'osm-files|"highway\.', head_of(net) or b""))
-    return Source(copy_as(net, work, "whole.net").name, buildings, is_osm, demand)
+    return Source(copy_as(net, work, "whole.net").name, buildings, is_osm, demand, departs)
 
 
 def _from_osm(file: Path, work: Path, box: Box | None, left_hand: bool) -> Source:

@@ -33,7 +33,7 @@ _MOST_NESTED = 10
 class Configuration(NamedTuple):
     net: Path
     options: dict[str, str]  # for `sumo`, with the files by their names in the working folder
-    has_demand: bool
+    departs: list[str]  # when each vehicle or flow starts
 
 
 def copy_as(source: Path, folder: Path, stem: str) -> Path:
@@ -53,7 +53,7 @@ def read_configuration(file: Path, work: Path, vtypes: Path, polygons: Path) -> 
     net = _input(file, given["net-file"])
     options = {key: value for key, value in given.items() if _KEPT.fullmatch(key)}
     types, shapes = ElementTree.Element("additional"), ElementTree.Element("additional")
-    has_demand = False
+    departs = []
     for key in "additional-files", "route-files":
         names = []
         for name in filter(str.strip, re.split("[,;]", given.get(key, ""))):
@@ -61,7 +61,9 @@ def read_configuration(file: Path, work: Path, vtypes: Path, polygons: Path) -> 
             root.extend(_without_outputs(_input(file, name)))
             types.extend(root.iter("vType"))
             shapes.extend(p for p in root.iter("poly") if p.get("type", "").startswith("building"))
-            has_demand |= any(one.tag in ("vehicle", "trip", "flow") for one in root.iter())
+            demand = (one for one in root.iter() if one.tag in ("vehicle", "trip", "flow"))
+            starts = (one.get("depart", one.get("begin", "0")) for one in demand)
+            departs += [start if start[:1].isdigit() else "0" for start in starts]
             names.append(f"{key}-{len(names)}.xml")
             write_xml(root, work / names[-1])
         if names:
@@ -69,7 +71,7 @@ def read_configuration(file: Path, work: Path, vtypes: Path, polygons: Path) -> 
     write_xml(types, vtypes)
     if len(shapes):
         write_xml(shapes, polygons)
-    return Configuration(net, options, has_demand)
+    return Configuration(net, options, departs)
 
 
 def _input(naming: Path, name: str) -> Path:

@@ -14,16 +14,23 @@ from netsim.planning.demand import Demand
 from netsim.world.sumo_net import SumoNet
 
 STEP_S = 0.5
-WARMUP_S = 150
+WARMUP_S = 200
 TRAINING_S = 300
 _MOST_SAMPLES = 1_500_000  # so that a whole trace can be held in memory
 _LEAST_S = 10
-_PROBE_S, _MOST_SPAN_S = 1800, 900
+_PROBE_S, _MOST_SPAN_S = 900, 600
 _GENERATED = {
     "step-length": STEP_S,
     "max-depart-delay": 3,
     "lanechange.duration": 2,
     "ignore-route-errors": True,
+    # On fixed routes a constant fleet gathers at the bottlenecks, and never settles.
+    "device.rerouting.probability": 1,
+    "device.rerouting.period": 30,
+    "device.rerouting.pre-period": 0,
+    "device.rerouting.adaptation-steps": 30,
+    "device.rerouting.adaptation-interval": 2,
+    "time-to-impatience": 30,
     # Vehicles that block each other for good leave, and never jump.
     "time-to-teleport": 100,
     "time-to-teleport.remove": True,
@@ -67,14 +74,19 @@ def generated_takes(
 
 
 def configured_takes(
-    options: Mapping[str, object], work: Path, replications: int, judged_s: float
+    options: Mapping[str, object],
+    departs: list[str],
+    work: Path,
+    replications: int,
+    judged_s: float,
 ) -> list[Take]:
-    """Separate stretches of a configuration's busy time.
+    """Separate stretches of a configuration's busy time, soon after the first of its `departs`.
 
     Its vehicles and routes are the same under every seed, so the same stretch would be no new
     traffic.
     """
     begin_s, end_s = _seconds(options.get("begin", 0)), _seconds(options.get("end", -1))
+    begin_s = max(begin_s, min(map(_seconds, departs), default=0))
     end_s = min(end_s if end_s >= 0 else np.inf, begin_s + _PROBE_S)
     sumo.run("sumo", work, {**options, "end": end_s, "summary-output": "probe.xml"})
     times_s, running = _summary(work / "probe.xml", "running")

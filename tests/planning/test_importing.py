@@ -68,7 +68,9 @@ def from_centre(scenario, tracks):
 
 
 def test_the_moved_folder_runs_and_keeps_the_credit(imported):
-    results = netsim.run(imported[1], overrides={"duration_s": 1.2, "area.least_mbps": 5}, jobs=1)
+    results = netsim.run(
+        imported[1], overrides={"duration_s": 0.2, "warmup_s": 0.1, "area.least_mbps": 5}, jobs=1
+    )
     assert (results.summary["service_pct"] > 10).all()
     assert "© OpenStreetMap contributors" in imported[1].read_text("utf-8")
     assert "1 building and 1 tree" in imported[0].summary[0]

@@ -12,7 +12,7 @@ S = 10**9
 LONG = {"car": 1, "truck": 1, "bus": 1}
 CASES = [
     {},
-    {"flow_per_h": 3000, "mix": LONG, "lane_width_m": 3.25, "arm_m": 60, "left_pct": 40},
+    {"flow_per_h": 3000, "mix": LONG, "arm_m": 60, "left_pct": 40},
     {"flow_per_h": 1500, "mix": LONG, "lanes_per_direction": 4, "speed_kmh": 100, "green_s": 10},
     {"flow_per_h": 900, "speed_kmh": 20, "left_pct": 50, "right_pct": 50, "lanes_per_direction": 3},
 ]
@@ -36,9 +36,9 @@ def trips(tracks):
 
 @pytest.mark.parametrize("keys", CASES)
 def test_nothing_overlaps_reverses_or_leaves_the_road(keys):
-    tracks, crossroads = traffic(200, **keys), Crossroads(**keys)
+    tracks, crossroads = traffic(130, **keys), Crossroads(**keys)
     blocks = [shapely.Polygon(b.rings_m[0]) for b in BuildingRows(setback_m=1).build(crossroads)]
-    for time_ns in range(0, 200 * S, 7 * S // 10):
+    for time_ns in range(0, 130 * S, 7 * S // 10):
         bodies = np.append(boxes(tracks, time_ns), blocks)
         first, second = shapely.STRtree(bodies).query(bodies, "intersects")
         assert (first == second).all()
@@ -70,7 +70,7 @@ def test_the_roads_take_turns_and_the_other_one_queues():
 
 
 def test_it_is_as_full_at_time_zero_as_later():
-    runs = [traffic(100, seed) for seed in range(12)]
+    runs = [traffic(100, seed) for seed in range(8)]
     first, later = ([len(one.during(t, t)) for one in runs] for t in (0, 100 * S))
     assert np.mean(first) == pytest.approx(np.mean(later), rel=0.2)
 

@@ -51,7 +51,7 @@ class Crossroads(Mobility):
 
     arm_m: float = Setting(150, "Length of each arm, from the centre.", ge=60, le=2000)
     lanes_per_direction: int = Setting(2, "The innermost is for turning left.", ge=2, le=4)
-    lane_width_m: float = Setting(3.5, "Width of a lane.", ge=3.25, le=5)
+    lane_width_m: float = Setting(3.5, "Width of a lane; a turning bus needs 3.5.", ge=3.5, le=5)
     speed_kmh: float = Setting(50, "Mean wanted speed; drivers differ by 10%.", ge=20, le=100)
     flow_per_h: float = Setting(400, "Vehicles that arrive on each arm.", ge=1, le=10_000)
     left_pct: float = Setting(20, "Those that turn left.", ge=0, le=50)

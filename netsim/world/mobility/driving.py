@@ -54,28 +54,29 @@ def drive(
         room_tick = ahead.passes(ahead.driver.length_m + LEAST_GAP_M) + _REACTION_TICKS
         first_tick = max(first_tick, room_tick)
 
-    def limit_m(tick: int) -> float:
-        most_m = driver.line_m if tick < green_tick else math.inf
+    def limits_m(tick: int) -> tuple[float, float, float]:
+        """How far the signal and each of the two leaders allow."""
+        ahead_m = merged_m = math.inf
         if ahead and (room_m := ahead.room_m(tick)) < ahead.driver.exit_m:
-            most_m = min(most_m, room_m)
+            ahead_m = room_m
         if merged:
-            room_m = merged.room_m(tick) - merged.driver.exit_m + driver.exit_m
-            most_m = min(most_m, max(room_m, driver.line_m))
-        return most_m
+            merged_m = merged.room_m(tick) - merged.driver.exit_m + driver.exit_m
+        signal_m = driver.line_m if tick < green_tick else math.inf
+        return signal_m, ahead_m, max(merged_m, driver.line_m)
 
     is_long = driver.length_m > _LONG_M
     gain_mps = TICK_S * (_LONG_ACCELERATION_MPS2 if is_long else _ACCELERATION_MPS2)
-    front_m, speed_mps, before_m = 0.0, driver.wanted_mps, limit_m(first_tick)
+    front_m, speed_mps, before_m = 0.0, driver.wanted_mps, limits_m(first_tick)
     fronts_m, end_m = [front_m], driver.end_m + driver.length_m
     for tick in count(first_tick + 1):
-        most_m, speed_mps = limit_m(tick), min(speed_mps + gain_mps, driver.wanted_mps)
-        if most_m < math.inf:
-            # Slow enough to match the limit's own speed on reaching it.
-            limit_mps, gap_m = (most_m - before_m) / TICK_S, most_m - front_m
-            speed_mps = min(speed_mps, _slowing_mps(limit_mps, before_m - front_m), gap_m / TICK_S)
+        now_m, speed_mps = limits_m(tick), min(speed_mps + gain_mps, driver.wanted_mps)
+        for was_m, most_m in zip(before_m, now_m, strict=True):
+            if most_m < math.inf:  # slow enough to match the limit's own speed on reaching it
+                safe_mps = _slowing_mps((most_m - was_m) / TICK_S, was_m - front_m)
+                speed_mps = min(speed_mps, safe_mps, (most_m - front_m) / TICK_S)
         if front_m < driver.exit_m:
             speed_mps = min(speed_mps, _slowing_mps(driver.turn_mps, driver.line_m - front_m))
-        front_m, before_m = min(front_m + speed_mps * TICK_S, most_m), most_m
+        front_m, before_m = min(front_m + speed_mps * TICK_S, *now_m), now_m
         fronts_m.append(front_m)
         if front_m > end_m:
             break
@@ -84,4 +85,5 @@ def drive(
 
 def _slowing_mps(final_mps: float, gap_m: float) -> float:
     """The speed from which braking reaches `final_mps` within a gap."""
-    return math.sqrt(final_mps**2 + 2 * _BRAKING_MPS2 * max(gap_m, 0))
+    tick_mps = _BRAKING_MPS2 * TICK_S / 2  # as speeds change only from tick to tick
+    return math.sqrt((final_mps + tick_mps) ** 2 + 2 * _BRAKING_MPS2 * max(gap_m, 0)) - tick_mps
