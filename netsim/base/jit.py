@@ -95,11 +95,16 @@ def _with_attributes(value: Any) -> Any:
     return value.view(np.recarray) if isinstance(value, np.ndarray) and value.dtype.names else value
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, nogil: bool = False) -> F:
     """Compile an entry point that allocates nothing, and so needs no reference counting."""
     if _is_interpreted(function):
         return cast(F, wraps(function)(lambda *given: function(*map(_with_attributes, given))))
-    return cast(F, _cached(numba.njit(**_OPTIONS)(function), function))
+    return cast(F, _cached(numba.njit(nogil=nogil, **_OPTIONS)(function), function))
+
+
+def long_kernel(function: F) -> F:
+    """A `kernel` that lets other threads run meanwhile. A short one would wait to get back in."""
+    return kernel(function, nogil=True)
 
 
 def fixed_kernel(function: F) -> F:

@@ -241,3 +241,20 @@ def test_materials_and_oxygen_follow_their_tables():
     assert [oxygen_db_per_km(f * 1e9) for f in (28, 60, 60.5, 70)] == [0, 15, 14.8, 0]
     with pytest.raises(InputError, match="brick from 1 to 40 GHz"):
         permittivity("brick", 60e9)
+
+
+def test_the_paths_do_not_depend_on_how_time_is_cut_into_blocks():
+    built = ScenarioModel(load_scenario("urban_canyon", {"duration_s": 2, "rsus.0.reach_m": 40}))
+    parts = built.scenario.channel, built.deployment.radio, built.deployment.codebook
+
+    def paths_by_link(steps):
+        sampler, found = ChannelSampler(built.world(3), *parts, 3), {}
+        for first in range(0, 400, steps):
+            ((stretch, (paths, _)),) = sampler.block(first, steps).traced
+            rows, offsets = np.divmod(paths["link"], steps)
+            links = zip(stretch.vehicles[stretch.receivers[rows]], first + offsets, strict=True)
+            for link, gain in zip(links, paths["gain"], strict=True):
+                found.setdefault(link, []).append(gain)
+        return found
+
+    assert paths_by_link(20) == paths_by_link(400)

@@ -67,7 +67,8 @@ class RayTraced(Channel):
         def propagate(stretch: Stretch) -> PathSet:
             bodies_m = world.tracks.bodies_m[stretch.vehicles]
             links = stretch.receivers, stretch.antennas_m, stretch.wanted
-            found = tracer.trace(bodies_m, stretch.poses, *links, self.stride)
+            names = stretch.first_step, stretch.vehicles
+            found = tracer.trace(bodies_m, stretch.poses, *links, self.stride, names)
             if oxygen_db_per_s:
                 found.paths["gain"] *= 10 ** (-oxygen_db_per_s * found.paths["delay_s"] / 20)
             return found

@@ -47,6 +47,15 @@ def unpack(route: int, bits: int, launched: np.ndarray, features: np.ndarray) ->
     return depth
 
 
+def renumbered(routes: np.ndarray, bits: int, walls: np.ndarray) -> np.ndarray:
+    """Routes for a scene in which the wall numbered n has become `walls[n]`."""
+    packed = np.where((routes < 0) | (routes & (LAUNCHED | TILE) > 0), 0, routes)
+    for shift in range(0, ROUTE_BITS, bits):
+        wall = (packed >> shift & (1 << bits) - 1) >> 2
+        routes = routes + (walls[wall] - wall << shift + 2)
+    return routes
+
+
 @inlined
 def mirrored(walls: np.ndarray, feature: int, point: Vector) -> Vector:
     normal, offset = plane(walls, feature)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import helper, kernel
+from netsim.base.jit import helper
 from netsim.radio.lanes import WIDTH, bits_less, head, lowest_bit, splat
 from netsim.radio.tracer.clutter_search import join_at_poles, try_launched, try_tiles
 from netsim.radio.tracer.edges import (
@@ -96,7 +96,7 @@ def _join_at_edges(
                     offer(scene, options, lighting, work, route, left_out)
 
 
-@kernel
+@helper
 def search(
     scene: Scene,
     options: Options,
@@ -123,7 +123,6 @@ def search(
     anywhere = list_edges(scene, work.seen[2], none, work.edges[2]) if depth > 2 else 0
     target_depth = min(depth, max(1, depth - 1) if options.diffraction else 1)
     for row in range(len(targets_m)):
-        found[row, 0] = -1
         if not needed[row]:
             continue
         target, left_out = read(targets_m, row), none if options.own_body else bodies[row]

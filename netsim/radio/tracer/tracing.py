@@ -1,4 +1,4 @@
-"""Paths along trajectories: a full search now and then, and its routes followed in between."""
+"""The tracer of one RSU: what it works out once, and the paths along trajectories."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,25 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.base.errors import InputError
-from netsim.base.jit import inlined, kernel
 from netsim.base.units import LIGHT_MPS, from_db
 from netsim.radio.lanes import table_of
-from netsim.radio.paths import PATH, PathSet, Sight
-from netsim.radio.tracer.evaluation import Layout, Lighting, Options, evaluate, split_at_edges
+from netsim.radio.paths import PATH, PathSet
+from netsim.radio.tracer.evaluation import Lighting, Options
 from netsim.radio.tracer.foliage import Foliage
+from netsim.radio.tracer.following import TOO_RICH, Motion, Routes, trace_steps
 from netsim.radio.tracer.launching import launch
-from netsim.radio.tracer.occlusion import on_the_line
 from netsim.radio.tracer.rough_walls import lit_tiles
-from netsim.radio.tracer.routes import ROUTE_BITS, UNWALLED
-from netsim.radio.tracer.scene import Scene, place_vehicles, pole_walls, static_scene, with_vehicles
+from netsim.radio.tracer.routes import ROUTE_BITS, renumbered
+from netsim.radio.tracer.scene import pole_walls, static_scene, with_vehicles
 from netsim.radio.tracer.screens import CLEAR_NU
-from netsim.radio.tracer.search import search
-from netsim.radio.tracer.vectors import Vector, read
-from netsim.radio.tracer.workspace import MOST_HIDDEN, Workspace
+from netsim.radio.tracer.workspace import Workspace
 from netsim.world.buildings.base import Building
 
 _MAX_IMAGES = 4_000_000
-_SHORT_MOVE_M = 5  # no building fits between two places of one leg that are this near
 _LONG_PATH_M = 200  # its Fresnel zone sets how near a screen must be to count
 
 
@@ -47,6 +43,13 @@ class Clutter(NamedTuple):
     crowns_m: np.ndarray = np.empty((0, 5))  # rows (x, y, top, bottom, radius)
     foliage_db_per_m: float = 0.0
     foliage_most_db: float = 1.0
+
+
+class _LastSearch(NamedTuple):
+    step: int
+    vehicles: np.ndarray
+    receivers: np.ndarray  # the numbers of those that it was for
+    routes: np.ndarray
 
 
 class Tracer:
@@ -87,6 +90,7 @@ class Tracer:
         )
         self._vehicles = surfaces.vehicles
         self._images = 4096
+        self._last: _LastSearch | None = None
         wavelength_m, floor = LIGHT_MPS / carrier_hz, float(from_db(-floor_db))
         bits, clearance_m = ROUTE_BITS // max(max_depth, 3), float(clutter.clearance_m or 0)
         self._options = Options(
@@ -103,12 +107,15 @@ class Tracer:
         antennas_m: np.ndarray,
         wanted: np.ndarray,
         stride: int = 1,
+        names: tuple[int, np.ndarray] | None = None,
     ) -> PathSet:
         """The paths of the links `wanted[receiver, step]`.
 
         `poses[vehicle, step]` places the boxes, `receivers` says which carry `antennas_m[receiver,
         step]`. The search runs every `stride` steps, and a step tries the routes found on either
         side of it, so if `stride` is above 1 `poses` and `antennas_m` hold one step more.
+        `names` are the first step's number and the vehicles' rising numbers. With them, a call
+        that goes on from the last one does not repeat its last search.
         """
         scene = with_vehicles(self._static, bodies_m, self._vehicles, self._poles, self._screens_m)
         options, lighting = self._options, self._lighting
@@ -121,124 +128,41 @@ class Tracer:
         poses["x_m"] -= self._origin_m[0]
         poses["y_m"] -= self._origin_m[1]
         targets_m = np.ascontiguousarray((antennas_m - self._origin_m).swapaxes(0, 1))
-        bodies, steps = receivers.astype(np.int64) + scene.first_vehicle, wanted.shape[1]
-        work = Workspace.sized(scene, options, self._images)
-
-        def routes_at(step: int) -> np.ndarray:
-            nonlocal work
-            needed = wanted[:, max(step - stride + 1, 0) : step + stride].sum(axis=1) > 0
-            found = np.empty((len(receivers), options.max_paths + MOST_HIDDEN + 1), np.int64)
-            place_vehicles(scene, poses, step)
-            while not search(
-                scene, options, lighting, work, self._source, targets_m[step], bodies, needed, found
-            ):
-                self._images *= 4
-                if self._images > _MAX_IMAGES:
-                    raise InputError(f"this scene is too rich for max_depth {options.max_depth}")
-                work = Workspace.sized(scene, options, self._images)
-            return found
-
+        bodies = receivers.astype(np.int64) + scene.first_vehicle
+        motion = Motion(poses, bodies, targets_m, np.ascontiguousarray(wanted))
         paths = np.empty((np.count_nonzero(wanted) + 2) * options.max_paths + 4, PATH)
         sight = np.zeros(wanted.shape, np.int8)
-        routes = np.empty((len(receivers), 2 * (options.max_paths + MOST_HIDDEN + 1)), np.int64)
-        count, later = 0, None
-        for start in range(0, steps, stride):
-            end = min(start + stride, steps)
-            earlier = routes_at(start) if later is None else later
-            later = routes_at(end) if stride > 1 else None
-            moves_m = np.abs(targets_m[end if stride > 1 else start] - targets_m[start]).sum(axis=1)
-            _unite(earlier, earlier if later is None else later, moves_m, routes)
-            count = _follow(
-                scene, options, lighting, work.layout, self._source, poses, targets_m, wanted,
-                routes, start, end, paths, count, sight,
-            )  # fmt: skip
+        while True:
+            work = Workspace.sized(scene, options, self._images)
+            routes = Routes.sized(len(receivers), options.max_paths)
+            if names and self._last and self._last.step == names[0]:
+                self._take_over(self._last, names[1], receivers, routes)
+            count = trace_steps(
+                scene, options, lighting, work, self._source, motion, routes, stride, paths, sight
+            )
+            if count != TOO_RICH:
+                break
+            self._images *= 4
+            if self._images > _MAX_IMAGES:
+                raise InputError(f"this scene is too rich for max_depth {options.max_depth}")
+        if names and stride > 1:
+            (first_step, vehicles), rows = names, routes.searched
+            end = first_step + wanted.shape[1]
+            self._last = _LastSearch(end, vehicles, vehicles[receivers[rows]], routes.later[rows])
         return PathSet(paths[:count], sight)
 
-
-@kernel
-def _unite(earlier: np.ndarray, later: np.ndarray, moves_m: np.ndarray, routes: np.ndarray) -> None:
-    """Row by row: the direct route, the others of both searches, then -1.
-
-    A route stays UNWALLED if both searches found it so.
-    """
-    for row in range(len(routes)):
-        routes[row, 0], count = 0, 1
-        for found in (earlier, later):
-            for route in found[row]:
-                if route < 0:
-                    break
-                at = 0
-                while at < count and (routes[row, at] ^ route) & ~UNWALLED:
-                    at += 1
-                routes[row, at] = route & ~UNWALLED
-                count = max(count, at + 1)
-        routes[row, count] = -1
-        for at in range(count if moves_m[row] < _SHORT_MOVE_M else 0):
-            marked = routes[row, at] | UNWALLED
-            if _holds(earlier[row], marked) and _holds(later[row], marked):
-                routes[row, at] = marked
-
-
-@inlined
-def _holds(routes: np.ndarray, route: int) -> bool:
-    at = 0
-    while routes[at] >= 0 and routes[at] != route:
-        at += 1
-    return routes[at] == route
-
-
-@inlined
-def _drop_weakest(paths: np.ndarray, first: int, end: int) -> None:
-    weakest, lowest = first, np.inf
-    for index in range(first, end):
-        power = paths[index].gain.real ** 2 + paths[index].gain.imag ** 2
-        if power < lowest:
-            weakest, lowest = index, power
-    paths[weakest] = paths[end - 1]
-
-
-@kernel
-def _follow(
-    scene: Scene,
-    options: Options,
-    lighting: Lighting,
-    layout: Layout,
-    source: Vector,
-    poses: np.ndarray,
-    targets_m: np.ndarray,
-    wanted: np.ndarray,
-    routes: np.ndarray,
-    start: int,
-    end: int,
-    paths: np.ndarray,
-    count: int,
-    sight: np.ndarray,
-) -> int:
-    """Append the paths of `routes` at each step to `paths[:count]`; returns the new count."""
-    for step in range(start, end):
-        place_vehicles(scene, poses, step)
-        for row in range(len(routes)):
-            if not wanted[row, step]:
-                continue
-            target, first = read(targets_m[step], row), count
-            blocker = on_the_line(scene, source, target)
-            if blocker:
-                building = blocker < scene.first_vehicle
-                sight[row, step] = Sight.BUILDING.value if building else Sight.VEHICLE.value
-            for route in routes[row]:
-                if route < 0:
-                    break
-                path = paths[count]
-                if evaluate(scene, options, lighting, layout, route, source, target, path) <= 0:
-                    continue
-                path.link = row * wanted.shape[1] + step
-                is_screened = route & ~UNWALLED == 0 and blocker >= scene.opaque
-                count += (
-                    split_at_edges(scene, options, layout.points, paths, count)
-                    if is_screened
-                    else 1
-                )
-                while count - first > options.max_paths:
-                    _drop_weakest(paths, first, count)
-                    count -= 1
-    return count
+    def _take_over(
+        self, last: _LastSearch, vehicles: np.ndarray, receivers: np.ndarray, routes: Routes
+    ) -> None:
+        """Put the last search in `routes`, with the walls numbered as they are now."""
+        static = len(self._static.walls)
+        firsts = static + 4 * vehicles.searchsorted(last.vehicles)  # no route touches one that left
+        poles = static + 4 * len(vehicles) + np.arange(len(self._poles))
+        walls = np.concatenate([np.arange(static), np.add.outer(firsts, range(4)).ravel(), poles])
+        _, rows, known = np.intersect1d(vehicles[receivers], last.receivers, True, True)
+        kept = last.routes[known]
+        kept[np.maximum.accumulate(kept < 0, axis=1)] = -1  # what follows a list's end is stale
+        routes.later[rows], routes.searched[rows] = (
+            renumbered(kept, self._options.bits, walls),
+            True,
+        )
