@@ -74,6 +74,11 @@ def import_map(
     box = _checked(density, crop, replications, traffic_s, seed)
     if not os.path.isfile(file):
         raise InputError(f"{file} is {'a folder; name the map' if file.is_dir() else 'not there'}")
+    home = next(
+        one for one in (folder.absolute(), *folder.absolute().parents) if os.path.exists(one)
+    )
+    if not home.is_dir() or not os.access(home, os.W_OK):
+        raise InputError(f"cannot write to {folder}: {home} is a file, or is read-only")
     if folder.exists():
         claim_folder(folder)
     sumo.locate("sumo")

@@ -54,7 +54,7 @@ def crop(source: Path, box: Box, target: Path) -> None:
             if is_near(node):
                 kept["n"].add(node.id)
                 writer.add_node(node)
-        places = {}  # those that only the ways give, as from Overpass's `out geom`
+        places: dict[int, Any] = {}  # only the ways may give them, as from Overpass's `out geom`
         for way in objects(osmium.osm.WAY):
             own = {n.ref: (n.lon, n.lat) for n in way.nodes if is_near(n)}
             if own or any(node.ref in kept["n"] for node in way.nodes):
@@ -72,7 +72,8 @@ def write_roads(source: Path, box: Box | None, target: Path, label: str) -> Road
     """Write the roads as plain XML for netconvert. `label` names the map in messages."""
     import osmium
 
-    root, places, ways = ElementTree.Element("osm", version="0.6"), {}, {}
+    root, ways = ElementTree.Element("osm", version="0.6"), {}
+    places: dict[int, Any] = {}
     tunnels = bridges = seen = 0
     with open_extract(source, advice="choose a part of it with --crop") as objects:
         for way in objects(osmium.osm.WAY):
@@ -111,7 +112,7 @@ def write_roads(source: Path, box: Box | None, target: Path, label: str) -> Road
     if root.find("way") is None:
         within = " within --crop, which is WEST,SOUTH,EAST,NORTH in degrees" * bool(box)
         if not seen:
-            raise InputError(f"{label} is empty{within}: it holds no nodes or ways")
+            raise InputError(f"{label} is empty: it holds no nodes or ways{within}")
         raise InputError(
             f"{label} has no roads for cars{within}. Footways, service roads and tunnels do not "
             "count, and an extract needs its `highway` ways with their nodes"

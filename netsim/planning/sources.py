@@ -54,9 +54,11 @@ def read_source(file: Path, work: Path, box: Box | None, left_hand: bool) -> Sou
     if (head := head_of(file)) is not None and not head.strip():
         raise InputError(f"{file} is empty")
     body = re.sub(rb"(?s)<!--.*?-->", b"", head or b"")
-    root = re.search(rb"<([A-Za-z]\w*)", body)
+    root = re.search(rb"<([A-Za-z]\w*)", body.partition(b"<!--")[0])
     tag = root[1].lower() if root and body.lstrip().startswith(b"<") else b""
     if tag != b"net" and not tag.endswith(b"configuration") and file.suffix != ".sumocfg":
+        if tag not in (b"", b"osm") or body.lstrip().startswith((b"{", b"[")):
+            raise InputError(f"{file} is no OpenStreetMap extract, .sumocfg or SUMO network")
         return _from_osm(file, work, box, left_hand)
     if left_hand:
         raise InputError("--left-hand is for OpenStreetMap; a SUMO network has its own side")

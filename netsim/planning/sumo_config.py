@@ -55,7 +55,7 @@ def read_configuration(file: Path, work: Path, vtypes: Path, polygons: Path) -> 
     types, shapes = ElementTree.Element("additional"), ElementTree.Element("additional")
     departs = []
     for key in "additional-files", "route-files":
-        names = []
+        names: list[str] = []
         for name in filter(str.strip, re.split("[,;]", given.get(key, ""))):
             root = ElementTree.Element("routes" if key == "route-files" else "additional")
             root.extend(_without_outputs(_input(file, name)))

@@ -148,6 +148,6 @@ def _junctions(
     if lacking := meeting.keys() - places.keys():
         raise InputError(f"the SUMO network has no junction '{min(lacking)[:40]}'")
     return [
-        Junction(key, *places[key][:2], places[key][2], tuple(own), len(set(own.values())))
+        Junction._make((key, *places[key], tuple(own), len(set(own.values()))))
         for key, own in meeting.items()
     ]
