@@ -17,9 +17,11 @@ rsus:
 served: {kinds: [receiver]}
 
 radio: {carrier_ghz: 28, bandwidth_mhz: 400, tx_power_dbm: 20, noise_figure_db: 7}
-# Plain DFT codebooks, 64 pairs. Both arrays face across the street.
-rsu_antenna: {columns: 4, rows: 2, half_bin_offset: false, levels: 1}
-vehicle_antenna: {columns: 4, rows: 2, half_bin_offset: false, levels: 1, panels_deg: [90]}
+# Plain DFT codebooks, 64 pairs. Both arrays are perfect, and face across the street.
+rsu_antenna: {columns: 4, rows: 2, half_bin_offset: false, levels: 1,
+  phase_error_deg: 0, amplitude_error_db: 0}
+vehicle_antenna: {columns: 4, rows: 2, half_bin_offset: false, levels: 1, panels_deg: [90],
+  phase_error_deg: 0, amplitude_error_db: 0}
 channel: {step_ms: 100, search_ms: 0, max_paths: 25}  # each step is a new drop
 rate: shannon
 positions: {period_ms: 100, delay_ms: 0, error_m: 0, heading_error_deg: 0}

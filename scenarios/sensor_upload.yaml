@@ -6,6 +6,8 @@ description: "Cars upload sensor data: which policy delivers 99.99% of 25 Mbit/s
 mobility: {mean_gap_m: 30}
 rsus:
   - {x_m: 0, y_m: -5, height_m: 5, azimuth_deg: 90, reach_m: 50}
+# Four roof panels, after TR 37.885: 32 narrow beams of up to 17 dBi, so 40 dBm EIRP of the 43 allowed.
+vehicle_antenna: {columns: 4, rows: 2, element: 3gpp, panels_deg: [0, 90, 180, 270]}
 traffic:
   - {kind: constant_rate, direction: up, rate_mbps: 25, deadline_ms: 10}
 ranking: {metric: uplink_deadline_miss_pct, target: 0.01}

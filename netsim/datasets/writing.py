@@ -19,6 +19,7 @@ from netsim.io.csv_out import write_csv
 from netsim.io.tables import MAX_COLUMNS
 from netsim.learning.log_predictors import ENCODER
 from netsim.learning.situation import Encoder
+from netsim.network.messages import reported_antenna_m
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.model import ScenarioModel, extent_of
@@ -88,8 +89,9 @@ def _table(
     columns = {
         "pass": [f"{replication}/{world.tracks.names[vehicle]}" for vehicle in vehicles],
         "time_s": times_ns / NS_PER_S,
-        **{name: reported[name] for name in ("x_m", "y_m", "heading_rad", "speed_mps")},
-        **{f"true_{name}": true[name] for name in ("x_m", "y_m")},
+        **dict(zip(("x_m", "y_m"), reported_antenna_m(reported), strict=True)),
+        **{name: reported[name] for name in ("heading_rad", "speed_mps")},
+        **dict(zip(("true_x_m", "true_y_m"), world.antennas_m(vehicles, true).T[:2], strict=True)),
         "blocked": blocked,
         "rsu_x_m": sites_m[:, 0],
         "rsu_y_m": sites_m[:, 1],

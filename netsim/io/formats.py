@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from netsim.base.errors import InputError
-from netsim.io.known_formats import BY_START, BY_SUFFIX, GIVE_WEIGHTS, MAPS, TABLE
+from netsim.io.known_formats import BY_START, BY_SUFFIX, MAPS, MAT, TABLE
 
 _HEAD_BYTES = 1 << 16
 _PROLOGUE = re.compile(rb"(?is:\s|<\?.*?\?>|<!--.*?-->|<!doctype (?!html)[^>]*>)*+")
@@ -34,14 +34,16 @@ def refuse_other_format(path: Path, wanted: str = "") -> str | None:
         found = BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix, found)
     if wanted == TABLE and (found is None or found.name == TABLE) and _is_pattern(head):
         raise InputError(
-            f"{path} looks like a measured pattern (gain against angle), which netsim does not "
-            f"read. {GIVE_WEIGHTS}."
+            f"{path} looks like a measured pattern (gain against angle). An antenna of "
+            "`kind: measured` reads those, from columns such as azimuth_deg and gain_dbi."
         )
     if found is None:
         return None
-    if wanted in found.readers or (found.readers and not wanted):
+    if wanted in found.readers or (found.readers and not wanted and found.name != MAT):
         return found.name
-    fault = f"where {wanted} is expected" if found.readers else "which netsim does not read"
+    fault = (
+        f"where {wanted or 'text'} is expected" if found.readers else "which netsim does not read"
+    )
     advice = found.map_advice if found.map_advice and wanted in MAPS else found.advice
     raise InputError(f"{path} is {found.name}, {fault}. {advice}.")
 

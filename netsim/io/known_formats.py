@@ -6,11 +6,9 @@ from typing import NamedTuple
 TABLE, XML, ARRAY, TRACE = "a table", "SUMO's XML", "a NumPy array", "a trace"
 MAPS = OSM, POLYGONS, GEOJSON = "OpenStreetMap data", "a SUMO polygon file", "GeoJSON"
 OSM_PBF, FCD, NS2 = "OpenStreetMap PBF", "SUMO's floating car data", "an ns-2 mobility trace"
+MAT = "a MATLAB .mat file"
 
-GIVE_WEIGHTS = (
-    "Give the elements' weights, as a .npy array or a table of beam, row, column, real and imag, "
-    "or match the beams' width with `kind: gaussian`"
-)
+_SAVE_PATTERN = "Write a table of azimuth_deg and gain_dbi, for an antenna of `kind: measured`"
 _UNPACK = "Unpack it, and name the file inside; only gzip is read packed"
 _SAVE_CSV = "Save the sheet as CSV (UTF-8)"
 _SAVE_ARRAY = "write a table as CSV or Parquet, or antenna weights with numpy.save"
@@ -56,8 +54,19 @@ BY_START = (
     Format(rb"\x28\xb5\x2f\xfd", "packed with zstd", _UNPACK),
     Format(rb"7z\xbc\xaf|Rar!\x1a", "a 7z or RAR archive", _UNPACK),
     Format(rb".{257}ustar(\0|  \0)", "a tar archive", _UNPACK),
-    Format(rb"MATLAB 7\.3 MAT", "a MATLAB 7.3 .mat file", f"Load it with h5py, and {_SAVE_ARRAY}"),
-    Format(rb"MATLAB \S+ MAT", "a MATLAB .mat file", f"Use scipy.io.loadmat, and {_SAVE_ARRAY}"),
+    Format(
+        rb"MATLAB 7\.3 MAT",
+        "a MATLAB 7.3 .mat file",
+        f"Save antenna weights again with `save -v7`; or load it with h5py, and {_SAVE_ARRAY}",
+    ),
+    Format(
+        rb"MATLAB \S+ MAT",
+        MAT,
+        "Only antenna weights may be one, named *.mat. Load others with scipy.io.loadmat, and "
+        "write a table as CSV or Parquet",
+        (MAT,),
+    ),
+    Format(rb"# Created by Octave", "Octave's own text", "Save it again with `save -v7`"),
     Format(rb"\x89HDF", "an HDF5 file", f"Load it with h5py, and {_SAVE_ARRAY}"),
     Format(rb"\x80[\x02-\x05]", "a Python pickle", f"If you trust it, load it and {_SAVE_ARRAY}"),
     Format(rb"ARROW1|FEA1", "an Arrow (Feather) file", "Load it with pandas, and call to_parquet"),
@@ -144,7 +153,7 @@ BY_START = (
         "Wireless InSite output",
         f"{_WRITE_PATHS}. Its gain_db is the received power less the transmitted one",
     ),
-    Format(rb".{0,2000}\nHORIZONTAL\s+360\s", "a pattern in MSI Planet format", GIVE_WEIGHTS),
+    Format(rb".{0,2000}\nHORIZONTAL\s+360\s", "a pattern in MSI Planet format", _SAVE_PATTERN),
     Format(
         rb"[^\n]*\bunit1_pwr1\b",
         "the index of a DeepSense vehicle-to-vehicle scenario",

@@ -7,6 +7,7 @@ import numpy as np
 
 from netsim.base.jit import inlined, kernel
 from netsim.network.messages import Positions
+from netsim.world.mounting import antenna_place_m
 from netsim.world.sites import Site
 
 FeatureSet = Literal["location", "ordered", "geometric"]
@@ -136,7 +137,10 @@ def _encode(
     out: np.ndarray,
 ) -> None:
     own = reports[row]
-    own_x_m, own_y_m = _centre_m(own, ahead_s)
+    x_m, y_m = _centre_m(own, ahead_s)
+    own_x_m, own_y_m = antenna_place_m(
+        x_m, y_m, own.heading_rad, own.antenna_ahead_m, own.antenna_left_m
+    )
     east_m, north_m = site[1] - own_x_m, site[2] - own_y_m
     range_m, line_rad = max(math.hypot(east_m, north_m), 1e-6), math.atan2(north_m, east_m)
     cosine, sine = math.cos(own.heading_rad), math.sin(own.heading_rad)

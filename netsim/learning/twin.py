@@ -61,9 +61,13 @@ class Twin:
         scales = self._rng.normal(1, self._errors.vehicle_size_pct / 100, bodies_m.shape)
         bodies_m[~served] *= scales[~served]  # the receiver's roof must stay below its antenna
         tracks = held_tracks(steps, self._channel.step_ns, poses, bodies_m, [""] * len(reports))
-        world = World([self._site], self._buildings, tracks, served, reports["antenna_m"])
-        codebook = self._deployment.codebook
-        sampler = ChannelSampler(world, self._channel, self._deployment.radio, codebook, 0)
+        offsets_m = np.column_stack([reports["antenna_ahead_m"], reports["antenna_left_m"]])
+        world = World(
+            [self._site], self._buildings, tracks, served, reports["antenna_m"],
+            antenna_offsets_m=offsets_m,
+        )  # fmt: skip
+        codebook, radio = self._deployment.codebook, self._deployment.radio
+        sampler = ChannelSampler(world, self._channel, radio, codebook, 0, nominal=True)
         pairs = np.array(codebook.pairs())
         snrs = np.zeros((len(scenes), len(pairs)))
         for first in range(0, len(scenes), _SCENES_AT_ONCE):

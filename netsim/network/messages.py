@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from netsim.radio.antennas.codebook import Pair
+from netsim.world.mounting import antenna_place_m
 
 Pairs = np.ndarray | Sequence[Any]
 ReportForm = int | Literal["all", "complex"]
@@ -45,14 +46,21 @@ def pair_at(pairs: Pairs, index: int) -> Pair:
     return Pair(*(pair.tolist() if isinstance(pair, np.ndarray) else pair))
 
 
-# As a vehicle reports itself: the centre of its footprint, and its antenna's height.
+# As a vehicle reports itself: the centre of its footprint, and its antenna's height and offset.
 POSITION = np.dtype(
     [
         ("vehicle", "i8"),
         *((name, "f8") for name in ("x_m", "y_m", "heading_rad", "speed_mps")),
         *((name, "f8") for name in ("length_m", "width_m", "height_m", "antenna_m")),
+        *((name, "f8") for name in ("antenna_ahead_m", "antenna_left_m")),
     ]
 )
+
+
+def reported_antenna_m(reports: Any) -> tuple[Any, Any]:
+    """(x, y) of the antenna of one POSITION, or of each."""
+    names = "x_m", "y_m", "heading_rad", "antenna_ahead_m", "antenna_left_m"
+    return antenna_place_m(*(reports[name] for name in names))
 
 
 @dataclass(frozen=True)

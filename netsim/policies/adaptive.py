@@ -81,7 +81,7 @@ class Adaptive(Policy):
     def prepare(self) -> None:
         deployment = self.deployment
         codebook, protocol = deployment.codebook, deployment.protocol
-        tilt_deg = float(np.mean([site.downtilt_deg for site in deployment.sites]))
+        tilt_deg = float(np.mean([np.mean(site.downtilt_deg) for site in deployment.sites]))
         self._rsu = FineBeams(codebook.rsu, 90 - tilt_deg, True, self.refine)
         self._vehicle = FineBeams(codebook.vehicle, 90, False, self.refine)
         self._trained = codebook.cross(self._rsu.thinned(), self._vehicle.thinned())

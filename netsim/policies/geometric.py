@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from netsim import InputError, Link, Pair, Process, Setting
+from netsim.network.messages import reported_antenna_m
 from netsim.policies.toolkit import with_current
 from netsim.policies.tracking import Tracking
 from netsim.radio.antennas.codebook import BeamSet
@@ -30,7 +31,7 @@ class Geometric(Tracking):
         ends = self.deployment.codebook.rsu, self.deployment.codebook.vehicle
         if self.off_grid and any("steering" not in end.antenna.provides for end in ends):
             raise InputError("off_grid needs antennas that can be steered, such as `planar`")
-        self._is_tilted = any(site.downtilt_deg for site in self.deployment.sites)
+        self._is_tilted = any(site.is_tilted for site in self.deployment.sites)
         self._strongest = cache(self._strongest_beams)
         self._pointed: dict[Link, Pair] = {}
 
@@ -79,7 +80,7 @@ class Geometric(Tracking):
 
 def _line_of_sight_rad(link: Link, position: np.void) -> list[tuple[float, float]]:
     """(azimuth, zenith) of the other end, in the RSU's frame and in the vehicle's."""
-    site, (x_m, y_m, z_m) = link.rsu.site, (position[key] for key in ("x_m", "y_m", "antenna_m"))
+    site, (x_m, y_m), z_m = link.rsu.site, reported_antenna_m(position), position["antenna_m"]
     east_m, north_m = site.x_m - x_m, site.y_m - y_m
     azimuth_rad = math.remainder(math.atan2(north_m, east_m) - position["heading_rad"], math.tau)
     zenith_rad = math.atan2(math.hypot(east_m, north_m), site.height_m - z_m)

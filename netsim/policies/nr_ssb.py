@@ -78,7 +78,9 @@ class NrSsb(Policy):
             beam: codebook.vehicle.nearest(beam, self.receive_beams, 0)
             for beam in codebook.vehicle.beams(self._cell.receive_level).tolist()
         }
-        self._nadir = [self._nadir_pair(site.downtilt_deg) for site in self.deployment.sites]
+        self._nadir = [
+            self._nadir_pair(site.panel_downtilt_deg(0)) for site in self.deployment.sites
+        ]
         self._reported = min(self.reported_beams, len(self._ssbs))
         self._report_bits = (
             self._reported * (len(self._ssbs) - 1).bit_length()

@@ -43,9 +43,10 @@ class WigigSls(Policy):
         sectors, antenna = end.beams(self.level).tolist(), end.antenna
         if len(sectors) == 1:
             return sectors, sectors
-        if "weights" not in antenna.provides:
+        if antenna.provides.isdisjoint({"weights", "quasi_omni"}):
             raise InputError(
-                f"it listens on one element, which a '{antenna.kind}' {key} lacks; use `planar`"
+                f"it listens on one element, which a '{antenna.kind}' {key} lacks; use `planar`, "
+                "or `measured` with one quasi-omni beam as its last level"
             )
         if len(sectors) > min(_MOST_SECTORS_PER_PANEL * antenna.panels, _MOST_SECTORS):
             raise InputError(

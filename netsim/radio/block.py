@@ -9,6 +9,8 @@ from netsim.base.errors import InputError
 from netsim.radio.antennas.base import Antenna
 from netsim.radio.antennas.beams import VIEW_ROWS
 from netsim.radio.antennas.codebook import Codebook
+from netsim.radio.antennas.hardware import element_gains
+from netsim.radio.best_pairs import find_best
 from netsim.radio.channels.base import Channel, Stretch
 from netsim.radio.lanes import WIDTH
 from netsim.radio.link_budget import Radio
@@ -22,7 +24,6 @@ from netsim.radio.power import (
     LINK_CHANNEL,
     REAL,
     PathArrays,
-    find_best,
 )
 from netsim.world.sites import SURROUNDINGS_M, Site, World
 
@@ -38,9 +39,12 @@ class ChannelBlock:
     """`channels[link_index, step]` is the LINK_CHANNEL between an RSU and a vehicle at one step.
 
     Links are sorted by vehicle, then by RSU. A last row has no paths, and stands for any other.
+    `seed` draws the vehicles' element errors; without it both ends are nominal.
     """
 
-    def __init__(self, traced: Sequence[Traced], radio: Radio, codebook: Codebook) -> None:
+    def __init__(
+        self, traced: Sequence[Traced], radio: Radio, codebook: Codebook, seed: int | None = None
+    ) -> None:
         self.traced, self._codebook, self._budget = traced, codebook, radio.downlink_budget
         self.first_step = traced[0].stretch.first_step
         self.steps = traced[0].stretch.wanted.shape[1]
@@ -50,6 +54,7 @@ class ChannelBlock:
         channels, first = [], 0
         for stretch, found in traced:
             channels.append(_link_channels(stretch, found, first))
+            channels[-1]["rsu_power"] = radio.power_ratio(stretch.site.tx_power_dbm)
             rays = self._rays[:, first : first + len(found.paths)]
             starts = channels[-1]["first"].ravel()[found.paths["link"]] - first
             _fill_rays(rays, stretch, found.paths, starts, radio, codebook)
@@ -61,13 +66,18 @@ class ChannelBlock:
         ends = zip(self.vehicles.tolist(), self.rsus.tolist(), strict=True)
         self._link_indices = {link: index for index, link in enumerate(ends)}
         channels.append(np.zeros((1, self.steps), LINK_CHANNEL))
+        channels[-1]["rsu_power"] = 1
         self.channels = np.concatenate(channels).take([*order, -1], axis=0)
+        self.channels["ends"] = np.arange(len(self.channels))[:, None]
+        devices = np.append(self.rsus, 0), np.append(self.vehicles, 0)
+        antennas = codebook.rsu.antenna, codebook.vehicle.antenna
+        self._element_gains = element_gains(*antennas, *devices, seed)
         self._most_paths = int(self.channels["count"].max(initial=0))
         self._arrays = self._new_arrays()
 
     def _new_arrays(self) -> PathArrays:
         table = self._codebook.table
-        return PathArrays.of(self._rays, self._most_paths, table.beams, table.weights, self._budget)
+        return PathArrays.of(self._rays, self._most_paths, table, self._element_gains, self._budget)
 
     @property
     def arrays(self) -> PathArrays:
@@ -134,8 +144,8 @@ def _fill_rays(
 def _view_departures(antenna: Antenna, site: Site, directions: np.ndarray, out: np.ndarray) -> None:
     east, north, up = np.ascontiguousarray(directions.T)
     # Upright panels share one frame. Tilted ones each keep their rows of a view in their own.
-    for panel, facing_deg in enumerate(antenna.facings_deg if site.downtilt_deg else [0]):
-        axes, views = site.panel_axes(facing_deg), np.zeros_like(out) if panel else out
+    for panel, facing_deg in enumerate(antenna.facings_deg if site.is_tilted else [0]):
+        axes, views = site.panel_axes(facing_deg, panel), np.zeros_like(out) if panel else out
         x, y, z = (a * east + b * north + c * up for a, b, c in axes.tolist())
         antenna.array_response(x, y, z, views)
         if panel:
@@ -144,11 +154,18 @@ def _view_departures(antenna: Antenna, site: Site, directions: np.ndarray, out: 
 
 
 class ChannelSampler:
-    """Computes the blocks of one world."""
+    """Computes the blocks of one world, through the true antennas or else the `nominal` ones."""
 
     def __init__(
-        self, world: World, channel: Channel, radio: Radio, codebook: Codebook, seed: int
+        self,
+        world: World,
+        channel: Channel,
+        radio: Radio,
+        codebook: Codebook,
+        seed: int,
+        nominal: bool = False,
     ) -> None:
+        self._hardware_seed = None if nominal else seed
         self.world, self.channel, self.radio, self.codebook = world, channel, radio, codebook
         self._propagations = [
             channel.open(world, rsu, radio.carrier_hz, seed) for rsu in range(len(world.sites))
@@ -164,7 +181,7 @@ class ChannelSampler:
             traced.append(
                 Traced(stretch, propagate(stretch) if len(stretch.receivers) else nothing)
             )
-        return ChannelBlock(traced, self.radio, self.codebook)
+        return ChannelBlock(traced, self.radio, self.codebook, self._hardware_seed)
 
     def stretches(self, first_step: int, steps: int) -> list[Stretch]:
         """Each RSU's surroundings from `first_step` on."""
@@ -185,12 +202,9 @@ class ChannelSampler:
             around["present"] &= distances_m2 <= (site.reach_m + SURROUNDINGS_M) ** 2
             wanted = (around["present"] & (distances_m2 <= site.reach_m**2))[:, :-1]
             receivers = np.flatnonzero(wanted.any(axis=1) & world.served[vehicles[near]])
-            antennas_m = np.empty((len(receivers), steps + 1, 3))
-            antennas_m[..., 0], antennas_m[..., 1] = (
-                around["x_m"][receivers],
-                around["y_m"][receivers],
+            antennas_m = world.antennas_m(
+                vehicles[near[receivers], None], around.take(receivers, 0)
             )
-            antennas_m[..., 2] = world.antenna_heights_m[vehicles[near[receivers]], None]
             stretches.append(
                 Stretch(
                     site, first_step, times_ns, vehicles[near], around, receivers, antennas_m,

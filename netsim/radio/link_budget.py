@@ -33,6 +33,10 @@ class Radio(Settings):
         """The SNR of a link whose power gain is one."""
         return float(from_db(self.tx_power_dbm - self.noise_dbm))
 
+    def power_ratio(self, own_dbm: float | None) -> float:
+        """An RSU's own power, if it has one, over `tx_power_dbm`."""
+        return 1.0 if own_dbm is None else 10 ** ((own_dbm - self.tx_power_dbm) / 10)
+
 
 class Uplink(Settings):
     """The vehicle's transmitter, the RSU's receiver, and how a vehicle gets its grants."""
@@ -50,6 +54,9 @@ class Uplink(Settings):
     configured_symbols: int = Setting(7, "The length of each of those.", ge=1, le=14)
 
     def over_downlink(self, radio: Radio, peak_gain_db: float) -> float:
-        """The ratio of the uplink's SNR at the most power to the downlink's, on the same pair."""
+        """The ratio of the uplink's SNR at the most power to the downlink's, on the same pair.
+
+        That is for an RSU at `radio.tx_power_dbm`.
+        """
         more_power_db = min(self.tx_power_dbm, self.eirp_dbm - peak_gain_db) - radio.tx_power_dbm
         return float(from_db(more_power_db + radio.noise_figure_db - self.noise_figure_db))

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
-from netsim.radio.lanes import WIDTH, head, load, root, splat, store, total, where_less
+from netsim.radio.antennas.beams import VIEW_ROWS, BeamTable
+from netsim.radio.lanes import WIDTH, head, load, splat, store, total, where_less
 
 # Rows of `PathArrays.rays`; the antennas' responses follow.
 REAL, IMAG, LAG, LAG_SINE, LAG_COSINE, FIRST_VIEW = range(6)  # lag = π B (τ − first τ)
 
 # Rows of `PathArrays.scratch`: one pair's path gains, the best vehicle response, the couplings,
 # and two rows for each beam's response.
-_GAINS, _CEILING, _COUPLING = 0, 2, 3
+_GAINS, CEILING, _COUPLING = 0, 2, 3
 
 NO_FIELDS = np.empty(0, np.complex128)  # for a sweep that wants only SNRs
 
@@ -32,6 +33,8 @@ LINK_CHANNEL = np.dtype(
         ("best_vehicle_beam", "i2"),
         ("best_snr", "f4"),
         ("narrow_snr", "f4"),  # of the best pair of level 0
+        ("ends", "i4"),  # the row of `PathArrays.element_gains` with its RSU's and its vehicle's
+        ("rsu_power", "f4"),  # over the scenario's; the uplink's SNR must be divided by it
     ]
 )
 
@@ -40,28 +43,37 @@ class PathArrays(NamedTuple):
     """The paths of a block of time and the beams that can look at them."""
 
     rays: np.ndarray  # float32 [row, path], padded by WIDTH
-    beams: np.ndarray  # these two as in BeamTable
+    beams: np.ndarray  # these three as in BeamTable
     weights: np.ndarray
+    samples: np.ndarray
+    element_gains: np.ndarray  # complex64 [link, the RSU's panels then the vehicle's, element]
     scratch: np.ndarray  # float32 [row, path of one link], for the kernels' own use
     ready: np.ndarray  # [beam row]: whether its response is in `scratch`
-    downlink_budget: float  # the SNR of a link whose power gain is one
+    downlink_budget: float  # the SNR of a link whose power gain and `rsu_power` are one
 
     @classmethod
     def of(
         cls,
         rays: np.ndarray,
         most_paths: int,
-        beams: np.ndarray,
-        weights: np.ndarray,
+        table: BeamTable,
+        element_gains: np.ndarray,
         budget: float,
     ) -> "PathArrays":
-        width = max(-(-most_paths // WIDTH), 1) * WIDTH
+        width, beams = max(-(-most_paths // WIDTH), 1) * WIDTH, table.beams
         scratch = np.zeros((_COUPLING + width + 2 * len(beams), width), np.float32)
-        return cls(rays, beams, weights, scratch, np.zeros(len(beams), bool), budget)
+        ready = np.zeros(len(beams), bool)
+        return cls(rays, beams, table.weights, table.samples, element_gains, scratch, ready, budget)
 
 
 @inlined
-def _response_row(arrays: PathArrays, beam_row: int) -> int:
+def budget_of(arrays: PathArrays, channel: Any) -> float:
+    """A link's downlink SNR if its power gain were one."""
+    return arrays.downlink_budget * channel.rsu_power
+
+
+@inlined
+def response_row(arrays: PathArrays, beam_row: int) -> int:
     return _COUPLING + arrays.scratch.shape[1] + 2 * beam_row
 
 
@@ -72,9 +84,32 @@ def lobe_error_rad(arrays: PathArrays, beam: Any, path: int) -> float:
 
 
 @inlined
-def _respond(arrays: PathArrays, beam_row: int, channel: Any) -> None:
+def _look_up(arrays: PathArrays, beam: Any, channel: Any, out: int) -> None:
+    """A measured beam's responses. Amplitude and phase are interpolated apart, or it would dip."""
+    rays, samples = arrays.rays, arrays.samples
+    for path in range(channel.count):
+        at = channel.first + path
+        across, up = rays[beam.panel_row, at], rays[beam.panel_row + 1, at]
+        column = max(min(int(across), beam.columns - 2), 0)
+        row = max(min(int(up), beam.rows - 2), 0)
+        amplitude = cosine = sine = 0.0
+        for corner in range(min(2 * beam.rows, 4)):
+            share = across - column if corner & 1 else column + 1 - across
+            share *= up - row if corner & 2 else row + 1 - up
+            sample = beam.first_sample + (row + (corner >> 1)) * beam.columns + column + corner % 2
+            amplitude += share * samples[sample, 0]
+            cosine += share * samples[sample, 1]
+            sine += share * samples[sample, 2]
+        cosine += 1e-12  # halfway between opposite phases, any will do
+        amplitude *= rays[beam.panel_row + 2, at] / math.sqrt(cosine**2 + sine**2)
+        arrays.scratch[out, path] = amplitude * cosine
+        arrays.scratch[out + 1, path] = amplitude * sine
+
+
+@inlined
+def respond(arrays: PathArrays, beam_row: int, channel: Any) -> None:
     """Store one beam's complex response to each path."""
-    beam, out, rays = arrays.beams[beam_row], _response_row(arrays, beam_row), arrays.rays
+    beam, out, rays = arrays.beams[beam_row], response_row(arrays, beam_row), arrays.rays
     if beam.columns == 0:
         for path in range(channel.count):
             error_rad = lobe_error_rad(arrays, beam, channel.first + path)
@@ -83,6 +118,10 @@ def _respond(arrays: PathArrays, beam_row: int, channel: Any) -> None:
                 amplitude = beam.peak * math.exp(-beam.rolloff * error_rad**2)
             arrays.scratch[out, path], arrays.scratch[out + 1, path] = amplitude, 0.0
         return
+    if beam.is_measured:
+        _look_up(arrays, beam, channel, out)
+        return
+    gains = arrays.element_gains[channel.ends, (beam.panel_row - FIRST_VIEW) // VIEW_ROWS]
     for base in range(0, channel.count, WIDTH):
         at, element = channel.first + base, beam.rows * beam.columns
         real, imag = splat(0), splat(0)
@@ -90,7 +129,7 @@ def _respond(arrays: PathArrays, beam_row: int, channel: Any) -> None:
             step = beam.panel_row + 4
             for _ in range(beam.columns):
                 element -= 1
-                weight = arrays.weights[beam_row, element]
+                weight = arrays.weights[beam_row, element] * gains[element]
                 by_real, by_imag = load(rays, step, at), load(rays, step + 1, at)
                 real, imag = (
                     real * by_real + (splat(weight.real) - imag * by_imag),
@@ -103,7 +142,7 @@ def _respond(arrays: PathArrays, beam_row: int, channel: Any) -> None:
 
 
 @inlined
-def _couple(arrays: PathArrays, channel: Any) -> None:
+def couple(arrays: PathArrays, channel: Any) -> None:
     """Store sinc(B (τₗ − τₘ)). It is symmetric, so blocks off the diagonal stand once, doubled."""
     rays = arrays.rays
     for base in range(0, channel.count, WIDTH):
@@ -125,9 +164,9 @@ def _couple(arrays: PathArrays, channel: Any) -> None:
 
 
 @inlined
-def _weigh(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> None:
+def weigh(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> None:
     """Store each path's gain through two beams whose responses are ready."""
-    rsu, vehicle = _response_row(arrays, 2 * rsu_beam), _response_row(arrays, 2 * vehicle_beam + 1)
+    rsu, vehicle = response_row(arrays, 2 * rsu_beam), response_row(arrays, 2 * vehicle_beam + 1)
     for base in range(0, channel.count, WIDTH):
         real, imag = (
             load(arrays.rays, REAL, channel.first + base),
@@ -141,7 +180,7 @@ def _weigh(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -
 
 
 @inlined
-def _energy(arrays: PathArrays, channel: Any) -> float:
+def pair_energy(arrays: PathArrays, channel: Any) -> float:
     """The wideband power of the stored gains."""
     scratch, energy = arrays.scratch, splat(0)
     for base in range(0, channel.count, WIDTH):
@@ -160,16 +199,16 @@ def _energy(arrays: PathArrays, channel: Any) -> float:
 def pair_gain(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
     """The power gain from one antenna's feed to the other's, which is the same both ways."""
     for row in (2 * rsu_beam, 2 * vehicle_beam + 1):
-        _respond(arrays, row, channel)
-    _couple(arrays, channel)
-    _weigh(arrays, channel, rsu_beam, vehicle_beam)
-    return _energy(arrays, channel)
+        respond(arrays, row, channel)
+    couple(arrays, channel)
+    weigh(arrays, channel, rsu_beam, vehicle_beam)
+    return pair_energy(arrays, channel)
 
 
 @kernel
 def pair_snr(arrays: PathArrays, channel: Any, rsu_beam: int, vehicle_beam: int) -> float:
     """The true downlink SNR of one pair, as a ratio."""
-    return arrays.downlink_budget * pair_gain(arrays, channel, rsu_beam, vehicle_beam)
+    return budget_of(arrays, channel) * pair_gain(arrays, channel, rsu_beam, vehicle_beam)
 
 
 @kernel
@@ -177,22 +216,22 @@ def sweep_snrs(
     arrays: PathArrays, channel: Any, pairs: np.ndarray, snrs: np.ndarray, fields: np.ndarray
 ) -> None:
     """The true SNR of each pair and, unless `fields` is empty, its complex gain at the carrier."""
-    _couple(arrays, channel)
+    couple(arrays, channel)
     for index in range(len(pairs)):
         for end in range(2):
             row = 2 * pairs[index, end] + end
             if not arrays.ready[row]:
-                _respond(arrays, row, channel)
+                respond(arrays, row, channel)
                 arrays.ready[row] = True
-        _weigh(arrays, channel, pairs[index, 0], pairs[index, 1])
-        snrs[index] = arrays.downlink_budget * _energy(arrays, channel)
+        weigh(arrays, channel, pairs[index, 0], pairs[index, 1])
+        snrs[index] = budget_of(arrays, channel) * pair_energy(arrays, channel)
         if len(fields):
             fields[index] = 0
             for path in range(channel.count):
                 fields[index] += complex(
                     arrays.scratch[_GAINS, path], arrays.scratch[_GAINS + 1, path]
                 )
-            fields[index] *= math.sqrt(arrays.downlink_budget)
+            fields[index] *= math.sqrt(budget_of(arrays, channel))
     for index in range(len(pairs)):
         arrays.ready[2 * pairs[index, 0]] = arrays.ready[2 * pairs[index, 1] + 1] = False
 
@@ -206,8 +245,8 @@ def beam_gains(
     for first in range(0, len(out), WIDTH):
         channel.first, channel.count = first, min(WIDTH, len(out) - first)
         for index in range(len(beam_rows)):
-            _respond(arrays, beam_rows[index], channel)
-            row = _response_row(arrays, beam_rows[index])
+            respond(arrays, beam_rows[index], channel)
+            row = response_row(arrays, beam_rows[index])
             for path in range(channel.count):
                 out[first + path, index] = complex(
                     arrays.scratch[row, path], arrays.scratch[row + 1, path]
@@ -223,79 +262,3 @@ def strongest_path(arrays: PathArrays, channel: Any) -> int:
         if power > most:
             strongest, most = path, power
     return strongest
-
-
-@inlined
-def _magnitudes(table: np.ndarray, row: int, at: int) -> Any:
-    real, imag = load(table, row, at), load(table, row + 1, at)
-    return root(real * real + imag * imag)
-
-
-@inlined
-def _ceiling(arrays: PathArrays, channel: Any, beam_row: int) -> float:
-    """(Σ |response| × the stored ceiling)²: no sum of those paths can be stronger."""
-    amplitude = splat(0)
-    for base in range(0, channel.count, WIDTH):
-        sizes = _magnitudes(arrays.scratch, _response_row(arrays, beam_row), base)
-        amplitude = amplitude + head(
-            sizes * load(arrays.scratch, _CEILING, base), channel.count - base
-        )
-    return np.float64(total(amplitude)) ** 2
-
-
-@inlined
-def _store_ceiling(arrays: PathArrays, channel: Any, first_row: int, end_row: int) -> None:
-    """Store each path's amplitude through the best of every other beam row in a range."""
-    for base in range(0, channel.count, WIDTH):
-        best = splat(0)
-        for beam_row in range(first_row, end_row, 2):
-            row = _response_row(arrays, beam_row)
-            real, imag = load(arrays.scratch, row, base), load(arrays.scratch, row + 1, base)
-            power = real * real + imag * imag
-            best = where_less(best, power, power, best)
-        amplitudes = root(best) * _magnitudes(arrays.rays, REAL, channel.first + base)
-        store(arrays.scratch, _CEILING, base, amplitudes)
-
-
-@kernel
-def find_best(
-    arrays: PathArrays, channels: np.ndarray, sizes: np.ndarray, bounds: np.ndarray
-) -> None:
-    """Write each link's best pair, exactly, skipping the pairs that cannot beat the leader.
-
-    `sizes[(level 0, all levels), end]` counts the codebooks' beams; `bounds` holds an RSU's worth.
-    """
-    rsu_beams, vehicle_beams = sizes[1, 0], sizes[1, 1]
-    for channel in channels:
-        if channel.count == 0:
-            continue
-        for row in range(2 * max(rsu_beams, vehicle_beams)):
-            if row >> 1 < sizes[1, row & 1]:
-                _respond(arrays, row, channel)
-        _couple(arrays, channel)
-        _store_ceiling(arrays, channel, 1, 2 * vehicle_beams)
-        likeliest = 0
-        for rsu_beam in range(rsu_beams):
-            bounds[rsu_beam] = _ceiling(arrays, channel, 2 * rsu_beam)
-            if rsu_beam < sizes[0, 0] and bounds[rsu_beam] > bounds[likeliest]:
-                likeliest = rsu_beam
-        best = 0.0
-        for stage in range(2):
-            for turn in range(sizes[stage, 0]):
-                rsu_beam = likeliest if turn == 0 else 0 if turn == likeliest else turn
-                if bounds[rsu_beam] <= best:
-                    continue
-                _store_ceiling(arrays, channel, 2 * rsu_beam, 2 * rsu_beam + 1)
-                tried = sizes[0, 1] if stage and rsu_beam < sizes[0, 0] else 0
-                for vehicle_beam in range(tried, sizes[stage, 1]):
-                    if _ceiling(arrays, channel, 2 * vehicle_beam + 1) > best:
-                        _weigh(arrays, channel, rsu_beam, vehicle_beam)
-                        gain = _energy(arrays, channel)
-                        if gain > best * (1 + 1e-6):  # of equals, the narrower and earlier
-                            best, channel.best_snr = gain, arrays.downlink_budget * gain
-                            channel.best_rsu_beam, channel.best_vehicle_beam = (
-                                rsu_beam,
-                                vehicle_beam,
-                            )
-            if stage == 0:
-                channel.narrow_snr = arrays.downlink_budget * best

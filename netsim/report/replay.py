@@ -34,6 +34,7 @@ def packed_replay(data: ReportData, looks: Looks) -> str | None:
     if "replay_links" not in tables:
         return None
     rsus, links, bodies = (tables[f"replay_{name}"] for name in ("rsus", "links", "bodies"))
+    offsets = ["antenna_ahead_m", "antenna_left_m"]
     origin_m = {axis: rsus[axis].iloc[0] for axis in ("x_m", "y_m")}
     ranked = data.summary["policy"][data.summary["policy"].isin(links["policy"].unique())]
     labels = ranked[~ranked.isin(BOUNDS)].unique().tolist() or ranked.unique().tolist()
@@ -63,7 +64,9 @@ def packed_replay(data: ReportData, looks: Looks) -> str | None:
         "times_us": table("frames", time_us=0)["time_us"],
         "rsus": table("rsus", rsu=0, x_m=2, y_m=2, azimuth_deg=1, reach_m=1),
         "bodies": table("bodies", vehicle=0, length_m=2, width_m=2)
-        | {name: bodies[name].tolist() for name in ("name", "kind")},
+        | {name: bodies[name].tolist() for name in ("name", "kind")}
+        # Older results have no such columns, and their antennas over the centre.
+        | bodies.reindex(columns=offsets, fill_value=0).to_dict("list"),
         "buildings": table("buildings", building=0, ring=0, x_m=2, y_m=2),
         "patterns": table("patterns", beam=0, azimuth_deg=1, length=2),
         "poses": table("poses", frame=0, vehicle=0, x_m=2, y_m=2, heading_rad=2),

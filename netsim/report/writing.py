@@ -98,6 +98,9 @@ def _facts(data: ReportData) -> list[str]:
     flows = scenario["traffic"] if isinstance(scenario["traffic"], list) else [scenario["traffic"]]
     kinds = [flow["kind"] + " uplink" * (flow.get("direction") == "up") for flow in flows]
     is_flow_swept = any(re.fullmatch(r"traffic(\.\d+)?(\.kind|\.direction)?", k) for k in data.keys)
+    own_dbm = [site.get("tx_power_dbm") for site in scenario["rsus"]]
+    powers_dbm = [radio["tx_power_dbm"] if dbm is None else dbm for dbm in own_dbm]
+    span_dbm = min(powers_dbm), max(powers_dbm)
     facts = {
         "replications": counted(data.replications, "replication"),
         "duration_s": f"{scenario['duration_s']:g} s each",
@@ -106,7 +109,7 @@ def _facts(data: ReportData) -> list[str]:
         "rsus": counted(len(scenario["rsus"]), "RSU"),
         "radio.carrier_ghz": f"{radio['carrier_ghz']:g} GHz",
         "radio.bandwidth_mhz": f"{radio['bandwidth_mhz']:g} MHz",
-        "radio.tx_power_dbm": f"{radio['tx_power_dbm']:g} dBm",
+        "radio.tx_power_dbm": " to ".join(dict.fromkeys(f"{dbm:g}" for dbm in span_dbm)) + " dBm",
         "channel.kind": f"{scenario['channel']['kind']} channel",
         "traffic.kind": "" if is_flow_swept else f"{' and '.join(kinds)} traffic",
         "seed": f"seed {scenario['seed']}",

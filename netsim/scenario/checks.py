@@ -48,6 +48,7 @@ def _check_traffic(scenario: Scenario) -> None:
     mobility, wanted, extent = scenario.mobility, scenario.served.kinds, extent_of(scenario)
     usual_kinds = set(BODIES) | {known.kind for known in CLASSES.values()}
     reaches_m = np.array([site.reach_m for site in scenario.rsus])
+    named = {*(wanted or ()), *scenario.served.mountings}
     kinds, nearest_m = set[str](), np.full(len(reaches_m), np.inf)
     for tracks in mobility.possible_tracks(extent):
         kinds |= set(tracks.kinds)
@@ -55,7 +56,7 @@ def _check_traffic(scenario: Scenario) -> None:
         for rsu in np.flatnonzero(nearest_m > reaches_m):
             found_m = _nearest_m(tracks, served, scenario.rsus[rsu], extent.duration_ns)
             nearest_m[rsu] = min(nearest_m[rsu], found_m)
-        if (nearest_m <= reaches_m).all() and set(wanted or ()) <= kinds | usual_kinds:
+        if (nearest_m <= reaches_m).all() and named <= kinds | usual_kinds:
             return
     if not kinds:
         hint = f". {mobility.whereabouts()}" if isinstance(mobility, Recorded) else ""
@@ -63,6 +64,8 @@ def _check_traffic(scenario: Scenario) -> None:
     for kind in wanted or []:
         if kind not in kinds | usual_kinds or kinds.isdisjoint(wanted or []):
             raise InputError(f"served.kinds: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
+    for kind in sorted(named - kinds - usual_kinds):
+        raise InputError(f"served.mountings: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
     rsu = np.argmax(nearest_m > reaches_m)
     nearest = f"the nearest passes at {nearest_m[rsu]:.0f} m; " * bool(np.isfinite(nearest_m[rsu]))
     raise InputError(

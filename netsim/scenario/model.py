@@ -11,6 +11,7 @@ from netsim.scenario.deploying import deploy
 from netsim.scenario.schema import Scenario
 from netsim.world.buildings.base import checked_buildings
 from netsim.world.mobility.base import Extent, checked_tracks
+from netsim.world.mounting import mounted
 from netsim.world.sites import World
 
 
@@ -51,8 +52,11 @@ class ScenarioModel:
         scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
         tracks, kinds = checked_tracks(scenario.mobility, seed, extent), scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
-        heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
-        return World(scenario.rsus, self._buildings, tracks, served, heights_m)
+        mountings, above_roof_m = scenario.served.mountings, scenario.served.antenna_above_roof_m
+        heights_m, offsets_m = mounted(tracks, mountings, above_roof_m)
+        return World(
+            scenario.rsus, self._buildings, tracks, served, heights_m, antenna_offsets_m=offsets_m
+        )
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
         """All that a simulation needs, apart from its policies."""

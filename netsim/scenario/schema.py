@@ -33,6 +33,7 @@ from netsim.scenario.metric import METRICS, Availability, Metric
 from netsim.scenario.ranking import Goal, Ranking, goal_of, why_empty, why_unknown
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.mobility.base import MOBILITIES, Mobility
+from netsim.world.mounting import Mounting
 from netsim.world.sites import Site
 
 MAX_DURATION_S = 86_400
@@ -46,7 +47,10 @@ class Served(Settings):
 
     kinds: list[str] | None = Setting(None, "Vehicle kinds; null for all.", min_length=1)
     antenna_above_roof_m: float = Setting(
-        0.1, "The antenna sits over the roof's centre.", ge=0, le=10
+        0.1, "The antenna sits over the roof's centre, unless it has a mounting.", ge=0, le=10
+    )
+    mountings: dict[str, Mounting] = Setting(
+        {}, "For a kind of vehicle: `ahead_pct`, `left_pct`, and `height_m` or `above_roof_m`."
     )
 
 
@@ -231,6 +235,15 @@ class Scenario(Settings):
         for label, entry in self.policies.items():
             if lacking := entry.policy_class.needs - self.features:
                 refuse(("policies", label), f"needs {_NEEDS.get(min(lacking), repr(min(lacking)))}")
+        return self
+
+    @model_validator(mode="after")
+    def _a_tilt_for_each_panel(self) -> "Scenario":
+        for number, site in enumerate(self.rsus):
+            tilts_deg, panels = site.downtilt_deg, self.rsu_antenna.panels
+            if isinstance(tilts_deg, list) and len(tilts_deg) != panels:
+                reason = f"give one number, or one for each panel of `rsu_antenna` ({panels})"
+                refuse(("rsus", number, "downtilt_deg"), reason)
         return self
 
     @model_validator(mode="after")

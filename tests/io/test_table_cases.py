@@ -23,8 +23,7 @@ CASES = Path(__file__).parents[1] / "cases"
         ("path-angles-in-radians", "phase_deg, .*arrival_zenith_deg seem to be in radians"),
         ("qd-trace", "is a NIST Q-D channel trace.*a row for each path"),
         ("beams-without-position", "position is missing.*header has point, power_db_1"),
-        ("mat-codebook", "is a MATLAB .mat file.*numpy.save"),
-        ("measured-pattern", r"measured pattern \(gain against angle\).*\.npy"),
+        ("measured-pattern", r"measured pattern \(gain against angle\).*`kind: measured`"),
         ("antenna-per-rsu", "line 3: rsus.0.antenna: .*`rsu_antenna`"),
     ],
 )

@@ -25,7 +25,7 @@ def encoded(turn_rad=0.0, origin=0j, time_s=0.0):
         point = origin + complex(x_m, y_m) * np.exp(1j * turn_rad)
         return point.real, point.imag
 
-    rows = [(n, *moved(x, y), turn_rad, n, *body) for n, (x, y, body) in enumerate(STREET)]
+    rows = [(n, *moved(x, y), turn_rad, n, *body, 0, 0) for n, (x, y, body) in enumerate(STREET)]
     reports = np.array(rows, POSITION)
     reports.flags.writeable = False
     x_m, y_m = moved(0, -5)

@@ -15,6 +15,7 @@ SETTINGS = {"situational": {"parameters": {"n_estimators": 2}, "learning_sweep_m
 # Each refusal that is expected, with a part of its message.
 REFUSED = {
     "gaussian": {"wigig_sls": "one element"},
+    "measured": {"wigig_sls": "one element"},
     "beam_log": {
         "wigig_sls": "one element",
         "hierarchical": "wide beams",
@@ -43,6 +44,11 @@ def files(tmp_path_factory):
         for x_m in range(8)
     ]
     tables = {"weights": weights, "paths": [path], "other": [path | {"gain_db": -87}], "log": log}
+    tables["patterns"] = [
+        {"beam": n, "level": n // 4, "azimuth_deg": at, "gain_dbi": 12 - abs(at - peak) / width}
+        for n, (peak, width) in enumerate([(-45, 3), (-15, 3), (15, 3), (45, 3), (-30, 6), (30, 6)])
+        for at in range(-90, 91, 15)
+    ]
     for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(folder / f"{name}.csv", index=False)
     return {name: str(folder / f"{name}.csv") for name in tables}
@@ -52,6 +58,7 @@ def scenario(antenna, channel, files, policies):
     antennas = {
         "planar": {"columns": 8},
         "weights_file": {"file": files["weights"], "rows": 1},
+        "measured": {"file": files["patterns"]},
         "beam_log": {"file": files["log"]},
     }
     channels = {"path_table": {"file": files["paths"], "max_age_ms": 1000}}

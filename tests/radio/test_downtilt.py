@@ -6,6 +6,7 @@ from timelines import PARKED, play, simulate
 
 from netsim.policies.geometric import Geometric
 
+PERFECT = {"phase_error_deg": 0, "amplitude_error_db": 0}
 DIP_DEG, HIGH_M = 20, 3.4
 RANGE_M = HIGH_M / math.sin(math.radians(DIP_DEG))
 FRIIS_DB = 15 - 20 * math.log10(4 * math.pi * RANGE_M * 28e9 / 299_792_458)
@@ -19,7 +20,7 @@ def scene(bearing_deg, **antenna):
     return {
         "rsus": [{"x_m": 0, "y_m": 0, "azimuth_deg": 70, "downtilt_deg": DIP_DEG}],
         "mobility": PARKED["mobility"] | {"vehicles": [car]},
-        "rsu_antenna": {"columns": 4, "rows": 4, "panels_deg": [0, 90, 180], **antenna},
+        "rsu_antenna": {"columns": 4, "rows": 4, "panels_deg": [0, 90, 180], **PERFECT, **antenna},
         "vehicle_antenna": {"columns": 1, "rows": 1},
         "protocol": PARKED["protocol"] | {"control": "ideal"},  # whose levels have no error
     }
@@ -60,3 +61,19 @@ def test_pointing_blind_picks_a_beam_of_the_panel_that_faces_the_car(bearing_deg
     assert runs.loc["Geometric", "throughput_mbps"] == pytest.approx(
         400 * math.log2(1 + 16 * 10 ** (FRIIS_DB / 10)), rel=0.01
     )
+
+
+@pytest.mark.parametrize("panel", range(3))
+def test_each_panel_has_its_own_tilt(panel):
+    values, seen = scene(90 * panel), []
+    values["rsus"][0]["downtilt_deg"] = [DIP_DEG, DIP_DEG - 10, DIP_DEG - 20]
+
+    def at_rsu(link):
+        car = values["mobility"]["vehicles"][0]
+        zenith_rad = link.rsu.bearing_rad(car["x_m"], car["y_m"], 1.6)[1]
+        beam = link.codebook.rsu.beam(np.ones((4, 4)), panel)
+        seen.extend([math.degrees(zenith_rad), (yield link.sweep([(beam, 0)])).best_snr_db])
+
+    play(at_rsu, **values)
+    field = np.exp(1j * np.pi * np.arange(4) * math.sin(math.radians(10 * panel))).sum()
+    assert seen == pytest.approx([90 + 10 * panel, FRIIS_DB + 20 * np.log10(abs(field))], abs=0.02)

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 import netsim
 from netsim.base.errors import InputError
@@ -60,5 +63,49 @@ def test_faults_are_named(tmp_path, content, message):
         np.save(file := tmp_path / "beams.npy", content)
     else:
         content.to_csv(file := tmp_path / "beams.csv", index=False)
+    with pytest.raises(InputError, match=f"rsu_antenna.file: .*{message}"):
+        netsim.load_scenario({"rsu_antenna": {"kind": "weights_file", "columns": 8, "file": file}})
+
+
+SOME = WEIGHTS[:5] * np.arange(1, 17).reshape(2, 8)
+
+
+@pytest.mark.parametrize(
+    ("array", "settings"),
+    [
+        (SOME, {}),
+        (np.moveaxis(SOME, 0, -1), {}),
+        (SOME.reshape(5, 16), {"element_order": "by_row"}),
+        (SOME.T.reshape(16, 5), {"element_order": "by_column"}),
+    ],
+)
+def test_a_mat_file_in_each_layout(array, settings, tmp_path):
+    savemat(file := tmp_path / "beams.mat", {"fc": 28e9, "W": array, "note": "text"})
+    assert (WeightsFile(file=file, columns=8, **settings).beam_weights() == SOME).all()
+
+
+def test_a_square_mat_file(tmp_path):
+    scenario = netsim.load_scenario(Path(__file__).parents[1] / "cases/mat-codebook/scenario.yaml")
+    np.testing.assert_allclose(scenario.rsu_antenna.beam_weights()[:, 0], np.fft.fft(np.eye(8)))
+    savemat(file := tmp_path / "beams.mat", {"W": (square := WEIGHTS[:8, 0] + 1), "V": square.T})
+    antenna = WeightsFile(file=file, columns=8, rows=1, variable="V", beam_axis="last")
+    assert (antenna.beam_weights()[:, 0] == square).all()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ({"W": SOME, "V": SOME}, "'W' and 'V' all fit; set `variable`"),
+        ({"W": SOME[:, :, :4]}, r"it has 'W' \[5, 2, 4\]"),
+        ({"s": {"W": SOME}}, "Outside cells and structs it has none"),
+        ({"W": SOME.reshape(5, 16)}, "Set `element_order`"),
+        ({"W": np.arange(256.0).reshape(16, 16)}, "Set `beam_axis`"),
+        (b"MATLAB 7.3 MAT-file".ljust(512) + b"\x89HDF", "save -v7"),
+        (b"MATLAB 5.0 MAT-file, cut short", "is damaged"),
+    ],
+)
+def test_faults_of_a_mat_file_are_named(content, message, tmp_path):
+    file = tmp_path / "beams.mat"
+    file.write_bytes(content) if isinstance(content, bytes) else savemat(file, content)
     with pytest.raises(InputError, match=f"rsu_antenna.file: .*{message}"):
         netsim.load_scenario({"rsu_antenna": {"kind": "weights_file", "columns": 8, "file": file}})

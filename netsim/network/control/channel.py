@@ -188,5 +188,8 @@ class ControlChannel:
         """802.11ad's control goes on the pair, or else from a sector to a quasi-omni receiver."""
         mac, snrs = self._mac, np.zeros(len(self._fallback))
         if (sinr := mac.control_sinr(ue_index, direction)) < 4 * self.thresholds[direction]:
-            sweep_snrs(mac.block.arrays, mac.channel(ue_index), self._fallback, snrs, NO_FIELDS)
+            channel = mac.channel(ue_index)
+            sweep_snrs(mac.block.arrays, channel, self._fallback, snrs, NO_FIELDS)
+            if direction == UPLINK:
+                snrs /= channel["rsu_power"]
         return max(sinr, float(snrs.max()) * self._gains[direction])

@@ -178,7 +178,9 @@ def measure_cqis(
         # This level is filtered over the link's data, so only the lasting error stays.
         error = 10 ** (_gain_error_db(config, arrays, ue.vehicle, vehicle_beam) / 10)
         report[LEVEL] = report[CQI] = _reported_db(config, sinr * error)
-        report[REPORT_SINR] = snr * mac_config.uplink_gain if mac_config.is_coded else snr
+        report[REPORT_SINR] = snr * mac_config.uplink_gain / channel.rsu_power
+        if not mac_config.is_coded:
+            report[REPORT_SINR] = snr
         if mac_config.is_coded:
             report[CQI] = four_bit_cqi_db(mac.cqi_levels_db, 10 * math.log10(max(sinr, 1e-20)))
         if mac_config.control_fails and mac_config.interference and mac_config.directions > 1:

@@ -38,7 +38,7 @@ class Rsu(Actor, Generic[LinkType]):
         self._number, self._policy_index = number, policy_index  # out of the policy's reach
         self._links, self._feeds = links, feeds
         self._antenna = network.deployment.codebook.rsu.antenna
-        self._axes = [self.site.panel_axes(facing) for facing in self._antenna.facings_deg]
+        self._axes = [self.site.panel_axes(to, n) for n, to in enumerate(self._antenna.facings_deg)]
         self._position_m = self.site.position_m
 
     @property

@@ -32,10 +32,11 @@ def at_vehicle(
 def _from_vehicle(
     arrays: PathArrays, channels: np.ndarray, rsus: np.ndarray, sender: Any, rsu: int, beam: int
 ) -> float:
-    """The downlink SNR between a sending UE's beam and another RSU's."""
+    """The downlink SNR between a sending UE's beam and another RSU's, at the usual power."""
     for link_index in range(sender.first_link, sender.end_link):
         if rsus[link_index] == rsu and channels[link_index].count and sender.vehicle_beam >= 0:
-            return pair_snr(arrays, channels[link_index], beam, sender.vehicle_beam)
+            channel = channels[link_index]
+            return pair_snr(arrays, channel, beam, sender.vehicle_beam) / channel.rsu_power
     return 0.0
 
 
@@ -82,7 +83,7 @@ def link_sinr(
     if direction == UPLINK:
         if config.interference and config.directions > 1:
             rise = at_rsu(mac, arrays, channels, rsus, ue.rsu, rsu_beam)
-        return snr * config.uplink_gain / (1 + rise)
+        return snr * config.uplink_gain / channel.rsu_power / (1 + rise)
     if config.interference:
         rise = at_vehicle(mac, arrays, channels, rsus, ue, vehicle_beam)
     return snr / (1 + rise)

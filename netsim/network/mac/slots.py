@@ -103,6 +103,7 @@ def _update_channel(config: Any, arrays: PathArrays, channel: Any, ue: Any, coun
         ue.snr = channel.best_snr
     else:
         ue.snr = pair_snr(arrays, channel, ue.rsu_beam, ue.vehicle_beam)
+    ue.uplink_gain = config.uplink_gain / channel.rsu_power
     judge_pair(config, arrays, channel, ue, counters)
 
 

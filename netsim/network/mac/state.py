@@ -99,6 +99,7 @@ UE_STATE = record(
     step=int,  # for which it was found; -1 if it is out of date
     snr=float,
     best_snr=float,
+    uplink_gain=float,  # MAC_CONFIG's, for the power of its own RSU
     capacity=float,  # log2(1 + snr)
     best_capacity=float,
     gap_db=float,  # from `snr` to `best_snr`

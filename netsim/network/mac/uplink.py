@@ -14,18 +14,18 @@ _REQUEST_DRAW = -1
 
 
 @inlined
-def _power_share(config: Any, downlink_snr: float) -> float:
+def _power_share(config: Any, down: Any, downlink_snr: float) -> float:
     """Fractional power control (TS 38.213 §7.1.1), with P0 given as an SNR."""
-    most_snr = downlink_snr * config.uplink_gain * config.backoff
+    most_snr = downlink_snr * down.uplink_gain * config.backoff
     if most_snr <= config.target_snr:
         return config.backoff
     return config.backoff * (config.target_snr / most_snr) ** config.compensation
 
 
 @inlined
-def uplink_snr(config: Any, downlink_snr: float) -> float:
+def uplink_snr(config: Any, down: Any, downlink_snr: float) -> float:
     """The SNR of uplink data on a pair. The channel is the same both ways."""
-    return downlink_snr * config.uplink_gain * _power_share(config, downlink_snr)
+    return downlink_snr * down.uplink_gain * _power_share(config, down, downlink_snr)
 
 
 @inlined
@@ -33,11 +33,15 @@ def follow_downlink(config: Any, down: Any, up: Any) -> None:
     """Give a UE's uplink row the pair and the channel of its downlink row."""
     if (up.rsu_beam, up.vehicle_beam) != (down.rsu_beam, down.vehicle_beam):
         up.rsu_beam, up.vehicle_beam, up.olla_offset_db = down.rsu_beam, down.vehicle_beam, 0.0
-    up.snr, up.best_snr = uplink_snr(config, down.snr), uplink_snr(config, down.best_snr)
-    up.power_share, up.in_outage = _power_share(config, down.snr), up.snr < config.outage_snr
+    up.snr, up.best_snr = (
+        uplink_snr(config, down, down.snr),
+        uplink_snr(config, down, down.best_snr),
+    )
+    up.power_share, up.in_outage = _power_share(config, down, down.snr), up.snr < config.outage_snr
     if up.level_db != down.level_db:  # a new L1 report; between those, each block is measured
         up.level_db, snr = down.level_db, 10 ** (down.level_db / 10) * (1 + down.interference)
-        up.cqi_db = 10 * math.log10(max(uplink_snr(config, snr), 1e-20) / (1 + up.interference))
+        snr = max(uplink_snr(config, down, snr), 1e-20)
+        up.cqi_db = 10 * math.log10(snr / (1 + up.interference))
 
 
 @inlined
@@ -52,7 +56,7 @@ def is_heard(config: Any, down: Any, up_interference: float, time_ns: int, draw:
     """Whether an acknowledgement or a scheduling request reaches the RSU."""
     if not config.control_fails:
         return True
-    sinr = down.snr * config.uplink_gain / (1 + up_interference)
+    sinr = down.snr * down.uplink_gain / (1 + up_interference)
     chance = control_error_rate(sinr, config.ack_threshold)
     return not happens(chance, config.error_key, down.vehicle, time_ns, draw)
 

@@ -80,6 +80,7 @@ class Receivers:
         reports["heading_rad"] = poses["heading_rad"] + heading_error_rad
         reports["length_m"], reports["width_m"], reports["height_m"] = tracks.bodies_m[vehicles].T
         reports["antenna_m"] = self._world.antenna_heights_m[vehicles]
+        reports["antenna_ahead_m"], reports["antenna_left_m"] = self._world.offsets_m(vehicles)
         return reports
 
 

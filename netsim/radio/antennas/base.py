@@ -17,12 +17,14 @@ from netsim.base.registry import Registry
 from netsim.base.settings import Part
 from netsim.radio.antennas.beams import BEAM
 
+HALF_NULL_PER_HALF_POWER = 2 / 1.772  # of the main lobe of a uniform line of elements
+
 
 class BeamPattern(NamedTuple):
     """One beam as its antenna makes it."""
 
     beam: np.ndarray  # a BEAM; `panel_row` counts from the antenna's first row
-    weights: np.ndarray  # [row, column], of unit norm; empty for a lobe
+    weights: np.ndarray  # [row, column], of unit norm; empty for a lobe or a measured beam
 
     @classmethod
     def lobe(
@@ -41,8 +43,16 @@ class BeamPattern(NamedTuple):
         if not (half_width_rad > 0 and gain > 0 and edge_db <= 0 and side_db <= 0):
             raise InputError("a lobe needs a width and gain above 0, and edge_db and side_db ≤ 0")
         peak, rolloff = math.sqrt(gain), -edge_db / 10 * math.log(10) / half_width_rad**2 / 2
-        shape = half_width_rad, peak, rolloff, peak * 10 ** (side_db / 20)
+        shape = half_width_rad, peak, rolloff, peak * 10 ** (side_db / 20), 0, 0
         return cls(np.array((0, 0, 0, level, azimuth_rad, math.pi / 2, *shape), BEAM), np.empty(0))
+
+
+class ElementErrors(NamedTuple):
+    """How far the elements of a real panel are from their nominal weights, as deviations."""
+
+    phase_rad: float = 0
+    amplitude_db: float = 0
+    seed: int = 0
 
 
 class Antenna(Part):
@@ -67,6 +77,15 @@ class Antenna(Part):
     def elements(self) -> int:
         """Weights per beam."""
         return 0
+
+    @property
+    def element_errors(self) -> ElementErrors:
+        return ElementErrors()
+
+    @property
+    def measured_samples(self) -> np.ndarray:
+        """What its measured beams look up; see `BeamTable.samples`."""
+        return np.empty((0, 3), np.float32)
 
     @abstractmethod
     def patterns(self) -> Iterator[BeamPattern]:
@@ -101,6 +120,7 @@ ANTENNAS = Registry(
         "planar": "netsim.radio.antennas.planar:Planar",
         "gaussian": "netsim.radio.antennas.gaussian:Gaussian",
         "weights_file": "netsim.radio.antennas.weights_file:WeightsFile",
+        "measured": "netsim.radio.antennas.measured:Measured",
         "beam_log": "netsim.radio.channels.logged:LoggedBeams",
     },
 )

@@ -17,6 +17,8 @@ BEAM = np.dtype(
         ("peak", "f8"),  # a lobe's amplitude is peak × exp(−rolloff × error²) within its half width
         ("rolloff", "f8"),
         ("side", "f8"),  # and this outside it
+        ("is_measured", "i4"),  # then `columns` and `rows` count its azimuths and elevations,
+        ("first_sample", "i4"),  # which are the rows of `BeamTable.samples` from this one
     ]
 )
 
@@ -24,7 +26,8 @@ BEAM = np.dtype(
 class BeamTable:
     """Beam `b` of end `e` is row `2 * b + e` of `beams` and `weights`."""
 
-    def __init__(self, elements: int) -> None:
+    def __init__(self, elements: int, samples: np.ndarray) -> None:
+        self.samples = samples  # float32 [direction, (amplitude, cosine, sine of the phase)]
         self.beams = np.zeros(0, BEAM)
         self.weights = np.zeros((0, elements), np.complex64)
         self._used = [0, 0]

@@ -64,6 +64,7 @@ class BeamSet:
     def __init__(self, antenna: Antenna, table: BeamTable, end: int, first_view: int) -> None:
         self.antenna = antenna
         self._table, self._end, self._first_view = table, end, first_view
+        self._first_sample = 0 if end == RSU else len(table.samples) - len(antenna.measured_samples)
         numbers = np.array([self._add(pattern) for pattern in _checked_patterns(antenna)])
         beams = table.beams[2 * numbers + end]
         self.level = frozen(beams["level"])
@@ -87,6 +88,7 @@ class BeamSet:
 
     def _add(self, pattern: BeamPattern) -> int:
         pattern.beam["panel_row"] += self._first_view
+        pattern.beam["first_sample"] += self._first_sample
         return self._table.add(self._end, *pattern)
 
     def __len__(self) -> int:
@@ -130,14 +132,15 @@ class BeamSet:
         zenith_rad: np.ndarray | float = np.pi / 2,
         beams: np.ndarray | Sequence[int | Beam] | None = None,
     ) -> np.ndarray:
-        """Complex field gains `[direction, beam]` of some beams, or of the whole codebook."""
+        """Nominal field gains `[direction, beam]` of some beams, or of the whole codebook."""
         numbers = np.arange(len(self)) if beams is None else np.array([*map(self.number, beams)])
         directions = unit_vectors(azimuth_rad, zenith_rad).reshape(-1, 3).astype(np.float32)
         rows, count = self._first_view + self.antenna.panels * VIEW_ROWS, len(directions)
         rays = np.zeros((rows, count + WIDTH), np.float32)
         x, y, z = directions.T
         self.antenna.array_response(x, y, z, rays[self._first_view :, :count])
-        arrays = PathArrays.of(rays, WIDTH, self._table.beams, self._table.weights, 1.0)
+        perfect = np.ones((1, rows // VIEW_ROWS, self.antenna.elements), np.complex64)
+        arrays = PathArrays.of(rays, WIDTH, self._table, perfect, 1.0)
         out = np.empty((count, len(numbers)), np.complex64)
         beam_gains(arrays, np.zeros(1, LINK_CHANNEL), 2 * numbers + self._end, out)
         return out
@@ -169,7 +172,8 @@ class Codebook:
     """The beams of both ends."""
 
     def __init__(self, rsu: Antenna, vehicle: Antenna) -> None:
-        self.table = BeamTable(max(rsu.elements, vehicle.elements))
+        samples = np.concatenate([rsu.measured_samples, vehicle.measured_samples])
+        self.table = BeamTable(max(rsu.elements, vehicle.elements), samples)
         self.vehicle_view = FIRST_VIEW + rsu.panels * VIEW_ROWS
         self.ray_rows = self.vehicle_view + vehicle.panels * VIEW_ROWS
         self.rsu = BeamSet(rsu, self.table, RSU, FIRST_VIEW)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from netsim.base.settings import Setting, refuse
-from netsim.radio.antennas.base import Antenna, BeamPattern
+from netsim.radio.antennas.base import Antenna, BeamPattern, ElementErrors
 from netsim.radio.antennas.beams import BEAM, VIEW_ROWS
 
 MAX_ELEMENTS, MAX_NARROW_BEAMS = 1024, 2048
@@ -35,6 +35,11 @@ class Planar(Antenna):
     oversampling: int = Setting(1, "Narrow beams for each DFT bin, across and up.", ge=1, le=8)
     levels: int = Setting(3, "Codebook levels; each halves the columns in use.", ge=1, le=9)
     phase_bits: int = Setting(6, "Phase resolution of off-grid beams; 0 for exact.", ge=0, le=16)
+    phase_error_deg: float = Setting(
+        5, "Standard deviation of each element's fixed phase error.", ge=0, le=180
+    )
+    amplitude_error_db: float = Setting(0.5, "The same for its gain.", ge=0, le=10)
+    error_seed: int = Setting(0, "Another number gives devices with other errors.", ge=0)
 
     @model_validator(mode="after")
     def _not_absurd(self) -> "Planar":
@@ -56,6 +61,11 @@ class Planar(Antenna):
     @property
     def elements(self) -> int:
         return self.columns * self.rows
+
+    @property
+    def element_errors(self) -> ElementErrors:
+        phase_rad = float(np.radians(self.phase_error_deg))
+        return ElementErrors(phase_rad, self.amplitude_error_db, self.error_seed)
 
     @staticmethod
     def _grid(elements: int, oversampling: int, shifted: bool) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import model_validator
@@ -15,11 +16,10 @@ from netsim.base.settings import InputFile, Setting, refuse
 from netsim.io.known_formats import ARRAY
 from netsim.io.streams import reading, version
 from netsim.io.tables import TableReader
-from netsim.radio.antennas.base import BeamPattern
+from netsim.radio.antennas.base import HALF_NULL_PER_HALF_POWER, BeamPattern
+from netsim.radio.antennas.mat_weights import MatLayout, mat_weights
+from netsim.radio.antennas.pattern_file import MAX_BEAMS
 from netsim.radio.antennas.planar import Planar
-
-MAX_BEAMS = 2048
-_HALF_NULL_PER_HALF_POWER = 2 / 1.772  # of a uniform line of elements
 
 
 class ArrayAntenna(Planar):
@@ -52,12 +52,22 @@ class WeightsFile(ArrayAntenna):
     """A planar array with your own codebook, repeated on each panel."""
 
     file: InputFile = Setting(
-        ..., "A .npy array [beam, row, column], or a table of beam, row, column, real, imag, level."
+        ..., "A .npy or .mat array, or a table of beam, row, column, real, imag, level."
     )
     conjugate: bool = Setting(False, "Whether the file holds steering vectors, not weights.")
+    variable: str | None = Setting(None, "The array of a .mat file; null for the one that fits.")
+    beam_axis: Literal["first", "last"] | None = Setting(
+        None, "Of that array, if its shape does not show it."
+    )
+    element_order: Literal["by_column", "by_row"] | None = Setting(
+        None, "If that array lists the elements of several rows in one line."
+    )
 
     @model_validator(mode="after")
     def _readable(self) -> "WeightsFile":
+        for key in MatLayout._fields:
+            if getattr(self, key) is not None and not _is_mat(self.file):
+                refuse(key, "is only for a .mat file")
         try:
             beams = len(self.beam_levels()) * self.panels
         except InputError as error:
@@ -66,12 +76,16 @@ class WeightsFile(ArrayAntenna):
             refuse("panels_deg", f"beams × panels must be at most {MAX_BEAMS}")
         return self
 
+    def _loaded(self) -> tuple[np.ndarray, np.ndarray]:
+        layout = MatLayout(self.variable, self.beam_axis, self.element_order)
+        return _read(self.file, version(self.file), self.rows, self.columns, layout)
+
     def beam_weights(self) -> np.ndarray:
-        weights = _read(self.file, version(self.file), self.rows, self.columns)[0]
+        weights = self._loaded()[0]
         return weights.conj() if self.conjugate else weights
 
     def beam_levels(self) -> np.ndarray:
-        return _read(self.file, version(self.file), self.rows, self.columns)[1]
+        return self._loaded()[1]
 
 
 def _normalised(weights: np.ndarray, source: object) -> np.ndarray:
@@ -93,15 +107,25 @@ def _main_lobe(weights: np.ndarray) -> tuple[float, float, float]:
     up, left = ups[row], lefts[column]
     half_power_width = 2 * np.mean(power[row] >= power[row, column] / 2)
     sine = np.clip(left / max(np.sqrt(1 - up**2), 1e-9), -1, 1)
-    half_width_rad = np.arcsin(min(half_power_width * _HALF_NULL_PER_HALF_POWER, 1))
+    half_width_rad = np.arcsin(min(half_power_width * HALF_NULL_PER_HALF_POWER, 1))
     return float(np.arcsin(sine)), float(np.arccos(up)), float(half_width_rad)
 
 
+def _is_mat(file: Path) -> bool:
+    return file.suffix.lower() == ".mat"
+
+
 @lru_cache(maxsize=4)
-def _read(file: Path, _: object, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _read(
+    file: Path, _: object, rows: int, columns: int, layout: MatLayout
+) -> tuple[np.ndarray, np.ndarray]:
     """The weights `[beam, row, column]`, and each beam's level."""
-    read = _from_array if file.suffix.lower() == ".npy" else _from_table
-    weights, levels = read(file, rows, columns)
+    if _is_mat(file):
+        weights = mat_weights(file, rows, columns, layout)
+        levels = np.zeros(len(weights), int)
+    else:
+        read = _from_array if file.suffix.lower() == ".npy" else _from_table
+        weights, levels = read(file, rows, columns)
     _normalised(weights, file)  # so that a fault names the file
     return frozen(weights), frozen(levels)
 

@@ -105,8 +105,10 @@ class PathTable(Channel):
             snapshots = np.concatenate([np.empty(0, SNAPSHOT), *parts])
             vehicles = np.repeat(vehicles, stretch.wanted.sum(axis=1))
             then = world.tracks.poses_at(vehicles, snapshots["time_ns"])
-            then_m = then["x_m"] + 1j * then["y_m"]
-            misplaced = then["present"] & (np.abs(snapshots["place_m"] - then_m) > _MISPLACED_M)
+            then_m = world.antennas_m(vehicles, then) @ [1, 1j, 0]
+            either_m = np.array([then_m, then["x_m"] + 1j * then["y_m"]])  # or the body's centre
+            gaps_m = np.abs(snapshots["place_m"] - either_m).min(axis=0)
+            misplaced = then["present"] & (gaps_m > _MISPLACED_M)
             if misplaced.any():
                 at = np.argmax(misplaced)
                 raise InputError(
@@ -128,10 +130,9 @@ def _other_convention(
     for vehicle, held in list(links.items())[:_CHECKED_LINKS]:
         held = held[held["count"] > 0]
         held = held[:: 1 + len(held) // _CHECKED_SNAPSHOTS]
-        poses = world.tracks.poses_at(np.full(len(held), vehicle), held["time_ns"])
-        heights_m = np.full(len(held), world.antenna_heights_m[vehicle])
-        lines_m = np.column_stack([poses["x_m"], poses["y_m"], heights_m])
-        lines_m -= world.sites[rsu].position_m
+        vehicles = np.full(len(held), vehicle)
+        poses = world.tracks.poses_at(vehicles, held["time_ns"])
+        lines_m = world.antennas_m(vehicles, poses) - world.sites[rsu].position_m
         lengths_m, strongest = np.linalg.norm(lines_m, axis=1), stored[held["first"]]
         direct = abs(strongest["delay_s"] * LIGHT_MPS - lengths_m) < _STRAIGHT_WITHIN_M
         direct &= poses["present"] & (lengths_m > 1)

@@ -93,12 +93,15 @@ function drawBeams(pose) {
 
 function drawRays(rsu, pose) {
   const rays = raysOf.get([state.frame, state.vehicle, rsu.rsu].join()) ?? [];
+  const { antenna_ahead_m: ahead, antenna_left_m: left } = bodies.get(pose.vehicle);
+  const [cosine, sine] = [Math.cos(pose.heading_rad), Math.sin(pose.heading_rad)];
+  const end = `${pose.x_m + ahead * cosine - left * sine} ${pose.y_m + ahead * sine + left * cosine}`;
   for (const ray of rays) {
     const strength = Math.max(1 + (ray.gain_db - rays[0].gain_db) / 30, 0);
     const first = `${ray.first_x_m} ${ray.first_y_m}`;
     const last = `${ray.last_x_m} ${ray.last_y_m}`;
     shape(byId("rays"), "path", {
-      d: `M${rsu.x_m} ${rsu.y_m}L${first}${ray.joined ? "L" : "M"}${last}L${pose.x_m} ${pose.y_m}`,
+      d: `M${rsu.x_m} ${rsu.y_m}L${first}${ray.joined ? "L" : "M"}${last}L${end}`,
       "stroke-width": 0.6 + 1.2 * strength,
       opacity: 0.3 + 0.6 * strength,
     });

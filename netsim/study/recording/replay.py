@@ -195,7 +195,8 @@ class ReplayRecorder:
             for name in (f"{side}azimuth_rad", f"{side}half_width_rad"):
                 links[name] = links[name].where(has_beam & self._has_directions)
         links["beam"] = links["beam"].where(links["beam"] < len(codebook.rsu), -1)
-        sites = [{"rsu": rsu, **self._world.sites[rsu].model_dump()} for rsu in self._rsus]
+        unused = {"downtilt_deg", "tx_power_dbm"}  # whose types differ from one RSU to the next
+        sites = [{"rsu": n, **self._world.sites[n].model_dump(exclude=unused)} for n in self._rsus]
         tables |= {
             "frames": pd.DataFrame({"time_ns": self._times_ns}),
             "events": pd.DataFrame(self._events, columns=["policy", *Event._fields[1:]]),
@@ -207,9 +208,11 @@ class ReplayRecorder:
         return {f"replay_{name}": table for name, table in tables.items() if len(table)}
 
     def _bodies(self, vehicles: np.ndarray) -> pd.DataFrame:
-        tracks = self._world.tracks
+        tracks, (ahead_m, left_m) = self._world.tracks, self._world.offsets_m(vehicles)
         return pd.DataFrame(tracks.bodies_m[vehicles, :2], columns=["length_m", "width_m"]).assign(
             vehicle=vehicles,
+            antenna_ahead_m=ahead_m,
+            antenna_left_m=left_m,
             name=[tracks.names[vehicle] for vehicle in vehicles],
             kind=[tracks.kinds[vehicle] for vehicle in vehicles],
         )
