@@ -6,10 +6,13 @@ from netsim.network.simulation import Simulation
 from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.study.replication import tables_of
 
-# One parked car in free space, 20 m in front of the RSU, with exact and lossless reports.
+PERFECT = {"phase_error_deg": 0, "amplitude_error_db": 0}
+# One parked car in free space, 20 m in front of the RSU, with perfect arrays and reports.
 PARKED = {
     "duration_s": 0.2,
     "mobility": {"kind": "listed", "speed_kmh": 0, "vehicles": [{"x_m": 4, "y_m": 15}]},
+    "rsu_antenna": PERFECT,
+    "vehicle_antenna": PERFECT,
     "channel": "path_loss",
     "protocol": {"pilot_us": 10, "pilot_bandwidth_mhz": None, "report_loss_pct": 0},
 }

@@ -169,6 +169,8 @@ def _assign(node: Any, dotted: str, value: Any, at: Key, folder: Path) -> Any:
         return node | {name: (node.get(name) or {}) | {rest: value}}
     if _is_own_antenna((*at, name)):
         raise InputError(f"{whole}: {_ONE_ANTENNA}")
+    if at == ("served", "mountings"):  # any kind may be named
+        node = {name: {}} | node
     if name not in node:
         raise InputError(f"{whole}: unknown key '{name}'. {suggest(name, node)}")
     if name == "overrides":

@@ -59,6 +59,8 @@ def field_schema(field: FieldInfo) -> Schema:
     schema = {"allOf": [_ref(block.role)]} if isinstance(block, Registry) else _block(block)
     if get_origin(field.annotation) is list:
         return {"type": "array", "items": schema}
+    if get_origin(field.annotation) is dict:
+        return {"type": "object", "additionalProperties": schema}
     if any(get_origin(one) is list for one in get_args(field.annotation)):  # one, or many
         return {"if": {"type": "array"}, "then": {"items": schema, "minItems": 1}, "else": schema}
     is_optional = type(None) in get_args(field.annotation)

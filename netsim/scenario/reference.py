@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -62,7 +62,8 @@ def _rows(model: type[Settings], prefix: str = "") -> Iterator[str]:
             is_list = field_schema(field).get("type") == "array"
             default = "required" if field.is_required() else ""
             yield _row(f"`{prefix}{key}`", default, "list" if is_list else "mapping", meaning)
-            yield from _rows(block, f"{prefix}{key}.{'N.' * is_list}")
+            step = "KIND." if get_origin(field.annotation) is dict else "N." * is_list
+            yield from _rows(block, f"{prefix}{key}.{step}")
         else:
             yield _row(f"`{prefix}{key}`", _default(field), _values(field_schema(field)), meaning)
 

@@ -49,9 +49,7 @@ class Served(Settings):
     antenna_above_roof_m: float = Setting(
         0.1, "The antenna sits over the roof's centre, unless it has a mounting.", ge=0, le=10
     )
-    mountings: dict[str, Mounting] = Setting(
-        {}, "For a kind of vehicle: `ahead_pct`, `left_pct`, and `height_m` or `above_roof_m`."
-    )
+    mountings: dict[str, Mounting] = Setting({}, "Where each kind of vehicle has its antenna.")
 
 
 def _with_files_anchored(value: Any, info: ValidationInfo) -> Any:

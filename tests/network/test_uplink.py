@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from link_kit import IDEAL_RECEIVER, SLOT_MS, SYMBOL_MS, Hold, friis_db, held, link, slot_by_slot
-from timelines import PARKED, simulate
+from timelines import PARKED, PERFECT, simulate
 
 import netsim
 from netsim.base.errors import InputError
@@ -44,7 +44,7 @@ def test_at_the_eirp_limit_a_larger_array_gains_nothing(columns):
     overrides = UP | {
         "uplink.eirp_dbm": scenario["radio"]["tx_power_dbm"],
         "uplink.tx_power_dbm": 60,
-        "vehicle_antenna": {"columns": columns, "rows": 1, "half_bin_offset": False},
+        "vehicle_antenna": {"columns": columns, "rows": 1, "half_bin_offset": False} | PERFECT,
         "mobility.vehicles": [{"x_m": 0, "y_m": 15, "heading_deg": -90}],
     }
     run = simulate(scenario, overrides)["runs"].loc["oracle"]

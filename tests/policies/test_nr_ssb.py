@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
-from timelines import PARKED, STREET, build, simulate
+from timelines import PARKED, PERFECT, STREET, build, simulate
 
 from netsim.base.errors import InputError
 from netsim.network.handles.policy import Policy
 from netsim.policies.nr_ssb import NrSsb, l1_rsrp_dbm
 
 SYMBOL_NS = 125_000 / 14
-CELL = PARKED | {"rsu_antenna": {"columns": 16}, "policies": {"nr_ssb": {}}, "bounds": []}
-CELL["cell"] = {"tilt_deg": 90}
+CELL = PARKED | {"policies": {"nr_ssb": {}}, "bounds": [], "cell": {"tilt_deg": 90}}
+CELL["rsu_antenna"] = {"columns": 16} | PERFECT
 CELL["protocol"] = PARKED["protocol"] | {"gain_error_db": 0, "pilot_error_db": 0}
 
 

@@ -2,11 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from timelines import PARKED, play, simulate
+from timelines import PARKED, PERFECT, play, simulate
 
 from netsim.policies.geometric import Geometric
 
-PERFECT = {"phase_error_deg": 0, "amplitude_error_db": 0}
 DIP_DEG, HIGH_M = 20, 3.4
 RANGE_M = HIGH_M / math.sin(math.radians(DIP_DEG))
 FRIIS_DB = 15 - 20 * math.log10(4 * math.pi * RANGE_M * 28e9 / 299_792_458)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from link_kit import friis_db, held, link
-from timelines import PARKED, simulate
+from timelines import PARKED, PERFECT, simulate
 
 from netsim import InputError, load_scenario
 from netsim.base.units import to_db
@@ -20,7 +20,6 @@ from netsim.scenario.checks import check_world
 from netsim.scenario.model import ScenarioModel
 
 ONE = {"columns": 1, "rows": 1}
-PERFECT = {"phase_error_deg": 0, "amplitude_error_db": 0}
 ROUGH = {"phase_error_deg": 20, "amplitude_error_db": 1.5}
 
 
@@ -132,6 +131,8 @@ def test_two_cells_uplinks_ignore_their_rsus_power(control):
 def test_an_rsus_own_power_is_as_good_as_the_scenarios(rate):
     keys = {"traffic": [{"kind": "full_buffer", "direction": way} for way in ("down", "up")]}
     keys |= {"protocol": {"tdd": "DDDSU"}, "rate": rate, "uplink": {"tx_power_dbm": -8}}
+    if rate == "wigig":
+        keys |= {"radio": {"carrier_ghz": 60, "bandwidth_mhz": 2160}, "uplink": {"tx_power_dbm": 2}}
     own, common = (
         simulate(PARKED | keys, values)["runs"].filter(like="throughput")
         for values in (
@@ -198,7 +199,7 @@ def test_pointing_blind_aims_at_the_antenna_and_not_the_centre():
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"served.mountings": {"car": {"height_m": 1}}}, "car.height_m: 1 m is inside 'car_0'"),
+        ({"served.mountings.car.height_m": 1}, "car.height_m: 1 m is inside 'car_0'"),
         ({"served.mountings": {"cra": {}}}, "no vehicle is a 'cra'"),
         ({"served.mountings": {"car": {"height_m": 2, "above_roof_m": 0}}}, "not both"),
         ({"rsus.0.downtilt_deg": [5, 10]}, r"rsus.0.downtilt_deg: .*each panel .*\(1\)"),
