@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from timelines import PERFECT
 
 import netsim
 from netsim.learning import estimators
@@ -92,6 +93,8 @@ def test_in_service_it_sweeps_less_only_while_predictions_prove_good():
         learner = {"learning": "in_service", "confirm": 1, "trust_pct": 80}
         late = {"duration_s": 12, "warmup_s": 6, "positions": {"error_m": error_m}}
         late["positions"]["correlation_s"] = 0
+        # Each vehicle's own element errors are a second thing that no position can predict.
+        late |= {end: STREET[end] | PERFECT for end in ("rsu_antenna", "vehicle_antenna")}
         found = row(learner | {"period_ms": 1000, "drop_db": None}, **late)
         assert np.isnan(found["training_airtime_s"])
         return found["sweep_pilots_per_s"]

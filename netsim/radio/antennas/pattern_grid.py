@@ -69,7 +69,7 @@ def _tidied(beam: Sampled) -> Sampled:
     # Both ends of a whole turn may be there.
     directions, kept = np.unique(given.real + 1j * _wrapped_deg(given.imag), return_index=True)
     counts = np.unique(directions.real, return_counts=True)[1]
-    if not len(counts) or np.median(counts) < 2:
+    if not len(counts) or np.median(counts) < max(2, counts.max() / 4):  # as of two cuts
         raise InputError(f"{beam.source} needs gains at several azimuths for each elevation")
     return beam._replace(
         azimuth_deg=directions.imag,
