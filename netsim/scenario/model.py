@@ -45,6 +45,9 @@ class ScenarioModel:
         buildings = [
             one._replace(rings_m=tuple(map(frozen, one.rings_m))) for one in self._buildings
         ]
+        mapped = scenario.buildings.build_trees(scenario.mobility)
+        self._crowns_m = scenario.trees.build(mapped, scenario.mobility.road_box_m())
+        self._poles_m = scenario.poles.build(self._buildings)
         self.deployment = deploy(scenario, buildings)
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
@@ -55,8 +58,9 @@ class ScenarioModel:
         mountings, above_roof_m = scenario.served.mountings, scenario.served.antenna_above_roof_m
         heights_m, offsets_m = mounted(tracks, mountings, above_roof_m)
         return World(
-            scenario.rsus, self._buildings, tracks, served, heights_m, antenna_offsets_m=offsets_m
-        )
+            scenario.rsus, self._buildings, tracks, served, heights_m, self._poles_m,
+            self._crowns_m, antenna_offsets_m=offsets_m,
+        )  # fmt: skip
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
         """All that a simulation needs, apart from its policies."""

@@ -101,6 +101,8 @@ class World:
     tracks: Tracks  # of all vehicles, served or not
     served: np.ndarray  # [vehicle]: whether it wants a link
     antenna_heights_m: np.ndarray  # [vehicle]
+    poles_m: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))  # see `Poles.build`
+    crowns_m: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))  # see `Trees.build`
     # [vehicle, (ahead, left)] of the footprint's centre; None if all are over it
     antenna_offsets_m: np.ndarray | None = field(default=None, kw_only=True)
 
