@@ -7,9 +7,9 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.radio.antennas.base import Antenna
-from netsim.radio.antennas.beams import VIEW_ROWS
 from netsim.radio.antennas.codebook import Codebook
 from netsim.radio.antennas.hardware import element_gains
+from netsim.radio.beams import VIEW_ROWS
 from netsim.radio.best_pairs import find_best
 from netsim.radio.channels.base import Channel, Stretch
 from netsim.radio.lanes import WIDTH

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import inlined, kernel
-from netsim.radio.antennas.beams import VIEW_ROWS, BeamTable
+from netsim.radio.beams import VIEW_ROWS, BeamTable
 from netsim.radio.lanes import WIDTH, head, load, splat, store, total, where_less
 
 # Rows of `PathArrays.rays`; the antennas' responses follow.

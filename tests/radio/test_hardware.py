@@ -15,6 +15,7 @@ from netsim.network.messages import Positions
 from netsim.network.sensing.positions import Receivers
 from netsim.policies.geometric import Geometric
 from netsim.radio.block import ChannelSampler
+from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.power import NO_FIELDS, sweep_snrs
 from netsim.scenario.checks import check_world
 from netsim.scenario.model import ScenarioModel
@@ -87,7 +88,8 @@ def test_the_bound_knows_the_true_arrays_and_the_twin_does_not():
     best = block.channels["best_rsu_beam"][:-1, 0]
     assert best.tolist() == snrs_of(built).argmax(axis=1).tolist() and len(set(best)) > 3
     scene = Positions(Receivers(built.world(0), built.scenario.positions, 0).round(0), 0), 0
-    ours, ideal = (Twin(b.deployment, 0, MapErrors(), 0).snr_db([scene]) for b in (built, perfect))
+    twins = (Twin(one.deployment, RayTraced(), 0, MapErrors(), 0) for one in (built, perfect))
+    ours, ideal = (twin.snr_db([scene]) for twin in twins)
     assert (ours == ideal).all()
 
 
@@ -180,7 +182,7 @@ def test_reports_features_the_twin_and_datasets_know_the_mounting(tmp_path):
     encoder = Encoder(scenario.rsus, 1)
     range_m = encoder.encode(positions, 0, 0, 0)[encoder.names.index("range_m")]
     assert range_m == pytest.approx(np.hypot(BUMPER_M[0], BUMPER_M[1] + 5))
-    twin = Twin(built.deployment, 0, MapErrors(ground="concrete"), 0)
+    twin = Twin(built.deployment, scenario.channel, 0, MapErrors(ground="concrete"), 0)
     assert twin.snr_db([(positions, 0)]) == pytest.approx(to_db(snrs_of(built)), abs=0.01)
     write_dataset(scenario, tmp_path / "log.csv")
     row = pd.read_csv(tmp_path / "log.csv").iloc[0]

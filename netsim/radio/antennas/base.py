@@ -15,7 +15,7 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.registry import Registry
 from netsim.base.settings import Part
-from netsim.radio.antennas.beams import BEAM
+from netsim.radio.beams import BEAM
 
 HALF_NULL_PER_HALF_POWER = 2 / 1.772  # of the main lobe of a uniform line of elements
 

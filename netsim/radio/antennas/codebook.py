@@ -14,7 +14,7 @@ from netsim.base.errors import InputError
 from netsim.base.jit import fixed_kernel
 from netsim.base.units import to_db
 from netsim.radio.antennas.base import Antenna, BeamPattern
-from netsim.radio.antennas.beams import RSU, VEHICLE, VIEW_ROWS, BeamTable
+from netsim.radio.beams import RSU, VEHICLE, VIEW_ROWS, BeamTable
 from netsim.radio.lanes import WIDTH
 from netsim.radio.paths import unit_vectors
 from netsim.radio.power import FIRST_VIEW, LINK_CHANNEL, PathArrays, beam_gains

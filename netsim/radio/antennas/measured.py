@@ -16,9 +16,9 @@ from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting, refuse, scenario_folder
 from netsim.io.streams import version
 from netsim.radio.antennas.base import HALF_NULL_PER_HALF_POWER, Antenna, BeamPattern
-from netsim.radio.antennas.beams import BEAM, VIEW_ROWS
 from netsim.radio.antennas.pattern_file import MAX_BEAMS, Sampled, natural_order, read_patterns
 from netsim.radio.antennas.pattern_grid import MAX_SAMPLES, PatternGrid, gridded
+from netsim.radio.beams import BEAM, VIEW_ROWS
 
 _PEAK_DBI = -30, 60
 

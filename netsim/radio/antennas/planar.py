@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from netsim.base.settings import Setting, refuse
 from netsim.radio.antennas.base import Antenna, BeamPattern, ElementErrors
-from netsim.radio.antennas.beams import BEAM, VIEW_ROWS
+from netsim.radio.beams import BEAM, VIEW_ROWS
 
 MAX_ELEMENTS, MAX_NARROW_BEAMS = 1024, 2048
 
