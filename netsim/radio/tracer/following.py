@@ -1,6 +1,6 @@
 """A full search now and then, and its routes followed in between."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,8 @@ def trace_steps(
     sight: np.ndarray,
 ) -> int:
     """Fill `paths` and `sight`. Returns the number of paths, or TOO_RICH for the workspace."""
-    steps, count, is_followed = motion.wanted.shape[1], np.int64(0), stride > 1
+    count: Any = np.int64(0)  # not a literal, which would have `_follow` compiled twice
+    steps, is_followed = motion.wanted.shape[1], stride > 1
     for number in range((steps + stride - 1) // stride + is_followed):
         step, before = min(number * stride, steps), max(number - is_followed, 0) * stride
         for row in range(len(motion.bodies)):
