@@ -15,6 +15,7 @@ from netsim.world.area import Region
 from netsim.world.buildings.base import checked_buildings
 from netsim.world.mobility.base import Extent, checked_tracks
 from netsim.world.mobility.trips import FASTEST_MPS
+from netsim.world.mounting import mounted
 from netsim.world.sites import World
 from netsim.world.tracks import Tracks
 
@@ -59,9 +60,12 @@ class ScenarioModel:
         scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
         tracks, kinds = checked_tracks(scenario.mobility, seed, extent), scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
-        heights_m = tracks.bodies_m[:, 2] + scenario.served.antenna_above_roof_m
-        furniture = {"poles_m": self._poles_m, "crowns_m": self._crowns_m}
-        return World(scenario.rsus, self._buildings, tracks, served, heights_m, **furniture)
+        mountings, above_roof_m = scenario.served.mountings, scenario.served.antenna_above_roof_m
+        heights_m, offsets_m = mounted(tracks, mountings, above_roof_m)
+        return World(
+            scenario.rsus, self._buildings, tracks, served, heights_m, self._poles_m,
+            self._crowns_m, antenna_offsets_m=offsets_m,
+        )  # fmt: skip
 
     @cached_property
     def region(self) -> Region:
