@@ -1,11 +1,20 @@
 """The one list of public names. `__init__.py` reads it, and loads each on first use."""
 
+from . import report as report
 from .api import run as run
 from .api import train as train
 from .base.errors import InputError as InputError
 from .base.errors import PolicyError as PolicyError
 from .base.settings import InputFile as InputFile
 from .base.settings import Setting as Setting
+from .commands.beam_logs import dataset as dataset
+from .commands.beam_logs import evaluate as evaluate
+from .commands.checking import catalogue as catalogue
+from .commands.checking import check as check
+from .commands.checking import schema as schema
+from .commands.checking import site_map as site_map
+from .commands.creating import new as new
+from .commands.reproducing import reproduce as reproduce
 from .network.access.association import Association as Association
 from .network.access.visit import Visit as Visit
 from .network.clock import Process as Process

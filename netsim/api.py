@@ -3,38 +3,39 @@
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from netsim.base.errors import InputError
-from netsim.base.progress import Progress, silent
+from netsim.base.progress import Progress, in_notebook, shown
 from netsim.base.provenance.inputs import MODULE
+from netsim.base.provenance.session import is_session_only
+from netsim.base.settings import check_whole
 from netsim.learning.model_file import read_model, write_model
-from netsim.scenario.loading import Policies, load_scenario
-from netsim.scenario.schema import Scenario
+from netsim.scenario.loading import Policies, Source, load_scenario
 from netsim.study.executors.local import LocalExecutor
 from netsim.study.executors.tasks import Executor
 from netsim.study.gathering import failure_report, gather
+from netsim.study.results.earlier import making_room
 from netsim.study.results.folders import check_is_new
 from netsim.study.results.store import open_store
 from netsim.study.results.tables import Results, write_csv_copies
 from netsim.study.runner import Study
 
-Source = str | Path | Mapping[str, Any] | Scenario
 
-
-def _executor(study: Study, jobs: int | None, cluster: str | None, progress: Progress) -> Executor:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}")
+def _executor(
+    study: Study, jobs: int | None, cluster: str | None, progress: Progress, keeps: bool = False
+) -> Executor:
+    check_whole(1, jobs=jobs)
     if cluster is None:
-        return LocalExecutor(1 if study.unknown_code else jobs)
+        return LocalExecutor(jobs if study.can_be_shared else 1, study.session_classes, keeps)
     if jobs is not None:
         raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
     for name in study.unknown_code:
-        if name == f"{MODULE}__main__" or not name.startswith(MODULE):
+        if is_session_only(name.removeprefix(MODULE)) or not name.startswith(MODULE):
             raise InputError(
                 f"workers cannot have {name} as it is here; "
                 "for a cluster, put your class in a file and name it as file.py:Class"
@@ -70,13 +71,15 @@ def run(
     cluster: str | None = None,
     name: str | None = None,
     report: bool = True,
-    progress: Progress = silent,
+    progress: Progress | bool = False,
     on_notices: Callable[[list[str]], None] | None = None,
+    rerun: bool = True,
 ) -> Results:
     """Run a scenario: tune, train, and simulate each replication of each sweep point.
 
-    Results and their `report` go to `out`, which must be empty or hold this same study unfinished.
-    Without it they go to a new folder results/`name`, and without either nothing is written.
+    Results and their `report` go to `out`. If that holds this same study unfinished, it is resumed;
+    earlier results there move to `out`/earlier, or without `rerun` are refused, like all else.
+    Without `out` they go to a new folder results/`name`, and without either to none.
     `jobs` processes work, by default one for each core, or the Dask scheduler at `cluster`.
     `on_notices` is told what was assumed of the inputs, before the work starts.
 
@@ -89,8 +92,11 @@ def run(
         on_notices(study.notices.sentences)
     folder = None if out is None else Path(os.path.expanduser(out))
     with (
-        closing(_executor(study, jobs, cluster, progress)) as executor,
-        open_store(folder, study.identity(), name) as store,
+        shown(progress) as progress,
+        closing(_executor(study, jobs, cluster, progress, keeps=not (folder or name))) as executor,
+        open_store(
+            folder, study.identity(), name, rerun=rerun, gives_up_unfinished=rerun and in_notebook()
+        ) as store,
     ):
         study.prepare(executor, progress)
         study.run(store, executor, progress)
@@ -124,8 +130,9 @@ def train(
     retrain: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
-    progress: Progress = silent,
+    progress: Progress | bool = False,
     on_notices: Callable[[list[str]], None] | None = None,
+    rerun: bool = True,
 ) -> Trained:
     """Tune and train a scenario's policies.
 
@@ -138,16 +145,22 @@ def train(
     if on_notices:
         on_notices(study.notices.sentences)
     target = Path(os.path.expanduser(out)) if out else None
-    if target:
-        _model_targets(list(study.models()), target)  # refuses a bad one before the work
-    with closing(_executor(study, jobs, cluster, progress)) as executor:
-        study.prepare(executor, progress, retrain)
-    trained = Trained(study.models())
-    trained.tuned = study.by_label(study.tuned)
-    if target:
-        for label, file in _model_targets(list(trained), target).items():
+    with ExitStack() as stack:
+        bars = stack.enter_context(shown(progress))
+        for file in _model_targets(list(study.models()), target).values() if target else ():
+            if str(file.resolve()) not in study.sources:
+                stack.enter_context(making_room(file, rerun))
+            check_is_new(file)  # before the work
+        with closing(_executor(study, jobs, cluster, bars)) as executor:
+            study.prepare(executor, bars, retrain)
+        trained = Trained(study.models())
+        trained.tuned = study.by_label(study.tuned)
+        files = _model_targets(list(trained), target) if target else {}
+        for file in files.values():
+            check_is_new(file)
+        for label, file in files.items():
             write_model(file, read_model(trained[label]))
-            trained[label] = file
+        trained.update(files)
     return trained
 
 
@@ -162,6 +175,4 @@ def _model_targets(labels: list[str], out: Path) -> dict[str, Path]:
         targets = {labels[0]: out}
     else:
         raise InputError(f"{len(labels)} models cannot share {out}; name a folder, or a --policy")
-    for file in targets.values():
-        check_is_new(file)
     return targets

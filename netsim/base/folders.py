@@ -21,14 +21,19 @@ def models_folder() -> Path:
     return _writable(Path(os.environ.get("NETSIM_MODELS") or cache_folder() / "models").absolute())
 
 
+def frames_folder() -> Path:
+    """Where DataFrames that stand for files are written."""
+    return _writable((cache_folder() / "frames").absolute(), "DataFrames")
+
+
 @cache
-def _writable(folder: Path) -> Path:
+def _writable(folder: Path, what: str = "Models") -> Path:
     """`folder`, or else one that lasts as long as this process."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        print(f"Models are not cached: cannot write {folder}: {error.strerror}", file=sys.stderr)
+        print(f"{what} are not cached: cannot write {folder}: {error.strerror}", file=sys.stderr)
         folder = Path(tempfile.mkdtemp(prefix="netsim-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

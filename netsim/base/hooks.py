@@ -47,7 +47,8 @@ def check_hooks(cls: type, base: type) -> None:
     """Raise ValueError if a method is nearly named as a hook and nothing calls it, or one lacks."""
     family = [c for c in cls.__mro__ if issubclass(c, base)]
     own = [c for c in family if not c.__module__.startswith("netsim.")]
-    hooks = sorted({n for c in family if c not in own for n in _methods(c) if n[0] != "_"})
+    bases = [c for c in family if c not in own] if own else []
+    hooks = sorted({name for c in bases for name in _methods(c) if name[0] != "_"})
     for owner in own if hooks else ():
         for name in _methods(owner):
             likeness, hook = max((_likeness(name, hook), hook) for hook in hooks)

@@ -1,6 +1,7 @@
 """Names to classes: built-ins, `file.py:Class`, `module:Class` and entry points."""
 
 import os
+import sys
 import traceback
 from collections.abc import Mapping
 from importlib.metadata import entry_points
@@ -11,10 +12,18 @@ from pydantic import GetCoreSchemaHandler, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
 from netsim.base.errors import suggest
-from netsim.base.provenance.imports import load
+from netsim.base.provenance import session
+from netsim.base.provenance.imports import class_name, load
 from netsim.base.settings import refuse, scenario_folder
 
 T = TypeVar("T")
+_built_in_names: dict[str, str] = {}  # of every registry, by `module:Class`
+
+
+def name_of(cls: type) -> str:
+    """The `kind` that stands for a class."""
+    name = class_name(cls)
+    return _built_in_names.get(name, name)
 
 
 def python_file(name: str) -> Path | None:
@@ -40,12 +49,18 @@ def _fault(home: str, error: Exception) -> str:
     return f"{home}{lines[-1] if lines else ''}: {type(error).__name__}: {error}"
 
 
+def _dumped(part: Any, info: Any) -> Any:
+    """A part's settings. One that was made in Python has no `kind` but its class."""
+    return part.model_dump(mode=info.mode) | {"kind": part.kind or name_of(type(part))}
+
+
 class Registry(Generic[T]):
     """The classes of one role. As `Annotated` metadata it validates a `Part` by its `kind`."""
 
     def __init__(self, role: str, base: type[T], built_in: Mapping[str, str]) -> None:
         """`built_in` maps names to `module:Class`; the first is the default kind."""
         self.role, self.base, self.built_in = role, base, built_in
+        _built_in_names.update({target: name for name, target in reversed(list(built_in.items()))})
 
     def targets(self) -> dict[str, str]:
         """Every name that needs no path: built in, or in the `netsim.<role>` entry point group."""
@@ -61,6 +76,15 @@ class Registry(Generic[T]):
                 hint = f"Name the class too: {name}:ClassName"
             raise ValueError(f"unknown {self.role} '{name}'. {hint}")
         home, _, attribute = target.rpartition(":")
+        if cls := session.held.get(target):
+            if not issubclass(cls, self.base):
+                raise ValueError(f"{attribute} is no {self.base.__name__} subclass")
+            return cls
+        if session.is_session_only(home) and not hasattr(sys.modules.get(home), attribute):
+            raise ValueError(
+                f"{attribute} was defined in a notebook or a script, and is not defined here; "
+                "pass the class again, or put it in a file and name it as file.py:Class"
+            )
         file = python_file(target)
         if file and not os.path.isfile(file):
             raise ValueError(f"no such file: {file}")
@@ -93,7 +117,5 @@ class Registry(Generic[T]):
         return part.model_validate({**given, "kind": kind}, context=info.context)
 
     def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        dump = core_schema.plain_serializer_function_ser_schema(
-            lambda part, info: part.model_dump(mode=info.mode), info_arg=True
-        )
+        dump = core_schema.plain_serializer_function_ser_schema(_dumped, info_arg=True)
         return core_schema.with_info_plain_validator_function(self._validate, serialization=dump)

@@ -3,12 +3,14 @@
 import os
 import reprlib
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NoReturn
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -19,7 +21,8 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from netsim.base.errors import suggest
+from netsim.base.errors import InputError, suggest
+from netsim.base.frames import as_file
 from netsim.base.hooks import check_hooks
 
 
@@ -49,6 +52,15 @@ def explained(fault: ErrorDetails) -> str:
     return f"{message}, not {reprlib.repr(fault['input'])}"
 
 
+def check_whole(least: int | None, **options: Any) -> None:
+    """Raise InputError unless each of a function's options is None or a whole number."""
+    for name, value in options.items():
+        if value is not None and (isinstance(value, bool) or not isinstance(value, Integral)):
+            raise InputError(f"{name} should be a whole number, not {value!r}")
+        if None not in (value, least) and value < least:
+            raise InputError(f"{name} must be at least {least}, not {value}")
+
+
 def scenario_folder(info: ValidationInfo) -> Path:
     """The folder that the paths being validated are relative to."""
     return Path((info.context or {}).get("folder", "."))
@@ -62,7 +74,7 @@ def _existing_file(path: Path, info: ValidationInfo) -> Path:
     return found
 
 
-InputFile = Annotated[Path, AfterValidator(_existing_file)]
+InputFile = Annotated[Path, BeforeValidator(as_file), AfterValidator(_existing_file)]
 
 
 def _truth_became_number(given: Any, value: Any) -> bool:

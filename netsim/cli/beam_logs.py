@@ -1,7 +1,7 @@
 """`netsim dataset` and `netsim evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -11,7 +11,6 @@ from netsim.cli.common import (
     ScenarioArgument,
     SetOption,
     overrides,
-    progress_bars,
 )
 
 
@@ -35,16 +34,13 @@ def dataset(
     set_: SetOption = None,
 ) -> None:
     """Write a beam log: positions, neighbours and the power of each beam pair."""
-    from netsim.datasets.writing import write_dataset
-    from netsim.scenario.loading import load_scenario
+    from netsim.commands.beam_logs import WrittenLog, dataset
 
-    loaded = load_scenario(scenario, overrides(set_, seed=seed))
-    with progress_bars() as progress:
-        written = write_dataset(
-            loaded, out, rows=rows, drops=drops, sample_ms=sample_ms, report=report,
-            progress=progress,
-        )  # fmt: skip
-    print(f"{written} rows are in {out}")
+    written = dataset(
+        scenario, out, rows=rows, drops=drops, sample_ms=sample_ms, report=report, seed=seed,
+        overrides=overrides(set_), progress=True, rerun=False,
+    )  # fmt: skip
+    print(f"{cast(WrittenLog, written).rows} rows are in {out}")
 
 
 def evaluate(
@@ -57,16 +53,11 @@ def evaluate(
     seed: Annotated[int, typer.Option(help="Another number draws other folds.")] = 0,
 ) -> None:
     """Score the beam predictors on a beam log."""
-    from netsim.datasets import scoring
-    from netsim.study.results.folders import claim_folder
+    from netsim.commands.beam_logs import evaluate
 
-    if out is not None:
-        claim_folder(out)  # before the work, but a default one only once the log has proved good
-    with progress_bars() as progress:
-        found = scoring.evaluate(log, estimator or (), seed, progress)
-    folder = claim_folder(out, log.stem)
-    found.save(folder)
-    print(*found.notes, found.scores.round(2).to_string(index=False), sep="\n")
-    print(f"Results are in {folder}")
+    found = evaluate(
+        log, out, estimators=estimator or (), seed=seed, name=log.stem, progress=True, rerun=False
+    )
+    print(f"{found}\nResults are in {found.folder}")
     if found.replay:
-        print(f"To replay the log through the policies: netsim run {folder / 'replay.yaml'}")
+        print(f"To replay the log through the policies: netsim run {found.folder}/replay.yaml")

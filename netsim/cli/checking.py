@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -39,45 +39,43 @@ def check(
     ] = False,
 ) -> None:
     """Check a scenario and say what it would run. Python that its file names is only listed."""
-    from netsim.scenario.loading import load_scenario, locate, read_scenario
-    from netsim.scenario.python_names import python_named, without_python
-    from netsim.study.outline import outline
-    from netsim.study.runner import Study
+    from netsim.commands.checking import check, site_map
+    from netsim.scenario.python_names import python_named
 
-    named = python_named(scenario)
-    if named:
+    if named := python_named(scenario):
         print("Running this scenario runs this Python:")
         _show([("", f"{n.name} ({n.file}, line {n.line})") for n in named])
-    held_back = bool(named) and not run_python
+
+    def draw(loaded: Any) -> None:  # before the checks, since it shows why an RSU is misplaced
+        from netsim.report.site_map import new_plan_file
+
+        site_map(loaded, file := out or new_plan_file(Path(scenario).stem), rerun=False)
+        print(f"The plan is in {file}", flush=True)
+
+    found = check(
+        scenario,
+        policies=policy or (),
+        overrides=overrides(set_),
+        run_python=run_python,
+        on_loaded=draw if plot or out else None,
+    )
     advice = "If you trust that Python, add --run-python to check it all."
-    if held_back and any(n.key[0] not in ("policies", "metrics", "sweep") for n in named):
+    if found.scenario is None:
         print(f"Nothing was run, and nothing else can be checked without it. {advice}")
         return
-    source = read_scenario(locate(scenario), sifted=without_python) if held_back else scenario
-    loaded = load_scenario(source, overrides(set_), policy or ())
-    if plot or out:  # before the checks, since it shows why an RSU is misplaced
-        from netsim.report.site_map import draw_site_map
-
-        print(f"The plan is in {draw_site_map(loaded, out, Path(scenario).stem)}", flush=True)
-    _show(outline(Study(loaded)))
-    if held_back:
-        print(f"OK, but for that Python and any sweep or baseline. {advice}")
-    else:
-        print("OK")
+    _show(found.outline)
+    print(
+        f"OK, but for that Python and any sweep or baseline. {advice}" if found.unchecked else "OK"
+    )
 
 
 def list_() -> None:
     """List the bundled scenarios, the policies and the other parts."""
-    from netsim.scenario import yaml_tree
-    from netsim.scenario.catalogue import kinds_of, registries
-    from netsim.scenario.loading import bundled
+    from netsim.commands.checking import catalogue
 
-    print("scenarios")
-    trees = {name: yaml_tree.read(file)[0] for name, file in bundled().items()}
-    _show([(name, tree.get("description", "")) for name, tree in trees.items()], "  ")
-    for registry, keys in registries().items():
-        print(f"\n{', '.join(keys)}")
-        _show([(kind.name, kind.summary) for kind in kinds_of(registry)], "  ")
+    for number, (keys, rows) in enumerate(catalogue().groupby("keys", sort=False)):
+        print("\n" * bool(number) + keys)
+        _show(zip(rows["name"], rows["summary"], strict=True), "  ")
 
 
 def schema(
@@ -86,8 +84,8 @@ def schema(
     ] = False,
 ) -> None:
     """Print the JSON Schema of scenario files, for an editor."""
-    from netsim.scenario.json_schema import scenario_schema
-    from netsim.scenario.reference import reference_page
+    from netsim.commands.checking import schema
 
-    text = reference_page() if markdown else json.dumps(scenario_schema(), indent=1) + "\n"
+    found = schema(markdown=markdown)
+    text = found if isinstance(found, str) else json.dumps(found, indent=1) + "\n"
     sys.stdout.buffer.write(text.encode())

@@ -1,61 +1,22 @@
 """`netsim new`."""
 
-import keyword
-import re
 import shlex
-from enum import StrEnum
 from pathlib import Path
-from string import Template
 from typing import Annotated
 
 import typer
 
-from netsim.base.errors import InputError
-
-_TEMPLATES = Path(__file__).parent / "templates"
-
-
-class Kind(StrEnum):
-    POLICY = "policy"
-    SCENARIO = "scenario"
+from netsim.commands import creating
 
 
 def new(
-    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="What to start.")],
+    kind: Annotated[creating.Kind, typer.Argument(metavar="KIND", help="What to start.")],
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The new file; needs no suffix.")],
 ) -> None:
     """Write a short working policy or scenario to start from."""
-    if kind is Kind.POLICY:
-        file = _with_suffix(name, ".py")
-        class_name = _class_name(file.stem)
-        template = Template((_TEMPLATES / "policy.py.txt").read_text(encoding="utf-8"))
-        text = template.substitute(class_name=class_name)
-        arguments = ["urban_canyon", "--policy", f"{file}:{class_name}", "--policy", "tracking"]
-    else:
-        file = _with_suffix(name, ".yaml", ".yml")
-        text, arguments = (_TEMPLATES / "scenario.yaml").read_text(encoding="utf-8"), [str(file)]
-    file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with file.open("x", encoding="utf-8") as opened:
-            opened.write(text)
-    except FileExistsError:
-        raise InputError(f"{file} exists already; choose another name") from None
-    except OSError as error:
-        raise OSError(f"cannot write {file}: {error.strerror}") from error
+    file = creating.new(kind, name)
+    arguments = [str(file)]
+    if kind is creating.Kind.POLICY:
+        own = f"{file}:{creating.class_name(file.stem)}"
+        arguments = ["urban_canyon", "--policy", own, "--policy", "tracking"]
     print(f"Wrote {file}. Try it:\n  netsim run {shlex.join(arguments)}")
-
-
-def _with_suffix(name: Path, *suffixes: str) -> Path:
-    if name.name in ("", ".."):
-        raise InputError(f"'{name}' is a folder; give the new file a name")
-    return name if name.suffix in suffixes else name.with_name(name.name + suffixes[0])
-
-
-def _class_name(stem: str) -> str:
-    name = "".join(word[:1].upper() + word[1:] for word in re.split(r"[\W_]+", stem))
-    if not name.isidentifier():
-        raise InputError(f"'{stem}' makes no Python class name; start it with a letter")
-    if stem == "netsim":
-        raise InputError("a file called netsim.py would hide the package; choose another name")
-    is_taken = keyword.iskeyword(name) or name in ("Link", "Policy", "Process", "Setting")
-    return f"My{name}" if is_taken else name

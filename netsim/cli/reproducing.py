@@ -1,11 +1,14 @@
 """`netsim reproduce`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from netsim.cli.common import JobsOption, OutOption, progress_bars
+import netsim
+from netsim.cli.common import JobsOption, OutOption
+
+_AS_COMMAND: dict[str, Any] = {"progress": True, "rerun": False}
 
 
 def situational(
@@ -17,12 +20,9 @@ def situational(
     jobs: JobsOption = None,
 ) -> None:
     """Beam prediction with situational awareness: Tables I to III and Figures 3 to 5."""
-    from netsim.experiments.situational.reproduction import reproduce
-    from netsim.experiments.situational.trials import QUICK
-
-    with progress_bars() as progress:
-        plan = QUICK if quick else None
-        folder, _ = reproduce(out, plan, seed=seed, jobs=jobs, progress=progress)
+    folder, _ = netsim.reproduce(
+        "situational", out, quick=quick, jobs=jobs, seed=seed, **_AS_COMMAND
+    )
     print((folder / "README.md").read_text(encoding="utf-8").partition("## Figures")[0], end="")
     print(f"Results are in {folder}")
 
@@ -33,11 +33,8 @@ def beamwidth(
     jobs: JobsOption = None,
 ) -> None:
     """Figures 5 to 11 of the beamwidth and interval paper, and its percentages beside ours."""
-    from netsim.experiments.beamwidth.reproduction import FULL, QUICK, reproduce
-
-    with progress_bars() as progress:
-        folder, figures = reproduce(out, QUICK if quick else FULL, jobs, progress)
-    print(figures.to_string(index=False, na_rep="", float_format="{:.2f}".format))
+    folder, tables = netsim.reproduce("beamwidth", out, quick=quick, jobs=jobs, **_AS_COMMAND)
+    print(tables["figures"].to_string(index=False, na_rep="", float_format="{:.2f}".format))
     print(f"Tables and figures are in {folder}")
 
 
@@ -55,11 +52,12 @@ def leaderboard(
     jobs: JobsOption = None,
 ) -> None:
     """Every policy on every case over 20 seeds, and an ablation of `adaptive`."""
-    from netsim.experiments.leaderboard.reproduction import checkout_city, reproduce
+    from netsim.experiments.leaderboard.reproduction import checkout_city
 
     city = city or checkout_city()
-    with progress_bars() as progress:
-        folder, tables = reproduce(out, city, quick, jobs, progress)
+    folder, tables = netsim.reproduce(
+        "leaderboard", out, quick=quick, jobs=jobs, city=city, **_AS_COMMAND
+    )
     print(tables["verdicts"].to_string(index=False, float_format="{:.2f}".format))
     if city is None:
         print("No real city was run: its data does not come with netsim. Name one with --city.")

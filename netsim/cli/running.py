@@ -15,7 +15,6 @@ from netsim.cli.common import (
     ScenarioArgument,
     SetOption,
     overrides,
-    progress_bars,
 )
 
 
@@ -36,21 +35,21 @@ def run(
     from netsim.report.console import show, show_notices
 
     try:
-        with progress_bars() as progress:
-            results = api.run(
-                scenario,
-                out,
-                policies=policy or (),
-                overrides=overrides(set_, **{"output.trace": trace or None}),
-                seed=seed,
-                replications=replications,
-                jobs=jobs,
-                cluster=cluster,
-                name=Path(scenario).stem,
-                report=report,
-                progress=progress,
-                on_notices=show_notices,
-            )
+        results = api.run(
+            scenario,
+            out,
+            policies=policy or (),
+            overrides=overrides(set_, **{"output.trace": trace or None}),
+            seed=seed,
+            replications=replications,
+            jobs=jobs,
+            cluster=cluster,
+            name=Path(scenario).stem,
+            report=report,
+            progress=True,
+            rerun=False,
+            on_notices=show_notices,
+        )
     except KeyboardInterrupt:
         print("Stopped. The same command resumes.", file=sys.stderr)
         raise typer.Exit(130) from None
@@ -84,18 +83,18 @@ def train(
     from netsim.report.console import show_notices
     from netsim.scenario.points import described
 
-    with progress_bars() as progress:
-        files = api.train(
-            scenario,
-            out,
-            policies=policy or (),
-            overrides=overrides(set_, **{"training.seed": seed}),
-            retrain=retrain,
-            jobs=jobs,
-            cluster=cluster,
-            progress=progress,
-            on_notices=show_notices,
-        )
+    files = api.train(
+        scenario,
+        out,
+        policies=policy or (),
+        overrides=overrides(set_, **{"training.seed": seed}),
+        retrain=retrain,
+        jobs=jobs,
+        cluster=cluster,
+        progress=True,
+        rerun=False,
+        on_notices=show_notices,
+    )
     for label, file in files.items():
         facts = read_model(file).facts
         effort = f"{facts['simulated_s']:g} s simulated, {facts['airtime_s']:.3g} s of airtime"
@@ -115,10 +114,8 @@ def report(
 ) -> None:
     """Rebuild the page, figures and tables from stored results."""
     from netsim.report.console import show
-    from netsim.report.writing import write_report
-    from netsim.study.results.tables import load_results
+    from netsim.report.display import report
 
-    results = load_results(folder)
-    page = write_report(results, folder.expanduser(), point, key)
-    show(results)
-    print(f"Report: {page}")
+    made = report(folder, folder, point=point, key=key)
+    show(made.results)
+    print(f"Report: {made.page}")

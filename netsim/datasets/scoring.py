@@ -1,5 +1,6 @@
 """Cross-validation of the beam predictors on a beam log."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from netsim.learning import estimators
 from netsim.learning.log_predictors import ENCODER, predictors
 from netsim.radio.paths import MAX_PATHS
 from netsim.scenario import yaml_tree
+from netsim.study.results.inputs import with_frames_copied
 from netsim.world.beam_log import JUMP_M, BeamLog, read_beam_log
 from netsim.world.mobility.logged_passes import LoggedPasses
 
@@ -23,12 +25,20 @@ FOLDS = 5
 LEAST_ROWS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     scores: pd.DataFrame  # a row for each predictor and split
     notes: list[str]  # what was read, and what had to be assumed
     replay: dict[str, Any] | None  # a scenario that replays the log, if one can
     gathered: pd.DataFrame | None = None  # the log as one table, if it was an index of files
+    folder: Path | None = None  # where it was saved
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, self.scores.round(2).to_string(index=False)])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
+        return f"{notes}{self.scores.round(2).to_html(index=False, border=0)}"
 
     def save(self, folder: Path) -> None:
         """Write predictors.csv, replay.yaml and, for an index, log.csv."""
@@ -41,7 +51,7 @@ class Evaluation:
                 key: replay[key] | {"file": "log.csv"} for key in ("mobility", "rsu_antenna")
             }
         if replay:
-            yaml_tree.write(folder / "replay.yaml", replay)
+            yaml_tree.write(folder / "replay.yaml", with_frames_copied(replay, folder))
 
 
 def folds(log: BeamLog, seed: int) -> dict[str, np.ndarray]:

@@ -104,24 +104,16 @@ def _table(
     return pa.table(columns)
 
 
-def write_dataset(
+def dataset_pieces(
     scenario: Scenario,
-    out: str | Path,
     *,
     rows: int | None = None,
     drops: bool = False,
     sample_ms: float | None = None,
     report: int | None = None,
     progress: Progress = silent,
-) -> int:
-    """Write a beam log as Parquet or CSV, by the name of `out`; returns how many rows it has.
-
-    It covers the scenario's replications, or as many as give `rows` rows.
-    """
-    path = Path(out).expanduser()
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{out}: the name must end in .parquet or .csv")
-    check_is_new(path)
+) -> Iterator[pa.Table]:
+    """A beam log that covers the scenario's replications, or as many as give `rows` rows."""
     if scenario.sweep:
         raise InputError("a dataset is of one scenario; remove its sweep with --set sweep=null")
     built = ScenarioModel(sampled(scenario, drops, sample_ms))
@@ -129,31 +121,42 @@ def write_dataset(
         raise InputError(f"these antennas have {pairs} narrow pairs; a log holds at most {most}")
     check_world(built)
     written = 0
+    sampled_already = set()
+    for replication in count() if rows else range(scenario.replications):
+        excerpt = built.scenario.mobility.excerpt(extent_of(built.scenario, replication))
+        if excerpt in sampled_already:
+            return  # the recording has run out, and repeated rows would leak into a test split
+        sampled_already |= {excerpt} - {None}
+        progress("Sampling", written if rows else replication, rows or scenario.replications)
+        for piece in _pieces(built, replication, report):
+            piece = piece.slice(0, rows and rows - written)
+            written += len(piece)
+            yield piece
+            if written == rows:
+                return
+        if not written:
+            raise InputError("no link outlasts the delay of its first position report")
 
-    def pieces() -> Iterator[pa.Table]:
+
+def write_dataset(scenario: Scenario, out: str | Path, **options: Any) -> int:
+    """Write `dataset_pieces` as Parquet or CSV, by the name of `out`; returns how many rows."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{out}: the name must end in .parquet or .csv")
+    check_is_new(path)
+    pieces, written = dataset_pieces(scenario, **options), 0
+    first = next(pieces)
+
+    def tables() -> Iterator[pa.Table]:
         nonlocal written
-        sampled_already = set()
-        for replication in count() if rows else range(scenario.replications):
-            excerpt = built.scenario.mobility.excerpt(extent_of(built.scenario, replication))
-            if excerpt in sampled_already:
-                return  # the recording has run out, and repeated rows would leak into a test split
-            sampled_already |= {excerpt} - {None}
-            progress("Sampling", written if rows else replication, rows or scenario.replications)
-            for piece in _pieces(built, replication, report):
-                piece = piece.slice(0, rows and rows - written)
-                written += len(piece)
-                yield piece
-                if written == rows:
-                    return
-            if not written:
-                raise InputError("no link outlasts the delay of its first position report")
+        for table in chain([first], pieces):
+            written += len(table)
+            yield table
 
-    tables = pieces()
-    first = next(tables)
     if path.suffix.lower() == ".csv":
-        write_csv(path, chain([first], tables))
+        write_csv(path, tables())
     else:
         with written_whole(path) as draft, pa.parquet.ParquetWriter(draft, first.schema) as file:
-            for table in chain([first], tables):
+            for table in tables():
                 file.write_table(table)
     return written

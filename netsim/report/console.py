@@ -75,8 +75,9 @@ def _print_points(console: Console, data: ReportData) -> None:
     means = data.summary.groupby("policy")[["is_bound", "merit"]].mean()
     means = means.sort_values(["is_bound", "merit"], ascending=[True, False])
     labels, grid = means.index[:_MOST_POLICY_COLUMNS], _grid(padding=1)
-    for key in data.keys:
-        grid.add_column(Text(key.replace(".", ".\n")), max_width=24, no_wrap=len(data.keys) < 3)
+    for key in data.shown_keys:
+        title = Text(key.replace(".", ".\n"))
+        grid.add_column(title, max_width=24, no_wrap=len(data.shown_keys) < 3)
     for label in labels:
         grid.add_column(Text(label), justify="right", overflow="fold")
     first = data.summary[data.summary["point"] <= _MOST_ROWS]
@@ -86,7 +87,7 @@ def _print_points(console: Console, data: ReportData) -> None:
             for row in rows
             for cell in row.cells
         }
-        values = (Text(as_text(value)) for value in data.points[point - 1].values())
+        values = (Text(as_text(data.points[point - 1][key])) for key in data.shown_keys)
         grid.add_row(*values, *(cells.get(label, MISSING) for label in labels))
     console.print(grid)
     if len(data.points) > _MOST_ROWS:

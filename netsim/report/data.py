@@ -8,8 +8,9 @@ import pandas as pd
 
 from netsim.base.errors import InputError, suggest
 from netsim.network.setup import BOUNDS, ORACLE
-from netsim.scenario.points import described
+from netsim.scenario.points import point_title
 from netsim.scenario.ranking import UPLINK_PREFIX, goal_of
+from netsim.scenario.schema import POINT_NAME
 from netsim.study.analysis.pooling import Pool, pooled_ratio
 from netsim.study.analysis.statistics import estimate, interval_name
 from netsim.study.analysis.summary import pooled_metrics
@@ -28,6 +29,8 @@ class ReportData:
 
     def __init__(self, results: Results, point: int = 1, key: str | None = None) -> None:
         self.results, self.keys, self.point = results, results.sweep_keys, point
+        # The columns that tell people which point a row is of.
+        self.shown_keys = [POINT_NAME] if POINT_NAME in self.keys else self.keys
         summary = results.summary
         self.labels: list[str] = summary["policy"].unique().tolist()
         self.metrics = [name for name in summary.columns if interval_name(name) in summary]
@@ -115,8 +118,8 @@ class ReportData:
         return policies if len(policies) else self.rows
 
     def point_name(self, point: int) -> str:
-        """A point's keys and values; empty if nothing is swept."""
-        return described(self.points[point - 1])
+        """A point's name, or its keys and values; empty if nothing is swept."""
+        return point_title(self.points[point - 1])
 
     def at(self, table: pd.DataFrame, point: int | None = None) -> pd.DataFrame:
         """A table's rows at one point, by default the chosen one."""

@@ -30,20 +30,24 @@ _WALL_COLOUR, _RAISED_COLOUR, _TREE_COLOUR = "#6f6f6f", "#5b3a9b", "#3f8f45"
 _CROWN_M = 5  # as drawn where the map gives none
 
 
-def draw_site_map(scenario: Scenario, file: pathlib.Path | None, name: str) -> pathlib.Path:
-    """Write the plan to `file`, or to a new file in results/; returns where it is."""
-    if file is None:
-        files = (stem.with_suffix(".png") for stem in default_folders(f"{name}-plan"))
-        file = next(file for file in files if not file.exists())
+def plan_of(scenario: Scenario) -> Figure:
+    """The plan of a scenario's first replication."""
+    trees = scenario.buildings.build_trees(scenario.mobility)
+    return site_map(first_world(ScenarioModel(scenario)), trees)
+
+
+def new_plan_file(name: str) -> pathlib.Path:
+    """A free name in results/."""
+    files = (stem.with_suffix(".png") for stem in default_folders(f"{name}-plan"))
+    return next(file for file in files if not file.exists())
+
+
+def save_plan(figure: Figure, file: pathlib.Path) -> None:
     check_is_new(file)
     if file.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{file}: a plan is a .png, .pdf or .svg file")
-    figure = site_map(
-        first_world(ScenarioModel(scenario)), scenario.buildings.build_trees(scenario.mobility)
-    )
     with written_whole(file) as draft:
         figure.savefig(draft, format=file.suffix[1:].lower())
-    return file
 
 
 def site_map(world: World, trees: Sequence[Tree] = ()) -> Figure:

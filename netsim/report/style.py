@@ -7,16 +7,19 @@ axes[0].legend(frameon=False)
 save(figure, folder / "name")  # name.pdf and name.png
 """
 
+import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from netsim.base.files import written_whole
 
+SCREEN_DPI = 100
 PNG_DPI = 170
 # Neighbours differ in lightness as well as hue. The three lengths share no factor but one, so
 # no two of the first hundred series have the same colour, marker and dash.
@@ -95,6 +98,20 @@ def plain(text: object) -> str:
     return f"\u200b{escaped}" if escaped.startswith("_") else escaped
 
 
+class _ShownFigure(Figure):
+    """A notebook draws it even if pyplot was never imported."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return png(self), {"width": round(self.get_figwidth() * SCREEN_DPI)}
+
+
+def png(figure: Figure) -> bytes:
+    """The figure as `save` draws it, whatever the user's matplotlibrc says."""
+    with matplotlib.style.context("default"):
+        figure.savefig(content := io.BytesIO(), format="png", dpi=PNG_DPI)
+    return content.getvalue()
+
+
 def new_figure(
     rows: int = 1,
     columns: int = 1,
@@ -104,7 +121,9 @@ def new_figure(
     **subplots: Any,
 ) -> tuple[Figure, list[Axes]]:
     """A figure and its axes, row by row. `subplots` go to `Figure.subplots`."""
-    figure = Figure(size_in or (2.4 + 3.6 * columns, 0.9 + 2.9 * rows), PNG_DPI, layout=layout)
+    figure = _ShownFigure(
+        size_in or (2.4 + 3.6 * columns, 0.9 + 2.9 * rows), PNG_DPI, layout=layout
+    )
     axes = list(figure.subplots(rows, columns, squeeze=False, **subplots).flat)
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)

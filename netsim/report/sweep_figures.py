@@ -16,6 +16,7 @@ from netsim.report.layout import WIDE_IN, Chart, short
 from netsim.report.style import Looks, plain
 from netsim.report.table import MAIN_METRICS
 from netsim.scenario.points import as_text, described
+from netsim.scenario.schema import POINT_NAME
 from netsim.study.analysis.statistics import interval_name
 from netsim.study.wording import heading, title_and_unit
 
@@ -27,12 +28,13 @@ def sweeps(data: ReportData, looks: Looks) -> Iterator[Chart]:
     if data.key is None or len(data.points) == 1:
         return
     summary, key = data.summary, data.key
-    others = [other for other in data.keys if other != key]
+    others = [other for other in data.keys if other != key and POINT_NAME not in (key, other)]
     held = {other: data.points[data.point - 1][other] for other in others}
     line = summary[(summary[others] == pd.Series(held, dtype=object)).all(axis=1)]
     if line["point"].nunique() == 1:
         # A list of points whose keys move together.
-        key, others, held, line = "point", [], {}, summary
+        key = POINT_NAME if POINT_NAME in data.keys else "point"
+        others, held, line = [], {}, summary
 
     facets = list(summary.groupby(others, sort=False)) if others else [((), summary)]
     shown = facets[:_MOST_FACETS]
@@ -46,7 +48,7 @@ def sweeps(data: ReportData, looks: Looks) -> Iterator[Chart]:
         panel.set_ylim(ranges.min(), ranges.max())
     bars = "Bars are 95% intervals." if data.replications > 1 else "One replication each."
     cut = f" The first {len(shown)} of {len(facets)} cases." if len(facets) > len(shown) else ""
-    versus = "each sweep point" if key == "point" else key
+    versus = "each sweep point" if key in ("point", POINT_NAME) else key
     title = f"{title_and_unit(data.ranked_on)[0]} against {versus}"
     yield Chart("sweep_throughput", title, bars + cut, figure)
 
@@ -129,5 +131,5 @@ def _plot_against(
         panel.plot(x, y, linewidth=1.3, **(look.line if is_numeric else look.point))
     if not (means < 0).any():
         panel.set_ylim(layout.floored(panel.get_ylim()))
-    panel.set_xlabel("Sweep point" if key == "point" else short(key), fontsize=9)
+    panel.set_xlabel("Sweep point" if key in ("point", POINT_NAME) else short(key), fontsize=9)
     panel.set_ylabel(plain(heading(metric)), fontsize=9)

@@ -107,12 +107,12 @@ def footnotes(data: ReportData, shown: Iterable[str]) -> list[str]:
     return notes
 
 
-def _lines(data: ReportData, table: Table) -> tuple[list[str], list[list[str]]]:
+def flat(data: ReportData, table: Table) -> tuple[list[str], list[list[str]]]:
     """The headings and cells of a flat table, with swept keys as columns."""
-    headings = [*data.keys, "Rank", "Policy", *map(heading, table.metrics)]
+    headings = [*data.shown_keys, "Rank", "Policy", *map(heading, table.metrics)]
     lines = [
         [
-            *map(as_text, data.points[row.point - 1].values()),
+            *(as_text(data.points[row.point - 1][key]) for key in data.shown_keys),
             "bound" if row.is_bound else row.rank or MISSING,
             row.policy,
             *map(str, row.cells),
@@ -130,7 +130,7 @@ def _in_markdown(text: str) -> str:
 
 def markdown(data: ReportData, table: Table) -> str:
     """A GitHub-style table."""
-    headings, lines = _lines(data, table)
+    headings, lines = flat(data, table)
     rule = [":--"] * (len(headings) - len(table.metrics)) + ["--:"] * len(table.metrics)
     head, *body = ([*map(_in_markdown, line)] for line in (headings, *lines))
     grid = [f"| {' | '.join(line)} |" for line in (head, rule, *body)]
@@ -156,7 +156,7 @@ def _in_latex(text: str) -> str:
 
 def latex(data: ReportData, table: Table) -> str:
     """A booktabs `tabular`, or a `longtable` if it would not fit a page."""
-    headings, lines = _lines(data, table)
+    headings, lines = flat(data, table)
     is_long = len(lines) > _ONE_PAGE_ROWS
     kind, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
     texts = len(headings) - len(table.metrics)

@@ -9,6 +9,7 @@ import pandas as pd
 from netsim.base.phrases import counted, listed
 from netsim.report.data import ReportData
 from netsim.scenario.ranking import UPLINK_PREFIX
+from netsim.scenario.schema import POINT_NAME
 from netsim.study.analysis.statistics import ALPHA, holm, interval_name, paired
 from netsim.study.wording import decimals, number, title_and_unit, with_interval
 
@@ -58,7 +59,7 @@ def verdict(data: ReportData) -> Verdict:
     elif has_rivals:
         headline, details = _winners_over_sweep(data, rows)
         for label, own in rows.groupby("policy", sort=False):
-            if all(key.startswith(f"policies.{label}.") for key in data.keys):
+            if all(key.startswith(f"policies.{label}.") for key in data.keys if key != POINT_NAME):
                 details.append(". ".join(_best_point(data, own)))
     else:
         headline, sentence = _best_point(data, rows[rows["policy"] == best["policy"]])
@@ -271,7 +272,7 @@ def _winners_over_sweep(data: ReportData, rows: pd.DataFrame) -> Verdict:
         own = leads[points]
         ends = " to ".join(dict.fromkeys(map(_amount, (own.min(), own.max()))))
         where = counted(count, "point")
-        if count == 1 or (len(data.keys) == 1 and count <= min(3, total - 1)):
+        if count == 1 or (len(data.shown_keys) == 1 and count <= min(3, total - 1)):
             where = listed([data.point_name(point) for point in points])
         details.append(f"{name} {verb} at {where}, by {_gap(data, ends)} over the next best.")
     if ties := len(firsts) - len(winners):

@@ -18,12 +18,40 @@ from netsim.report.data import ReportData
 from netsim.report.layout import HALF_IN, Chart
 from netsim.report.replay import packed_replay
 from netsim.report.sweep_figures import sweeps
-from netsim.report.table import footnotes, latex, markdown, tabulate
+from netsim.report.table import Row, Table, footnotes, latex, markdown, tabulate
 from netsim.report.verdict import verdict
 from netsim.study.results.tables import Results
 from netsim.study.wording import title_and_unit
 
 _MOST_PAGE_ROWS = 400
+
+
+def charts_of(data: ReportData, looks: style.Looks) -> dict[str, Iterable[Chart]]:
+    """The figures of each section, each drawn when it is reached."""
+    return {
+        "sweep": sweeps(data, looks),
+        "comparison": figures.comparison(data, looks),
+        "causes": figures.causes(data),
+        "spread": chain(curves.distributions(data, looks), curves.along_road(data, looks)),
+        "learning": curves.learning(data, looks),
+    }
+
+
+def first_rows(data: ReportData, table: Table, most: int = _MOST_PAGE_ROWS) -> list[Row]:
+    """The rows of as many whole sweep points as fit."""
+    return table.rows[: max(most // len(data.labels), 1) * len(data.labels)]
+
+
+def template(name: str) -> jinja2.Template:
+    """One of the templates, in which all text is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("netsim.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(name)
 
 
 def write_report(results: Results, folder: Path, point: int = 1, key: str | None = None) -> Path:
@@ -33,28 +61,15 @@ def write_report(results: Results, folder: Path, point: int = 1, key: str | None
     """
     folder, data = Path(folder), ReportData(results, point, key)
     looks = style.looks(data.labels)
-    charts = {
-        "sweep": sweeps(data, looks),
-        "comparison": figures.comparison(data, looks),
-        "causes": figures.causes(data),
-        "spread": chain(curves.distributions(data, looks), curves.along_road(data, looks)),
-        "learning": curves.learning(data, looks),
-    }
+    charts = charts_of(data, looks)
     # The layout counts on default sizes, whatever the user's matplotlibrc says.
     with matplotlib.style.context("default"):
         saved = {section: _saved(some, folder / "figures") for section, some in charts.items()}
 
     table = tabulate(data, data.summary)
-    shown = table.rows[: max(_MOST_PAGE_ROWS // len(data.labels), 1) * len(data.labels)]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("netsim.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    shown = first_rows(data, table)
     provenance = {key: fact for key, fact in results.provenance.items() if key != "notices"}
-    page = environment.get_template("report.html").render(
+    page = template("report.html").render(
         data=data,
         description=results.scenario["description"],
         facts=_facts(data),

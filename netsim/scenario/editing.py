@@ -12,7 +12,7 @@ from netsim.base.registry import Registry, anchored
 from netsim.base.settings import explained
 from netsim.network.setup import BOUNDS
 from netsim.scenario.entries import by_label, label_of
-from netsim.scenario.schema import Scenario
+from netsim.scenario.schema import POINT_NAME, Scenario
 from netsim.scenario.yaml_tree import Key
 
 _MOST_FAULTS_SHOWN = 10
@@ -72,6 +72,8 @@ def merged(base: Any, over: Any, at: Key, folder: Path) -> Any:
             return over
         if isinstance(tune := base.get("tune"), dict):  # a setting that is given is no longer tuned
             base = base | {"tune": {name: tune[name] for name in tune if name not in over}}
+        if over.keys() >= base.keys() - {"tune", "model"}:  # all of it, as an object gives
+            return base | over
     if not isinstance(over, dict):
         return over
     return base | {k: merged(base.get(k), value, (*at, k), folder) for k, value in over.items()}
@@ -106,7 +108,8 @@ def _without_swept(tree: dict[str, Any], is_fixed: Callable[[str], bool]) -> dic
     if not isinstance(sweep, list) or not all(isinstance(point, dict) for point in sweep):
         return tree
     points = {repr(point): point for point in map(kept, sweep)}
-    return tree | {"sweep": list(points.values()) if any(points.values()) else {}}
+    is_swept = any(point.keys() - {POINT_NAME} for point in points.values())
+    return tree | {"sweep": list(points.values()) if is_swept else {}}
 
 
 def _only_policies(tree: dict[str, Any], labels: Collection[str]) -> dict[str, Any]:
@@ -198,17 +201,22 @@ def changed(scenario: Scenario, values: Mapping[str, Any], folder: Path = Path()
     return validated(edited(scenario.model_dump(mode="json"), values, folder), folder)
 
 
-def with_policies(scenario: Scenario, names: Sequence[str]) -> Scenario:
-    """A scenario with only the named policies, keeping the settings of those that it lists."""
+def with_policies(scenario: Scenario, names: Sequence[str | dict[str, Any]]) -> Scenario:
+    """A scenario with only these policies. A name keeps the settings that the scenario lists."""
     listed = scenario.model_dump(mode="json")["policies"]
     chosen: dict[str, Any] = {}
-    for name in dict.fromkeys(name for name in names if name not in BOUNDS):
-        kind = anchored(name, Path())
-        labels = [name] if name in listed else [k for k in listed if listed[k]["kind"] == kind]
-        if not labels and label_of(name) in chosen:
-            raise InputError(
-                f"two policies are called '{label_of(name)}'; label them in a scenario"
-            )
-        chosen |= {label: listed[label] for label in labels} or {label_of(name): {"kind": kind}}
+    for name in {repr(name): name for name in names if name not in BOUNDS}.values():
+        if isinstance(name, dict):
+            entry = dict(name)
+            found = {str(entry.pop("label", label_of(entry["kind"]))): entry}
+        else:
+            kind = anchored(name, Path())
+            labels = [name] if name in listed else [k for k in listed if listed[k]["kind"] == kind]
+            found = {label: listed[label] for label in labels} or {label_of(name): {"kind": kind}}
+        for label, entry in found.items():
+            if chosen.setdefault(label, entry) != entry:
+                raise InputError(
+                    f"two policies are called '{label}'; label them in a scenario or a mapping"
+                )
     bounds = [bound for bound in BOUNDS if bound in names or bound in scenario.bounds]
     return changed(scenario, {"policies": chosen, "bounds": bounds})

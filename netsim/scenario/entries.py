@@ -16,6 +16,7 @@ from netsim.network.setup import BOUNDS
 from netsim.policies import POLICIES
 
 MAX_CANDIDATES = 1000
+MAX_LABEL = 100
 
 
 def label_of(kind: str) -> str:
@@ -97,8 +98,8 @@ def _tune_grid(
 def _entry(label: str, given: Any, info: ValidationInfo) -> Entry:
     if label in BOUNDS:
         refuse((), f"'{label}' is a bound, not a policy; it belongs under `bounds`")
-    if not label.strip() or len(label) > 100 or not label.isprintable():
-        refuse((), "a label is 1 to 100 printable characters")
+    if not label.strip() or len(label) > MAX_LABEL or not label.isprintable():
+        refuse((), f"a label is 1 to {MAX_LABEL} printable characters")
     given = {"kind": given} if isinstance(given, str) else {} if given is None else given
     if not isinstance(given, dict):
         refuse((), "expected the policy's settings, as in `{period_ms: 100}`")

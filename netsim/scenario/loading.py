@@ -1,21 +1,22 @@
 """Finding and reading scenario files."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
 from netsim.base.errors import InputError, suggest
 from netsim.network.handles.policy import Policy
-from netsim.policies import POLICIES
 from netsim.scenario import yaml_tree
 from netsim.scenario.editing import changed, extended, validated, with_policies
 from netsim.scenario.entries import label_of
+from netsim.scenario.from_python import plain
 from netsim.scenario.points import sweep_points
 from netsim.scenario.schema import Scenario
 
-# Names or classes, or a scenario's `policies` block, in which a class may stand for its name.
-Policies = Sequence[str | type[Policy]] | Mapping[Any, Any]
+Source = str | Path | Mapping[str, Any] | Scenario
+# Names, classes or objects; or a scenario's `policies` block, which may hold them too.
+Policies = Sequence[str | type[Policy] | Policy] | Mapping[Any, Any] | str | type[Policy] | Policy
 
 
 def bundled() -> dict[str, Path]:
@@ -62,37 +63,40 @@ def read_scenario(
     return scenario
 
 
-def _name_of(policy: str | type[Policy]) -> str:
-    if isinstance(policy, str):
-        return policy
-    if not isinstance(policy, type) or "." in policy.__qualname__:
-        raise InputError(
-            f"{policy!r}: expected a policy's name, or a class at a module's top level"
-        )
-    target = f"{policy.__module__}:{policy.__name__}"
-    return next((name for name, known in POLICIES.built_in.items() if known == target), target)
-
-
-def _block_of(policies: Mapping[Any, Any]) -> dict[str, Any]:
-    """A `policies` block in plain values. A class or its path as a key is labelled as in a list."""
+def _block_of(policies: dict[Any, Any]) -> dict[str, Any]:
+    """A `policies` block in which a class's path as a key is labelled as in a list."""
     block: dict[str, Any] = {}
     for key, given in policies.items():
-        name = _name_of(key)
-        entry = {"kind": given} if isinstance(given, str | type) else {} if given is None else given
-        if isinstance(entry, Mapping):
-            entry = dict(entry)
-            if "kind" in entry:
-                entry["kind"] = _name_of(entry["kind"])
-            elif ":" in name:
-                entry["kind"], name = name, label_of(name)
+        name = str(key)
+        entry = {"kind": given} if isinstance(given, str) else {} if given is None else given
+        if isinstance(entry, dict) and "kind" not in entry and ":" in name:
+            entry, name = entry | {"kind": name}, label_of(name)
         if name in block:
             raise InputError(f"two policies are called '{name}'; give each a label and a `kind`")
         block[name] = entry
     return block
 
 
+def _with_given(scenario: Scenario, policies: Policies) -> Scenario:
+    is_one = isinstance(policies, str | type | Policy)
+    listed: Any = (
+        [policies] if is_one else list(policies) if isinstance(policies, Set) else policies
+    )
+    given = plain(listed, ("policies",))
+    if not given or given == [""]:
+        return scenario
+    if isinstance(given, dict):
+        tree = extended(scenario, {"policies": _block_of(given)}, Path(), "policies")
+        return validated(tree, Path())
+    entries = given if isinstance(given, list) else [given]
+    for entry in entries:
+        if not isinstance(entry.get("kind") if isinstance(entry, dict) else entry, str):
+            raise InputError(f"{entry!r}: expected a policy's name, its class or an object of it")
+    return with_policies(scenario, entries)
+
+
 def load_scenario(
-    source: str | Path | Mapping[str, Any] | Scenario,
+    source: Source,
     overrides: Mapping[str, Any] | None = None,
     policies: Policies = (),
 ) -> Scenario:
@@ -100,20 +104,16 @@ def load_scenario(
 
     `policies` replaces its list of policies, and then `overrides` sets dotted keys. As a mapping
     it also gives settings, which are laid over those that the scenario has for each label.
+    A class may stand for a name, an object for a name with all its settings, and a DataFrame for
+    a file.
     """
     if isinstance(source, Mapping):
-        tree = dict(source)
+        tree = plain(source)
         if "extends" in tree:
             base = read_scenario(locate(tree.pop("extends")))
             tree = extended(base, tree, Path(), "policies")
         source = validated(tree, Path())
     scenario = source if isinstance(source, Scenario) else read_scenario(locate(source))
-    if policies and isinstance(policies, Mapping):
-        tree = extended(scenario, {"policies": _block_of(policies)}, Path(), "policies")
-        scenario = validated(tree, Path())
-    elif policies:
-        given = [policies] if isinstance(policies, str | type) else policies
-        scenario = with_policies(scenario, [_name_of(policy) for policy in given])
-    scenario = changed(scenario, overrides or {})
+    scenario = changed(_with_given(scenario, policies), plain(overrides or {}))
     sweep_points(scenario)
     return scenario

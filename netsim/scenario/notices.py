@@ -12,7 +12,7 @@ from netsim.base.phrases import counted, listed
 from netsim.network.deployment import Deployment
 from netsim.scenario.deploying import control_notices, idle_key_notices
 from netsim.scenario.model import extent_of
-from netsim.scenario.points import Point, described
+from netsim.scenario.points import Point, point_title
 from netsim.scenario.schema import Scenario
 from netsim.world.mobility.base import Extent
 from netsim.world.mobility.recorded import Recorded
@@ -37,7 +37,7 @@ class Notices:
         """Add what is new at a point, whose first replication has this `world`."""
         if (key := point.scenario.model_dump_json(include=_WORLD_KEYS)) in self._worlds:
             return
-        where = f"At {described(point.keys)}: " if self._worlds else ""
+        where = f"At {point_title(point.keys)}: " if self._worlds else ""
         self._worlds.add(key)
         self._add_new(where, notices_of(point.scenario, world))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from netsim.base.registry import anchored, python_file
 from netsim.scenario import yaml_tree
 from netsim.scenario.loading import locate
+from netsim.scenario.schema import POINT_NAME
 
 # Any other text with a colon counts as `module:Class`: better one name too many than too few.
 _DATA_KEYS = {"description", "extends", "baseline", "label", "crs"}
@@ -33,6 +34,8 @@ def _names(node: Any, key: yaml_tree.Key) -> Iterator[tuple[str, yaml_tree.Key]]
         words = ".".join(part for part in key if isinstance(part, str)).split(".")
         # A policy may be labelled `file`, and a label may hold dots.
         is_kind = "policies" in words and not (key[0] == "policies" and key[2:] in _ENTRY_DATA)
+        if key[0:1] + key[2:] == ("sweep", POINT_NAME):
+            return
         if python_file(node) or is_kind or words[-1] not in _DATA_KEYS:
             yield node, key
 

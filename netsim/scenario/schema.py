@@ -29,6 +29,7 @@ from netsim.radio.link_budget import Radio, Uplink
 from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries
+from netsim.scenario.from_python import plain
 from netsim.scenario.metric import METRICS, Availability, Metric
 from netsim.scenario.ranking import Goal, Ranking, goal_of, why_empty, why_unknown
 from netsim.world.buildings.base import BUILDINGS, Buildings
@@ -37,6 +38,7 @@ from netsim.world.sites import Site
 
 MAX_DURATION_S = 86_400
 MAX_FLOWS = 16
+POINT_NAME = "name"  # the key that names a sweep point, and its column in the tables
 
 Flow = Annotated[Traffic, TRAFFIC]
 
@@ -136,8 +138,16 @@ class Scenario(Settings):
         None, "The label that others are compared with; null for the first policy."
     )
     sweep: dict[str, list[Any]] | list[dict[str, Any]] = Setting(
-        {}, "Dotted keys, each with its values, for a grid; or a list of points that set keys."
+        {},
+        "Dotted keys, each with its values, for a grid; or a list of points that set keys, "
+        "each of which may have a `name`.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_python(cls, given: Any, info: ValidationInfo) -> Any:
+        """Called directly, it takes what `load_scenario` does. That one gives a context."""
+        return plain(given) if info.context is None and isinstance(given, dict) else given
 
     @field_validator("rsus")
     @classmethod
@@ -165,6 +175,10 @@ class Scenario(Settings):
     def _sweep_shape(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, dict):
             for key, values in given.items():
+                if key == POINT_NAME or (
+                    isinstance(values, dict) and str(key).partition(".")[0] not in cls.model_fields
+                ):
+                    refuse((key,), "to name points, list them: `- {name: low, dotted.key: 5}`")
                 if not isinstance(values, list) or not values:
                     refuse((key,), "expected a list of values, as in `radio.tx_power_dbm: [5, 15]`")
         elif given is not None and not (
@@ -173,7 +187,11 @@ class Scenario(Settings):
             raise ValueError(
                 "expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`"
             )
-        return _with_files_anchored(given or {}, info)
+        found = _with_files_anchored(given or {}, info)
+        for point, own in zip(found, given or (), strict=True):
+            if isinstance(own, dict) and POINT_NAME in own:  # no file, whatever it looks like
+                point[POINT_NAME] = own[POINT_NAME]
+        return found
 
     @property
     def flows(self) -> list[Traffic]:

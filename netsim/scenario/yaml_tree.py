@@ -1,6 +1,8 @@
 """YAML 1.2 text to plain values, remembering the line of every key."""
 
 import re
+from copy import deepcopy
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
@@ -126,7 +128,10 @@ def read(path: Path) -> tuple[Any, dict[Key, int]]:
         raise InputError(f"{path}: a scenario is at most {MAX_BYTES >> 10} kB")
     if content.count(b",") + content.count(b"\n") > MAX_VALUES:  # parsing them would take seconds
         raise InputError(f"{path}: a scenario has at most {MAX_VALUES:,} values")
-    return parse(content, str(path))
+    return deepcopy(_parsed(content, str(path)))
+
+
+_parsed = lru_cache(maxsize=16)(parse)  # an optimiser reads one scenario for each of its trials
 
 
 def write(path: Path, tree: Any) -> None:

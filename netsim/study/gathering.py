@@ -15,7 +15,7 @@ from netsim import __version__
 from netsim.io.csv_out import arrow_table
 from netsim.learning.model_file import read_model
 from netsim.scenario.model import run_seed
-from netsim.scenario.points import described
+from netsim.scenario.points import described, point_title
 from netsim.study.analysis.pooling import batch_numbers
 from netsim.study.analysis.summary import summarise
 from netsim.study.replication import Run
@@ -33,6 +33,7 @@ from netsim.study.runner import Study
 
 _LIBRARIES = "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "simpy"
 _MOST_FAILURES_SHOWN = 5
+_version = cache(version)  # an upgrade does not reload a library
 # The tables that a summary is made from, with the columns that it needs if not all.
 _SUMMARY_INPUTS = {
     "runs": None,
@@ -63,7 +64,7 @@ def gather(study: Study, store: Store) -> Results:
         "tables": list(sources),
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
-        "libraries": {name: version(name) for name in _LIBRARIES},
+        "libraries": {name: _version(name) for name in _LIBRARIES},
         "sha256": study.sources,
     }
     tree = scenario.model_dump(mode="json")
@@ -198,7 +199,7 @@ def failure_report(study: Study, results: Results | None) -> Exception:
     lines = [f"{len(failures)} of {total} runs failed:"] if total > 1 else []
     for run, failure in failures[:_MOST_FAILURES_SHOWN]:
         keys = study.points[run.point].keys
-        place = f" at {described(keys)}" if keys else ""
+        place = f" at {point_title(keys)}" if keys else ""
         seeds = f"--seed {scenario.seed}, run seed {run_seed(scenario, run.replication)}"
         lines.append(f"replication {run.replication}{place} ({seeds}): {failure.message}")
     if results and results.folder:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from netsim.base.phrases import counted
 from netsim.scenario.checks import first_world
 from netsim.scenario.model import ScenarioModel
+from netsim.scenario.schema import POINT_NAME
 from netsim.scenario.workload import load_of
 from netsim.study.runner import Study
 from netsim.world.mobility.recorded import Recorded
@@ -21,9 +22,11 @@ def outline(study: Study) -> Iterator[tuple[str, str]]:
     if scenario.description:
         yield "scenario", scenario.description
     runs = f"{counted(scenario.replications, 'replication')} of {scenario.duration_s:g} s"
-    if keys := study.points[0].keys:
+    if keys := [key for key in study.points[0].keys if key != POINT_NAME]:
         runs += f" at each of {counted(len(study.points), 'point')} of {', '.join(keys)}"
     yield "runs", f"{runs}, {scenario.mode}"
+    if POINT_NAME in study.points[0].keys:
+        yield "points", ", ".join(point.keys[POINT_NAME] for point in study.points)
 
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(world.tracks.kinds).most_common())
     load = load_of(world, scenario.duration_s)

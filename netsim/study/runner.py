@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from netsim.base.errors import InputError
 from netsim.base.files import file_digest
 from netsim.base.progress import Progress
+from netsim.base.provenance import session
 from netsim.base.provenance.imports import inputs_of
-from netsim.base.provenance.inputs import MISSING, UNKNOWN, WRITTEN
+from netsim.base.provenance.inputs import MISSING, MODULE, UNKNOWN, WRITTEN
 from netsim.base.provenance.own_code import simulator_digest
 from netsim.policies.aperiodic.optimal import Optimal
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed, validated
 from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.notices import Notices
-from netsim.scenario.points import Point, described, sweep_points
+from netsim.scenario.points import Point, point_title, sweep_points
 from netsim.scenario.schema import Scenario
 from netsim.study import tuning
 from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
@@ -53,7 +54,7 @@ class Study:
             except InputError as error:
                 if not point.keys:
                     raise
-                raise InputError(f"sweep: at {described(point.keys)}: {error}") from error
+                raise InputError(f"sweep: at {point_title(point.keys)}: {error}") from error
 
     def _built(self, point: Point) -> ScenarioModel:
         """The checked model of a scenario, shared by consecutive ones that differ in policies."""
@@ -90,12 +91,24 @@ class Study:
         """Code in use that netsim did not see being loaded, so that a worker may lack it."""
         return [name for name, state in self.manifest.inputs.items() if state == UNKNOWN]
 
+    @property
+    def session_classes(self) -> dict[str, type]:
+        """Its classes that no other process can import, by name."""
+        return session.classes_named(texts_in(self._settings))
+
+    @property
+    def can_be_shared(self) -> bool:
+        """Whether workers can have all its code, given `session_classes`."""
+        sent = {MODULE + name.rpartition(":")[0] for name in self.session_classes}
+        named = texts_in(self._settings) - self.session_classes.keys()
+        return sent >= set(self.unknown_code) and UNKNOWN not in inputs_of(named).values()
+
     def by_label(self, points: list[dict[str, T]]) -> dict[str, T]:
         """Merge the values of all points: under "LABEL" if they agree, else "LABEL at POINT"."""
         named: dict[str, dict[str, T]] = {}
         for point, own in zip(self.points, points, strict=True):
             for label, value in own.items():
-                named.setdefault(label, {})[f"{label} at {described(point.keys)}"] = value
+                named.setdefault(label, {})[f"{label} at {point_title(point.keys)}"] = value
         return {
             name if differs else label: value
             for label, own in named.items()

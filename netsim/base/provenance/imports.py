@@ -10,15 +10,27 @@ from importlib.util import module_from_spec, resolve_name, spec_from_file_locati
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from weakref import WeakSet
 
 from netsim.base.files import text_digest
-from netsim.base.provenance import own_code
-from netsim.base.provenance.inputs import MISSING, Inputs, find_spec, is_installed, merge, plugins
+from netsim.base.provenance import own_code, session
+from netsim.base.provenance.inputs import (
+    MISSING,
+    MODULE,
+    UNKNOWN,
+    Inputs,
+    find_spec,
+    is_installed,
+    merge,
+    plugins,
+)
 from netsim.base.provenance.own_code import is_own
 from netsim.base.provenance.records import PRIVATE, Record, acting, record_of
 
 # Under the name and role of each class that was asked for, a record that imports its module.
 _asked: dict[tuple[str, str], Record] = {}
+# The classes of users' modules, those of earlier loads included.
+_top_level = WeakSet[type]()
 
 
 def install() -> None:
@@ -46,6 +58,11 @@ class _Loader(Record):
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         super().exec_module(module)
         self.watch_globals(module)
+        _top_level.update(
+            one
+            for name, one in vars(module).items()
+            if isinstance(one, type) and (one.__module__, one.__qualname__) == (self.name, name)
+        )
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
@@ -120,10 +137,19 @@ def load(home: str | Path, asked_as: tuple[str, str]) -> ModuleType:
     return module
 
 
+def class_name(cls: type) -> str:
+    """The name by which `load`, or else only this session, finds a class."""
+    module = sys.modules.get(cls.__module__)
+    if cls not in _top_level and getattr(module, cls.__name__, None) is not cls:
+        return session.hold(cls)
+    is_in_file = cls.__module__.startswith(PRIVATE)
+    return f"{getattr(module, '__file__', '') if is_in_file else cls.__module__}:{cls.__name__}"
+
+
 def inputs_of(names: Iterable[str]) -> Inputs:
     """All that users' classes of these names have loaded and opened in this process."""
     wanted, inputs = set(names), Inputs()
     for (name, _), record in list(_asked.items()):
         if name in wanted:
             merge(inputs, record.all_inputs())
-    return inputs
+    return inputs | {MODULE + k.rpartition(":")[0]: UNKNOWN for k in wanted & session.held.keys()}

@@ -1,74 +1,40 @@
 """Tasks on this machine's cores.
 
 The calling process does tasks too. It starts workers only once it has compiled the kernels, which
-they then load, and has seen that the waiting tasks would repay their start.
-
-A worker is a loky process with one pipe. Loky's executor made a study of 40 ms runs 7 to 14%
-slower, and its workers outlive a parent that is killed.
+they then load, and has seen that the waiting tasks would repay their start. The work of
+the studies just before counts too, as in an optimiser's loop.
 """
 
-import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
-from importlib import import_module
-from multiprocessing import Pipe
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache, partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from netsim.study.executors.tasks import Failure, Listener, Task, TaskResult, Tick, run_task
+from netsim.base.provenance import session
+from netsim.study.executors.tasks import Listener, Task, run_task
+from netsim.study.executors.workers import (
+    CHANGES_STATE,
+    Crew,
+    Declined,
+    Worker,
+    keep_crew,
+    one_blas_thread,
+    take_crew,
+)
 
 WORTH_A_WORKER_S = 2.0
 _START_S = 1.0  # about what starting a worker takes
 
 
-def _serve(pipe: Any, module: str) -> None:
-    """A worker's main loop. It ends with its parent, however that ends, as the pipe then breaks."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    import_module(module)
-    with threadpool_limits(1, "blas"), suppress(EOFError, OSError):
-        pipe.send("ready")
-        while True:
-            pipe.send(run_task(pipe.recv(), lambda share: pipe.send(float(share))))
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
 
-
-class _Worker:
-    """A process that imports `module`, and then does one task at a time."""
-
-    def __init__(self, module: str) -> None:
-        # Unlike multiprocessing's, loky's processes do not run the user's script again.
-        from joblib.externals.loky.backend import get_context
-
-        self._pipe, theirs = Pipe()
-        self.process = get_context("loky").Process(target=_serve, args=(theirs, module))
-        self.process.start()
-        theirs.close()
-        self._is_ready = False
-
-    def is_starting(self) -> bool:
-        """Waits a moment for it to become ready, or to die."""
-        with suppress(EOFError):
-            self._is_ready = self._is_ready or (self._pipe.poll(0.05) and bool(self._pipe.recv()))
-        return not self._is_ready and self.process.is_alive()
-
-    def send(self, task: Task) -> None:
-        with suppress(ConnectionError):  # `receive` reports its death
-            self._pipe.send(task)
-
-    def receive(self, tick: Tick) -> TaskResult | Failure:
-        try:
-            while isinstance(message := self._pipe.recv(), float):
-                tick(message)
-        except (EOFError, ConnectionError):
-            self.process.join()
-            code = self.process.exitcode
-            return Failure(f"its process died with code {code}; if memory ran out, lower --jobs")
-        return message
+    return int(cpu_count())
 
 
 class _TaskQueue:
@@ -98,46 +64,87 @@ class _TaskQueue:
             except Exception as error:  # such as a full disk, which is no task's fault
                 self.stop(error)
 
-    def feed(self, worker: _Worker) -> None:
-        """Give a worker tasks until none waits or it dies."""
+    def feed(self, worker: Worker, classes: "_SessionClasses") -> None:
+        """Give a worker tasks until none waits, or it dies or declines one."""
 
         def send_next() -> int | None:
-            number = self.take() if worker.process.is_alive() else None
+            number = self.take() if worker.process.is_alive() and not classes.obstacle else None
             if number is not None:
-                worker.send(self.tasks[number])
+                worker.send(self.tasks[number], classes.content)
             return number
 
-        while self.waiting and worker.is_starting():
-            pass
+        while worker.is_starting():
+            if not self.waiting:
+                return
         number = send_next()
         while number is not None:
             outcome = worker.receive(partial(self.on_share, number))
+            if isinstance(outcome, Declined):
+                classes.obstacle = outcome.reason
+                with self._lock:
+                    self.waiting = deque([] if self.error else sorted([number, *self.waiting]))
+                return
             finished, number = number, send_next()  # it works on while the outcome is stored
             self.on_outcome(finished, outcome)
 
 
-class LocalExecutor:
-    """This process and up to `jobs` - 1 workers; None stands for all cores."""
+class _SessionClasses:
+    """Classes as they were when a study began, and what keeps them from workers, if anything."""
 
-    def __init__(self, jobs: int | None) -> None:
-        self._jobs = jobs
-        self._workers: list[_Worker] = []
+    def __init__(self, classes: dict[str, type]) -> None:
+        self.classes, self.obstacle = classes, ""
+        self.content = self._packed()
+
+    def _packed(self) -> bytes:
+        try:
+            return session.packed(self.classes) if self.classes else b""
+        except Exception as error:
+            self.obstacle = f"it cannot be sent to a worker: {error}"
+            return b""
+
+    def can_be_sent(self) -> bool:
+        if not self.obstacle and self._packed() != self.content:
+            self.obstacle = self.obstacle or CHANGES_STATE
+        return not self.obstacle
+
+
+class LocalExecutor:
+    """This process and up to `jobs` - 1 workers; None stands for all cores.
+
+    `classes` are sent to the workers by value. If it `keeps` its workers, the next may have them.
+    """
+
+    def __init__(
+        self, jobs: int | None, classes: dict[str, type] | None = None, keeps: bool = False
+    ) -> None:
+        self._jobs, self._keeps = jobs, keeps and jobs != 1
+        self._classes = _SessionClasses(classes if classes and jobs != 1 else {})
+        self._crew = Crew() if jobs == 1 else take_crew()
+        if self._crew.workers:
+            self._crew.close(leaving=(jobs or _cores()) - 1)
+        self._wanted_workers = False
 
     def _start_workers(self, queue: _TaskQueue, task_s: float) -> None:
-        """Start as many as the waiting tasks would repay, if each takes `task_s`."""
-        count = len(queue.waiting)
-        if self._jobs != 1 and count * task_s >= WORTH_A_WORKER_S:
-            from joblib import cpu_count
-
-            self._jobs = jobs = self._jobs or cpu_count()
-            while len(self._workers) < min(1 + int(count * task_s / _START_S), jobs - 1, count):
-                self._workers.append(_Worker(queue.tasks[0].function.__module__))
+        """Start as many as the work would repay, if each waiting task takes `task_s`."""
+        count, workers = len(queue.waiting), self._crew.workers
+        work_s = count * task_s + self._crew.unshared_s
+        if self._jobs != 1 and work_s >= WORTH_A_WORKER_S:
+            wanted = min(1 + int(work_s / _START_S), (self._jobs or _cores()) - 1, count)
+            self._wanted_workers |= wanted > 0
+            if len(workers) < wanted and self._classes.can_be_sent():
+                module = queue.tasks[0].function.__module__
+                workers += [Worker(module) for _ in range(wanted - len(workers))]
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
-        self._workers = [worker for worker in self._workers if worker.process.is_alive()]
+        crew = self._crew
+        crew.workers = [worker for worker in crew.workers if worker.process.is_alive()]
         queue, done = _TaskQueue(tasks, on_outcome, on_share), 0
         feeding: list[Future[None]] = []  # one thread for each worker
         first: tuple[float, float] | None = None  # time and tasks done once kernels are compiled
+
+        def feed() -> None:
+            fresh = crew.workers[len(feeding) :]
+            feeding.extend(threads.submit(queue.feed, worker, self._classes) for worker in fresh)
 
         def tick(number: int, share: float) -> None:
             nonlocal first
@@ -147,27 +154,42 @@ class LocalExecutor:
                 first = first or (now_s, done + share)
                 since = done + share - first[1]
                 self._start_workers(queue, (now_s - first[0]) / since if since > 0 else 0)
-                feeding.extend(threads.submit(queue.feed, w) for w in self._workers[len(feeding) :])
+                feed()
 
-        with ThreadPoolExecutor(len(tasks) + len(self._workers) or 1) as threads:
+        def work() -> None:
+            nonlocal done
+            while (number := queue.take()) is not None:
+                feed()
+                outcome = run_task(tasks[number], partial(tick, number))
+                tick(number, 1)
+                done += 1
+                queue.on_outcome(number, outcome)
+                if feeding and not self._classes.can_be_sent():
+                    wait(feeding)  # so that the rest are done in the order of one process
+
+        with ThreadPoolExecutor(len(tasks) + len(crew.workers) or 1) as threads:
             try:
-                with threadpool_limits(1, "blas"):
-                    while (number := queue.take()) is not None:
-                        outcome = run_task(tasks[number], partial(tick, number))
-                        tick(number, 1)
-                        done += 1
-                        queue.on_outcome(number, outcome)
-                for future in feeding:
-                    future.result()
+                with one_blas_thread():
+                    work()
+                    for future in feeding:
+                        future.result()
+                    work()  # what workers declined
                 if queue.error:
                     raise queue.error
             except BaseException as error:
                 queue.stop(error)
-                self.close()
+                crew.close()
                 raise
+        if first:
+            crew.unshared_s += (time.perf_counter() - first[0]) * (1 - 1 / len(tasks))
 
     def close(self) -> None:
-        while self._workers:
-            process = self._workers.pop().process
-            process.terminate()
-            process.join()
+        crew, self._crew = self._crew, Crew()
+        if self._keeps and (crew.workers or crew.unshared_s):
+            keep_crew(crew)
+        else:
+            crew.close()
+        if self._wanted_workers and self._classes.obstacle:
+            self._wanted_workers = False
+            names = " and ".join(cls.__name__ for cls in self._classes.classes.values())
+            warnings.warn(f"{names} ran in one process, as {self._classes.obstacle}", stacklevel=1)

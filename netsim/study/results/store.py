@@ -18,6 +18,7 @@ from netsim.base.provenance.inputs import Inputs, outdated
 from netsim.io.csv_out import arrow_table
 from netsim.study.recording.columns import PlainTables
 from netsim.study.replication import Run
+from netsim.study.results.earlier import holds_results, move_results_aside
 from netsim.study.results.folders import DEFAULT_HOME, claim_folder, default_folders
 from netsim.study.results.tables import UNFINISHED
 
@@ -33,6 +34,10 @@ CREATE TABLE IF NOT EXISTS pieces (
 
 # A hash of each thing that results depend on, under the words that name it in a refusal.
 Identity = Mapping[str, str]
+
+
+class _OtherStudy(InputError):
+    """A folder holds runs that this study cannot take up."""
 
 
 class Store:
@@ -68,7 +73,7 @@ class Store:
         self.inputs: Inputs = dict(self._db.execute("SELECT name, state FROM inputs"))
         changes += outdated(self.inputs)
         if changes and self.finished():
-            raise InputError(
+            raise _OtherStudy(
                 f"{self.folder} holds an unfinished study, and {changes[0]} has changed since; "
                 "undo that to resume it, or choose another --out"
             )
@@ -138,16 +143,39 @@ def _resumable(name: str, identity: Identity) -> Store | None:
     return None
 
 
+def _store_in_used(out: Path, identity: Identity, gives_up_unfinished: bool) -> Store:
+    try:
+        store = Store(out, identity)  # which locks the folder
+    except _OtherStudy:
+        if not gives_up_unfinished:
+            raise
+        move_results_aside(out, UNFINISHED)
+        store = Store(out, identity)
+    if not store.finished() and (out / "provenance.json").exists():
+        move_results_aside(out)
+    return store
+
+
 @contextmanager
-def open_store(out: Path | None, identity: Identity, name: str | None = None) -> Iterator[Store]:
-    """The store in `out`; else, given a `name`, one under results/; else one in memory."""
+def open_store(
+    out: Path | None,
+    identity: Identity,
+    name: str | None = None,
+    *,
+    rerun: bool = False,
+    gives_up_unfinished: bool = False,
+) -> Iterator[Store]:
+    """The store in `out`; else, given a `name`, one under results/; else one in memory.
+
+    The options allow finished results, and another study's unfinished ones, to be moved aside.
+    """
     place = out or DEFAULT_HOME
     was_there = out is not None and out.exists()
     try:
         if out is None and name is None:
             store = Store(None, identity)
-        elif out is not None and (out / UNFINISHED).is_file():
-            store = Store(out, identity)
+        elif out is not None and ((out / UNFINISHED).is_file() or (rerun and holds_results(out))):
+            store = _store_in_used(out, identity, gives_up_unfinished)
         else:
             earlier = _resumable(name, identity) if out is None and name else None
             store = earlier or Store(claim_folder(out, name or ""), identity)

@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from netsim.base.errors import InputError, suggest
 from netsim.base.files import written_whole
 from netsim.io.csv_out import write_csv
 from netsim.scenario import yaml_tree
+from netsim.study.results.earlier import EARLIER
+from netsim.study.results.inputs import with_frames_copied, with_frames_found
 
 # Format 1 has no `weights`: its summary is the plain mean of its runs.
 FORMAT_VERSION = 2
@@ -23,15 +27,31 @@ REPLAY = "replay_"  # how the names of its tables begin
 _PIECE_ROWS = 1 << 15
 
 
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns
+
+
 class Tables(Mapping[str, pd.DataFrame]):
     """Frames by name, each read when first asked for."""
 
     def __init__(self, sources: Mapping[str, Path | pa.Table]) -> None:
         self._sources, self._frames = dict(sources), dict[str, pd.DataFrame]()
+        self._stamps = {k: _stamp(file) for k, file in sources.items() if isinstance(file, Path)}
+
+    def _source(self, name: str) -> Path | pa.Table:
+        """A table, wherever it lies now: a later study may have taken the folder."""
+        source = self._sources[name]
+        if not isinstance(source, Path):
+            return source
+        for file in chain([source], source.parent.glob(f"{EARLIER}/*/{source.name}")):
+            if file.is_file() and _stamp(file) == self._stamps[name]:
+                return file
+        raise InputError(f"{source} changed after these results were opened; load them again")
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._frames:
-            source = self._sources[name]
+            source = self._source(name)
             table = pq.ParquetFile(source).read() if isinstance(source, Path) else source
             self._frames[name] = table.to_pandas()
         return self._frames[name]
@@ -47,7 +67,7 @@ class Tables(Mapping[str, pd.DataFrame]):
 
     def pieces(self, name: str, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
         """A long table in pieces, so that it need not fit in memory."""
-        source = self._sources[name]
+        source = self._source(name)
         if isinstance(source, Path):
             batches = _row_groups(source, columns)
         else:
@@ -93,6 +113,10 @@ class Results:
         notices = "".join(f"\nNotice: {notice}" for notice in self.notices)
         return f"<Results{place}: {', '.join(self.tables)}>{notices}"
 
+    def _repr_html_(self) -> str:
+        """For a notebook. The report lies in a higher layer, and is loaded only now."""
+        return str(import_module("netsim.report.display").Report(self).html(brief=True))
+
 
 def write_table(folder: Path, name: str, pieces: Iterable[pa.Table]) -> None:
     """Store pieces that share one schema as NAME.parquet."""
@@ -134,7 +158,7 @@ def _regrouped(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def write_metadata(folder: Path, scenario: dict[str, Any], provenance: dict[str, Any]) -> None:
     """Store what was run. The provenance comes last, and marks the tables as whole."""
     with written_whole(folder / "scenario.yaml") as draft:
-        yaml_tree.write(draft, scenario)
+        yaml_tree.write(draft, with_frames_copied(scenario, folder))
     with written_whole(folder / "provenance.json") as draft:
         draft.write_text(json.dumps(provenance, indent=2) + "\n", encoding="utf-8")
 
@@ -155,5 +179,5 @@ def load_results(folder: str | Path) -> Results:
             pq.read_schema(file)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"the results in {folder} are damaged: {error}") from error
-    scenario = yaml_tree.read(folder / "scenario.yaml")[0]
+    scenario = with_frames_found(yaml_tree.read(folder / "scenario.yaml")[0], folder)
     return Results(Tables(files), scenario, provenance, folder)
