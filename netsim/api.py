@@ -87,13 +87,15 @@ def run(
     a PolicyError is raised that has them as its `results`.
     """
     options = {k: v for k, v in (("seed", seed), ("replications", replications)) if v is not None}
-    study = Study(load_scenario(scenario, {**(overrides or {}), **options}, policies))
+    loaded = load_scenario(scenario, {**(overrides or {}), **options}, policies)
+    in_memory = out is None and name is None
+    study = Study(loaded, may_be_trial=in_memory and cluster is None)
     if on_notices:
         on_notices(study.notices.sentences)
     folder = None if out is None else Path(os.path.expanduser(out))
     with (
         shown(progress) as progress,
-        closing(_executor(study, jobs, cluster, progress, keeps=not (folder or name))) as executor,
+        closing(_executor(study, jobs, cluster, progress, keeps=in_memory)) as executor,
         open_store(
             folder, study.identity(), name, rerun=rerun, gives_up_unfinished=rerun and in_notebook()
         ) as store,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from netsim.base.errors import InputError
 from netsim.base.frames import as_file, is_frame
@@ -44,6 +44,12 @@ def plain(value: Any, at: tuple[str, ...] = ()) -> Any:
         value, "tolist"
     )
     if not is_listed or isinstance(value, str | bytes | type):
+        try:
+            to_jsonable_python(value)
+        except (PydanticSerializationError, UnicodeError):
+            if not isinstance(value, str):
+                reason = "expected a number, a text, or a part's class or object"
+                raise InputError(f"{'.'.join(at)}: {reason}, not {reprlib.repr(value)}") from None
         return value
     if (
         not isinstance(value, list)

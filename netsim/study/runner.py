@@ -27,6 +27,7 @@ from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task, wo
 from netsim.study.replication import Run
 from netsim.study.reuse.digests import digest, files_in, texts_in
 from netsim.study.reuse.manifest import Manifest
+from netsim.study.reuse.trials import series_of, shelf_of
 from netsim.study.training import TrainingPlan, train_all
 from netsim.world.mobility.logged_passes import samples_digest
 
@@ -39,8 +40,9 @@ T = TypeVar("T")
 class Study:
     """Making one checks every sweep point, and raises InputError. Then `prepare` and `run` it."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, may_be_trial: bool = False) -> None:
         self.scenario, self.points = scenario, sweep_points(scenario)
+        self.series = series_of([one.scenario for one in self.points]) if may_be_trial else ""
         self.plans: list[RunPlan] = []  # by sweep point, as are the rows and the settings chosen
         self.tuning_rows: list[list[dict[str, Any]]] = [[] for _ in self.points]
         self.tuned: list[dict[str, dict[str, Any]]] = [{} for _ in self.points]
@@ -61,8 +63,10 @@ class Study:
         scenario = point.scenario
         key = world_key(scenario.model_dump(mode="json"))
         if key not in self._last_built:
-            self._last_built = {key: ScenarioModel(scenario)}
-            self.notices.add(point, check_world(self._last_built[key]))
+            shelf = shelf_of(self.series)
+            built = shelf.made("model", lambda: ScenarioModel(scenario))
+            self._last_built = {key: built}
+            self.notices.add(point, shelf.made("checked", lambda: check_world(built)))
             self.notices.add_control(point, self._last_built[key].deployment)
         return self._last_built[key]
 
@@ -220,5 +224,9 @@ class Study:
         plans, replication = [self.plans[run.point] for run in group], group[0].replication
         replay = with_replay and group[0] == Run(0, 0)
         return simulation_task(
-            plans, run_seed(self.scenario, replication), replication, replay=replay
+            plans,
+            run_seed(self.scenario, replication),
+            replication,
+            replay=replay,
+            series=self.series,
         )

@@ -111,7 +111,7 @@ def test_what_would_be_lost_or_is_wrong_is_refused():
         ({"overrides": {"channel": "__main__:Gone"}}, "defined in a notebook or a script"),
         ({"overrides": {"sweep.duration_s": range(10**30)}}, "at most 50,000"),
         ({"overrides": {"sweep.duration_s": itertools.count()}}, "at most 50,000"),
-        ({"overrides": {"sweep.duration_s": [object()]}}, "should be a valid number"),
+        ({"overrides": {"sweep.duration_s": [object()]}}, "expected a number, a text"),
         ({"overrides": {"duration_s": np.True_}}, "not true or false"),
     ):
         with pytest.raises(InputError, match=message):

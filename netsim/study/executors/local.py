@@ -27,6 +27,7 @@ from netsim.study.executors.workers import (
 )
 
 WORTH_A_WORKER_S = 2.0
+_MOST_FAMILIAR = 200
 _START_S = 1.0  # about what starting a worker takes
 
 
@@ -42,14 +43,23 @@ class _TaskQueue:
 
     def __init__(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
         self.tasks, self.waiting = tasks, deque(range(len(tasks)))
+        self.familiar: dict[Worker | None, list[int]] = {}
+        self.taken: dict[Worker | None, list[int]] = {}
         self.on_outcome = partial(self._notify, on_outcome)
         self.on_share = partial(self._notify, on_share)
         self.error: BaseException | None = None  # what stopped all the tasks
         self._lock = threading.RLock()
 
-    def take(self) -> int | None:
+    def take(self, taker: Worker | None) -> int | None:
+        """A task that `taker` did in the last trial, or else one that another is least near."""
         with self._lock:
-            return self.waiting.popleft() if self.waiting else None
+            if not self.waiting:
+                return None
+            own = self.familiar.get(taker, [])
+            number = next((n for n in own if n in self.waiting), self.waiting[-bool(own)])
+            self.waiting.remove(number)
+            self.taken.setdefault(taker, []).append(number)
+            return number
 
     def stop(self, error: BaseException) -> None:
         with self._lock:
@@ -68,7 +78,9 @@ class _TaskQueue:
         """Give a worker tasks until none waits, or it dies or declines one."""
 
         def send_next() -> int | None:
-            number = self.take() if worker.process.is_alive() and not classes.obstacle else None
+            number = (
+                self.take(worker) if worker.process.is_alive() and not classes.obstacle else None
+            )
             if number is not None:
                 worker.send(self.tasks[number], classes.content)
             return number
@@ -139,6 +151,8 @@ class LocalExecutor:
         crew = self._crew
         crew.workers = [worker for worker in crew.workers if worker.process.is_alive()]
         queue, done = _TaskQueue(tasks, on_outcome, on_share), 0
+        if is_short := self._keeps and len(tasks) <= _MOST_FAMILIAR and not self._classes.obstacle:
+            queue.familiar = crew.familiar
         feeding: list[Future[None]] = []  # one thread for each worker
         first: tuple[float, float] | None = None  # time and tasks done once kernels are compiled
 
@@ -158,13 +172,14 @@ class LocalExecutor:
 
         def work() -> None:
             nonlocal done
-            while (number := queue.take()) is not None:
+            while (number := queue.take(None)) is not None:
                 feed()
                 outcome = run_task(tasks[number], partial(tick, number))
                 tick(number, 1)
                 done += 1
                 queue.on_outcome(number, outcome)
                 if feeding and not self._classes.can_be_sent():
+                    queue.familiar = {}
                     wait(feeding)  # so that the rest are done in the order of one process
 
         with ThreadPoolExecutor(len(tasks) + len(crew.workers) or 1) as threads:
@@ -180,6 +195,8 @@ class LocalExecutor:
                 queue.stop(error)
                 crew.close()
                 raise
+        if is_short:
+            crew.familiar = {taker: sorted(numbers) for taker, numbers in queue.taken.items()}
         if first:
             crew.unshared_s += (time.perf_counter() - first[0]) * (1 - 1 / len(tasks))
 

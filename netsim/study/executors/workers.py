@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from netsim.base.provenance import session
+from netsim.base.provenance.inputs import environment
 from netsim.study.executors.tasks import Failure, Task, TaskResult, Tick, run_task
 
 IDLE_S = 60.0
@@ -108,7 +109,7 @@ class Worker:
 
 def _surroundings() -> Any:
     """What a process inherits as it starts. Kept workers serve only while it is the same."""
-    return os.getpid(), os.getcwd(), list(sys.path), dict(os.environ)
+    return os.getpid(), os.getcwd(), list(sys.path), environment()
 
 
 @dataclass
@@ -116,6 +117,8 @@ class Crew:
     """The workers of one study, which the next may take over."""
 
     workers: list[Worker] = field(default_factory=list)
+    # By worker, or None for this process: the tasks that it did last, and may have kept parts of.
+    familiar: dict[Worker | None, list[int]] = field(default_factory=dict)
     unshared_s: float = 0  # work of earlier studies that workers could have shared
     surroundings: Any = field(default_factory=_surroundings)
 
