@@ -21,7 +21,7 @@ from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Tick
 from netsim.study.optimal import solve_optima
 from netsim.study.recording.columns import PlainTables, joined, plain_tables
-from netsim.study.recording.metrics import TRACE_COLUMNS
+from netsim.study.recording.metrics import TRACE_COLUMNS, OracleBits, oracle_bits_of
 from netsim.study.reuse.digests import digest
 from netsim.study.reuse.trials import Shelf, is_built_in, shelf_of, size_of
 
@@ -80,13 +80,13 @@ def policy_keys(tree: dict[str, Any]) -> list[str]:
     return list(map(repr, tree["policies"].items()))
 
 
-def _tables_by_network(simulation: Simulation) -> list[PlainTables]:
-    return [plain_tables(simulation, network) for network in simulation.networks]
+def _tables_by_network(simulation: Simulation, oracle: OracleBits | None) -> list[PlainTables]:
+    return [plain_tables(simulation, network, oracle) for network in simulation.networks]
 
 
 def tables_of(simulation: Simulation) -> Tables:
     """The tables of a finished simulation. Those with nothing in them are left out."""
-    return _frames(joined(_tables_by_network(simulation)))
+    return _frames(joined(_tables_by_network(simulation, oracle_bits_of(simulation))))
 
 
 def simulate(
@@ -112,7 +112,7 @@ def simulate(
         for key, item in zip(policy_keys(tree), scenario.policies.items(), strict=True)
     }
     places = {bound: (run, bound) for bound in map(str, first.bounds)}  # on the shelf
-    for key, (label, entry) in entries.items() if series else ():
+    for key, (_, entry) in entries.items() if series else ():
         if is_built_in(entry.dump("python")):
             places[key] = run, digest(key, entry.dump("python"))
     by_key = {key: shelf.items[place] for key, place in places.items() if place in shelf.items}
@@ -135,7 +135,8 @@ def simulate(
 
             recorder = ReplayRecorder(simulation)
         _run_keeping_blocks(simulation, tick, shelf, (run, "blocks"))
-        each = _tables_by_network(simulation)
+        oracle = shelf.made((run, "oracle's bits"), lambda: oracle_bits_of(simulation))
+        each = _tables_by_network(simulation, oracle)
         # In `shared` mode, all policies are in the first network.
         teams = list(policies)[: len(each) - len(bounds)]
         by_key |= zip([*teams, *bounds], each, strict=True)

@@ -40,7 +40,7 @@ def run(names, jobs=2, **keys):
 
 
 def processes(results):
-    return set(results.records.pop("process"))
+    return set(results.records.pop("process").dropna())
 
 
 def test_kept_workers_have_a_sessions_classes_as_they_are_now(monkeypatch):

@@ -11,7 +11,9 @@ from netsim.study.reuse import trials
 
 STUDY = TINY | {
     "replications": 2,
-    "channel": {"kind": "ray_traced", "search_ms": 50},
+    "channel": "statistical",
+    "protocol": {"tdd": "DDDSU"},
+    "traffic": ["full_buffer", {"kind": "poisson", "direction": "up"}],
     "metrics": ["availability"],
     "policies": {"steered": {"kind": "geometric", "off_grid": True}, "tracking": {}},
     "bounds": ["oracle", "ideal_beam"],
@@ -70,12 +72,14 @@ def test_nothing_that_a_users_class_made_is_kept(work):
             yield link.wait(ms=1)
 
     class Even(netsim.Scheduler):
-        def choose(self, candidates):
+        def priority(self, waited_s, rate_bps, average_bps, queued_bits, oldest_s):
             return 0
 
     for period_ms in 10, 20, 30:
         work.clear()
         trial(period_ms, STUDY | {"policies": STUDY["policies"] | {"own": Own}})
     assert set(work) == {"steered", "own"}
-    scenario = netsim.load_scenario(STUDY | {"scheduler": Even})
-    assert not trials.is_built_in(scenario.model_dump(include={"scheduler"}))
+    for period_ms in 10, 20, 30:
+        work.clear()
+        trial(period_ms, STUDY | {"scheduler": Even})
+    assert {"block", "oracle"} <= set(work)

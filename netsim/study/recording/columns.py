@@ -14,6 +14,7 @@ from netsim.scenario.metric import ratio
 from netsim.scenario.ranking import LOSSES, UPLINK_PREFIX
 from netsim.study.recording.metrics import (
     UPLINK_RATIOS,
+    OracleBits,
     latency_bins_ms,
     link_ratios,
     policy_ratios,
@@ -26,12 +27,14 @@ Columns = dict[str, np.ndarray]
 PlainTables = dict[str, Any]
 
 
-def plain_tables(simulation: Simulation, network: Network) -> PlainTables:
+def plain_tables(
+    simulation: Simulation, network: Network, oracle: OracleBits | None
+) -> PlainTables:
     """A network's tables. Those with nothing in them are left out."""
     recorder, tracks = network.recorder, simulation.setup.world.tracks
     tables: PlainTables = {"runs": [], "weights": []}
     for index, label in enumerate(network.labels):
-        ratios = policy_ratios(simulation, network, index).items()
+        ratios = policy_ratios(simulation, network, index, oracle).items()
         tables["runs"].append({"policy": label, **{k: float(r.value) for k, r in ratios}})
         tables["weights"].append({"policy": label, **{k: float(r.denominator) for k, r in ratios}})
     numbered = {}

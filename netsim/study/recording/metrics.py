@@ -1,5 +1,6 @@
 """From a finished network's counts to the metrics of each policy and each vehicle."""
 
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,9 @@ def link_ratios(counts: Any, slot_ns: int) -> dict[str, Ratio]:
     }
 
 
+OracleBits = dict[int, Counter[int]]  # by direction and vehicle
+
+
 def visits_of(
     network: Network, policy_index: int, direction: int = DOWNLINK
 ) -> tuple[list[FinishedVisit], np.ndarray]:
@@ -86,7 +90,22 @@ def throughput_mbps(network: Network) -> float:
     return bits / (slots * network.mac.slot_ns) * 1e3 if slots else np.nan
 
 
-def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -> dict[str, Ratio]:
+def oracle_bits_of(simulation: Simulation) -> OracleBits | None:
+    """What a finished simulation's oracle delivered, if it has one."""
+    oracle = next((one for one in simulation.networks if one.labels == [ORACLE]), None)
+    if oracle is None:
+        return None
+    found: OracleBits = defaultdict(Counter)
+    for direction in oracle.mac.directions:
+        visits, counters = visits_of(oracle, 0, direction)
+        for visit, bits in zip(visits, counters["bits"].tolist(), strict=True):
+            found[direction][visit.vehicle] += bits
+    return found
+
+
+def policy_ratios(
+    simulation: Simulation, network: Network, policy_index: int, oracle: OracleBits | None
+) -> dict[str, Ratio]:
     """One policy's metrics in one replication, each with the weight that it is pooled by."""
     mac, policy = network.mac, network.recorder.policies[policy_index]
     (visits, counters), slot_s = visits_of(network, policy_index), mac.slot_ns / NS_PER_S
@@ -134,7 +153,6 @@ def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -
         "served_s": Ratio(served_s, 1),
         "served_pct": Ratio(100 * all_served_s, vehicle_s),
     }
-    oracle = next((one for one in simulation.networks if one.labels == [ORACLE]), None)
     lost_mbit = np.array([overall[name].numerator for name in LOSSES])
     if oracle is not None:
         oracle_mbit, own_mbit = _oracle_bits(oracle, visits, DOWNLINK) / 1e6, total["bits"] / 1e6
@@ -154,7 +172,9 @@ def policy_ratios(simulation: Simulation, network: Network, policy_index: int) -
     return row
 
 
-def _uplink_ratios(network: Network, policy_index: int, oracle: Network | None) -> dict[str, Ratio]:
+def _uplink_ratios(
+    network: Network, policy_index: int, oracle: OracleBits | None
+) -> dict[str, Ratio]:
     mac, (visits, counters) = network.mac, visits_of(network, policy_index, UPLINK)
     total = {name: counters[name].sum() for name in LINK_COUNTERS.names or ()}
     overall, each = link_ratios(total, mac.slot_ns), link_ratios(counters, mac.slot_ns)
@@ -173,7 +193,7 @@ def _uplink_ratios(network: Network, policy_index: int, oracle: Network | None) 
 
 def policy_metrics(simulation: Simulation, network: Network, index: int = 0) -> dict[str, float]:
     """One policy's metrics in one replication."""
-    ratios = policy_ratios(simulation, network, index)
+    ratios = policy_ratios(simulation, network, index, oracle_bits_of(simulation))
     return {name: float(found.value) for name, found in ratios.items()}
 
 
@@ -202,13 +222,9 @@ def _shares(sizes: np.ndarray) -> np.ndarray:
     return sizes / sizes.sum() if sizes.any() else np.full(len(sizes), 1 / len(sizes))
 
 
-def _oracle_bits(oracle: Network, visits: list[FinishedVisit], direction: int) -> int:
+def _oracle_bits(oracle: OracleBits, visits: list[FinishedVisit], direction: int) -> int:
     """What the oracle delivered to the same vehicles; in shared mode those are only some."""
-    vehicles, (every, counters) = (
-        {visit.vehicle for visit in visits},
-        visits_of(oracle, 0, direction),
-    )
-    return int(counters["bits"][[visit.vehicle in vehicles for visit in every]].sum())
+    return sum(oracle[direction][vehicle] for vehicle in {visit.vehicle for visit in visits})
 
 
 def _pilot_reduction_pct(deployment: Deployment, pilots_s: float, served_s: float) -> Ratio:

@@ -1,8 +1,8 @@
 """What the trials of an outside optimiser have in common, kept in memory from one to the next.
 
 The points of a sweep that differ only in policies' settings share the world, the channel, the
-bounds and the other policies. Successive calls that differ so are a series, and share the same. Only
-what netsim's own code made is kept, and a call that repeats an earlier one is computed anew.
+bounds and the other policies. Successive calls that differ so are a series, and share the same.
+Only what netsim's own code made is kept, and a call that repeats an earlier one is computed anew.
 """
 
 import threading
@@ -68,10 +68,11 @@ class Shelf:
 
     @property
     def free_bytes(self) -> int:
-        return MOST_BYTES // max(len(_shelves), 1) - self.used_bytes if self.series else -1
+        return MOST_BYTES // max(len(_shelves), 1) - self.used_bytes
 
-    def put(self, key: Hashable, value: Any, size: int = 0) -> None:
-        if key not in self.items and size <= self.free_bytes:
+    def put(self, key: Hashable, value: Any, size: int) -> None:
+        """What has no size always fits, so the oracle's tables never come without its bits."""
+        if self.series and key not in self.items and size <= max(self.free_bytes, 0):
             self.items[key], self.used_bytes = value, self.used_bytes + size
 
     def made(self, key: Hashable, make: Callable[[], T], size: Callable[[T], int] = size_of) -> T:
