@@ -67,7 +67,8 @@ class Simulation:
         self.setup, self.recording, self.clock = setup, recording or Recording(), Clock()
         self.on_block: list[Callable[[ChannelBlock], None]] = []
         radio, codebook = setup.deployment.radio, setup.deployment.codebook
-        self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
+        if not blocks:
+            self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
         self._blocks = {block.first_step: block for block in blocks}
         self._most_ues = _most_at_once(setup.world)
         self._free_ues = list(range(self._most_ues))

@@ -98,13 +98,13 @@ class Study:
     @property
     def session_classes(self) -> dict[str, type]:
         """Its classes that no other process can import, by name."""
-        return session.classes_named(texts_in(self._settings))
+        return session.classes_named(self._texts)
 
     @property
     def can_be_shared(self) -> bool:
         """Whether workers can have all its code, given `session_classes`."""
         sent = {MODULE + name.rpartition(":")[0] for name in self.session_classes}
-        named = texts_in(self._settings) - self.session_classes.keys()
+        named = self._texts - self.session_classes.keys()
         return sent >= set(self.unknown_code) and UNKNOWN not in inputs_of(named).values()
 
     def by_label(self, points: list[dict[str, T]]) -> dict[str, T]:
@@ -138,10 +138,15 @@ class Study:
         return [scenario.model_dump() for scenario in self._scenarios]
 
     @cached_property
+    def _texts(self) -> set[str]:
+        return texts_in(self._settings)
+
+    @cached_property
     def manifest(self) -> Manifest:
         """The inputs used so far, starting with those that checking the study loaded."""
-        validated(self.scenario.model_dump(mode="json"), Path())  # loads what was edited since
-        return Manifest(inputs_of(texts_in(self._settings)))
+        if inputs_of(self._texts):  # load what was edited since
+            validated(self.scenario.model_dump(mode="json"), Path())
+        return Manifest(inputs_of(self._texts))
 
     @cached_property
     def _named_sources(self) -> dict[str, str]:

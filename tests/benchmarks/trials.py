@@ -1,6 +1,8 @@
 """What a trial in an outside optimiser costs, over a point inside a sweep.
 
-    python tests/benchmarks/trials.py [POINTS [JOBS]]
+    python tests/benchmarks/trials.py [POINTS [JOBS [CASES]]]
+
+JOBS is 1, or 0 for the default. CASES is how many to run, from the smallest.
 
 Loops and sweeps take turns in one process. With one job the ratio is of CPU time; with the default
 it is of wall time, the start of workers included, so the machine must be otherwise idle.
@@ -38,8 +40,10 @@ def cost_s(overrides, jobs):
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 32
+    each_jobs = [int(sys.argv[2]) or None] if sys.argv[2:] else [1, None]
+    cases = list(CASES)[: int(sys.argv[3]) if sys.argv[3:] else None]
     cost_s([CASES["1 run of 0.2 s"]], 1)  # loads the kernels
-    for jobs, key, name in product(list(map(int, sys.argv[2:])) or [1, None], KEYS, CASES):
+    for jobs, key, name in product(each_jobs, KEYS, cases):
         case, values = CASES[name], np.linspace(*KEYS[key], count).round(2)
         trial_s = cost_s([case | {key: value} for value in values], jobs) / count
         point_s = cost_s([case | {"sweep": {key: values}}], jobs) / count
