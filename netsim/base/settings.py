@@ -57,7 +57,7 @@ def check_whole(least: int | None, **options: Any) -> None:
     for name, value in options.items():
         if value is not None and (isinstance(value, bool) or not isinstance(value, Integral)):
             raise InputError(f"{name} should be a whole number, not {value!r}")
-        if None not in (value, least) and value < least:
+        if value is not None and least is not None and value < least:
             raise InputError(f"{name} must be at least {least}, not {value}")
 
 
