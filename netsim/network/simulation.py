@@ -52,7 +52,8 @@ def _rare_collections() -> Iterator[None]:
 class Simulation:
     """Build it, call `run`, then read the `mac` and the `recorder` of each of its `networks`.
 
-    `on_block` functions are called with each new block of the channel.
+    `on_block` functions are called with each new block of the channel. `blocks` are all that
+    they got in an earlier simulation of this setup and recording, and spare computing them again.
     """
 
     def __init__(
@@ -61,11 +62,14 @@ class Simulation:
         policies: Sequence[LabelledPolicy],
         bounds: Sequence[Bound] = (),
         recording: Recording | None = None,
+        blocks: Sequence[ChannelBlock] = (),
     ) -> None:
         self.setup, self.recording, self.clock = setup, recording or Recording(), Clock()
         self.on_block: list[Callable[[ChannelBlock], None]] = []
         radio, codebook = setup.deployment.radio, setup.deployment.codebook
-        self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
+        if not blocks:
+            self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
+        self._blocks = {block.first_step: block for block in blocks}
         self._most_ues = _most_at_once(setup.world)
         self._free_ues = list(range(self._most_ues))
         self._visits: dict[int, list[Visit]] = {}  # of each vehicle in reach, one for each network
@@ -165,9 +169,10 @@ class Simulation:
         for first in range(0, steps, block_steps):
             if first:
                 yield self.clock.at(first * step_ns, CHANNEL)
-            block = self._sampler.block(first, min(block_steps, steps - first))
-            if self.recording.best_pairs or "best_pairs" in setup.association.needs:
-                block.find_best_pairs()
+            if (block := self._blocks.get(first)) is None:
+                block = self._sampler.block(first, min(block_steps, steps - first))
+                if self.recording.best_pairs or "best_pairs" in setup.association.needs:
+                    block.find_best_pairs()
             span_ns = first * step_ns - lag_ns, (first + block.steps) * step_ns - lag_ns
             arrivals = [source.arrivals(block.vehicles, *span_ns) for source in sources]
             for network in self.networks:

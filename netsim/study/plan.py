@@ -89,8 +89,9 @@ def simulation_task(
     replication: int = 0,
     episode: int = 0,
     replay: bool = False,
+    series: str = "",
 ) -> Task:
     """The task that runs one group of `group_runs` once."""
     trees: list[dict[str, Any]] = [plan.tree | {"training": {}} for plan in plans]
     files = frozenset().union(*(plan.files for plan in plans))
-    return Task(simulate, [trees, seed, replication, episode, replay], files)
+    return Task(simulate, [trees, seed, replication, episode, replay, series], files)

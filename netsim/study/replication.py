@@ -1,6 +1,6 @@
 """One replication: a simulation built and run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,8 +11,9 @@ from netsim.learning.model_file import TrainedModel, read_model
 from netsim.network.handles.policy import LabelledPolicy
 from netsim.network.protocol import ms_to_ns
 from netsim.network.recorder import Recording
-from netsim.network.setup import Setup
+from netsim.network.setup import Bound, Setup
 from netsim.network.simulation import Simulation
+from netsim.radio.block import ChannelBlock
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
@@ -21,8 +22,10 @@ from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Tick
 from netsim.study.optimal import solve_optima
 from netsim.study.recording.columns import PlainTables, joined, plain_tables
-from netsim.study.recording.metrics import TRACE_COLUMNS
+from netsim.study.recording.metrics import TRACE_COLUMNS, OracleBits, oracle_bits_of
 from netsim.study.recording.service import service_ratios
+from netsim.study.reuse.digests import digest
+from netsim.study.reuse.trials import Shelf, is_built_in, shelf_of, size_of
 from netsim.world.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -42,12 +45,18 @@ class Run(NamedTuple):
     replication: int
 
 
-def _assemble(scenario: Scenario, setup: Setup, policies: list[LabelledPolicy]) -> Simulation:
+def _assemble(
+    scenario: Scenario,
+    setup: Setup,
+    policies: list[LabelledPolicy],
+    bounds: Sequence[Bound],
+    blocks: Sequence[ChannelBlock] = (),
+) -> Simulation:
     output = scenario.output
     sample_ns = None if output.sample_ms is None else ms_to_ns(output.sample_ms)
     recording = Recording(sample_ns, NEVER_NS if output.trace else 0, output.decisions)
     solve_optima(setup, policies)
-    return Simulation(setup, policies, scenario.bounds, recording)
+    return Simulation(setup, policies, bounds, recording, blocks)
 
 
 def build_simulation(
@@ -58,7 +67,7 @@ def build_simulation(
     arrays = {label: model.arrays for label, model in models.items() if model}
     setup = built.setup(run_seed(scenario, replication), replication=replication)
     policies = [built.labelled_policy(label, arrays.get(label)) for label in scenario.policies]
-    return _assemble(scenario, setup, policies)
+    return _assemble(scenario, setup, policies, scenario.bounds)
 
 
 def run_with_progress(simulation: Simulation, tick: Tick) -> None:
@@ -74,44 +83,72 @@ def policy_keys(tree: dict[str, Any]) -> list[str]:
     return list(map(repr, tree["policies"].items()))
 
 
-def _tables_by_network(simulation: Simulation) -> list[PlainTables]:
-    return [plain_tables(simulation, network) for network in simulation.networks]
+def _tables_by_network(simulation: Simulation, oracle: OracleBits | None) -> list[PlainTables]:
+    return [plain_tables(simulation, network, oracle) for network in simulation.networks]
 
 
 def tables_of(simulation: Simulation) -> Tables:
     """The tables of a finished simulation. Those with nothing in them are left out."""
-    return _frames(joined(_tables_by_network(simulation)))
+    return _frames(joined(_tables_by_network(simulation, oracle_bits_of(simulation))))
 
 
 def simulate(
-    trees: list[dict[str, Any]], seed: int, replication: int, episode: int, replay: bool, tick: Tick
+    trees: list[dict[str, Any]],
+    seed: int,
+    replication: int,
+    episode: int,
+    replay: bool,
+    series: str,
+    tick: Tick,
 ) -> list[PlainTables]:
     """One replication of scenarios that differ only in their policies: the tables of each.
 
     They share one simulation: the channel, the bounds and any policy that they have in common.
+    So do the trials of a `series`, if it is not empty.
     """
     scenarios = [validated(tree, Path()) for tree in trees]
-    first, built = scenarios[0], ScenarioModel(scenarios[0])
+    first, shelf, run = scenarios[0], shelf_of(series), (seed, replication, episode)
+    built = shelf.made("model", lambda: ScenarioModel(first))
+    entries = {
+        key: item
+        for tree, scenario in zip(trees, scenarios, strict=True)
+        for key, item in zip(policy_keys(tree), scenario.policies.items(), strict=True)
+    }
+    places = {bound: (run, bound) for bound in map(str, first.bounds)}  # on the shelf
+    for key, (_, entry) in entries.items() if series else ():
+        if is_built_in(entry.dump("python")):
+            places[key] = run, digest(key, entry.dump("python"))
+    by_key = {key: shelf.items[place] for key, place in places.items() if place in shelf.items}
     policies = {}
-    for tree, scenario in zip(trees, scenarios, strict=True):
-        for key, (label, entry) in zip(policy_keys(tree), scenario.policies.items(), strict=True):
-            if key not in policies:
-                arrays = read_model(entry.model).arrays if entry.model else None
-                policies[key] = built.prepare_policy(label, entry.make(), arrays)
-    setup = built.setup(seed, replication=replication, episode=episode)
-    simulation = _assemble(first, setup, list(policies.values()))
-    if replay:
-        from netsim.study.recording.replay import ReplayRecorder
+    for key, (label, entry) in entries.items():
+        if key not in by_key:
+            arrays = read_model(entry.model).arrays if entry.model else None
+            policies[key] = built.prepare_policy(label, entry.make(), arrays)
+    bounds = [bound for bound in first.bounds if bound not in by_key]
+    if policies or bounds:
+        setup = shelf.made(
+            (run, "setup"),
+            lambda: built.setup(seed, replication=replication, episode=episode),
+            lambda made: size_of(vars(made.world.tracks)),
+        )
+        blocks = shelf.items.get((run, "blocks"), ())
+        simulation = _assemble(first, setup, list(policies.values()), bounds, blocks)
+        if replay:
+            from netsim.study.recording.replay import ReplayRecorder
 
-        recorder = ReplayRecorder(simulation)
-    run_with_progress(simulation, tick)
-
-    each = _tables_by_network(simulation)
-    if len(trees) == 1:  # in `shared` mode, its policies are all in one network
-        results = [joined(each)]
-    else:
-        by_key, bounds = dict(zip(policies, each, strict=False)), each[len(policies) :]
-        results = [joined([*(by_key[k] for k in policy_keys(tree)), *bounds]) for tree in trees]
+            recorder = ReplayRecorder(simulation)
+        _run_keeping_blocks(simulation, tick, shelf, (run, "blocks"))
+        oracle = shelf.made((run, "oracle's bits"), lambda: oracle_bits_of(simulation))
+        each = _tables_by_network(simulation, oracle)
+        # In `shared` mode, all policies are in the first network.
+        teams = list(policies)[: len(each) - len(bounds)]
+        by_key |= zip([*teams, *bounds], each, strict=True)
+    for key in by_key.keys() & places:
+        shelf.put(places[key], by_key[key], size_of(by_key[key]))
+    results = [
+        joined([by_key[key] for key in (*policy_keys(tree), *first.bounds) if key in by_key])
+        for tree in trees
+    ]
     excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
     trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}
     area_tracks = built.area_tracks(seed, episode, replication) if first.judges_service else None
@@ -130,6 +167,26 @@ def _add_service(tables: PlainTables, built: ScenarioModel, tracks: Tracks) -> N
     ratios = service_ratios(built, tracks, samples, labels)
     for row, weights, found in zip(tables["runs"], tables["weights"], ratios, strict=True):
         row[SERVICE], weights[SERVICE] = float(found.value), float(found.denominator)
+
+
+def _run_keeping_blocks(simulation: Simulation, tick: Tick, shelf: Shelf, place: Any) -> None:
+    """Run a simulation, and put its channel on the shelf if all of that fits."""
+    blocks: list[ChannelBlock] = []
+    size = 0
+
+    def keep(block: ChannelBlock) -> None:
+        nonlocal size
+        block.traced = ()  # only the replay reads the paths
+        size += size_of(vars(block))
+        blocks.append(block)
+        if size > shelf.free_bytes:
+            blocks.clear()
+
+    if shelf.series and place not in shelf.items:
+        simulation.on_block.append(keep)
+    run_with_progress(simulation, tick)
+    if blocks and not blocks[0].first_step:
+        shelf.put(place, blocks, size)
 
 
 def _add_metrics(tables: PlainTables, metrics: list[Metric]) -> None:

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from netsim.base.errors import InputError
 from netsim.base.files import file_digest
 from netsim.base.progress import Progress
+from netsim.base.provenance import session
 from netsim.base.provenance.imports import inputs_of
-from netsim.base.provenance.inputs import MISSING, UNKNOWN, WRITTEN
+from netsim.base.provenance.inputs import MISSING, MODULE, UNKNOWN, WRITTEN
 from netsim.base.provenance.own_code import simulator_digest
 from netsim.policies.aperiodic.optimal import Optimal
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed, validated
 from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.notices import Notices
-from netsim.scenario.points import Point, described, sweep_points
+from netsim.scenario.points import Point, point_title, sweep_points
 from netsim.scenario.schema import Scenario
 from netsim.study import tuning
 from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
@@ -26,6 +27,7 @@ from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task, wo
 from netsim.study.replication import Run
 from netsim.study.reuse.digests import digest, files_in, texts_in
 from netsim.study.reuse.manifest import Manifest
+from netsim.study.reuse.trials import series_of, shelf_of
 from netsim.study.training import TrainingPlan, train_all
 from netsim.world.mobility.logged_passes import samples_digest
 
@@ -38,8 +40,9 @@ T = TypeVar("T")
 class Study:
     """Making one checks every sweep point, and raises InputError. Then `prepare` and `run` it."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, may_be_trial: bool = False) -> None:
         self.scenario, self.points = scenario, sweep_points(scenario)
+        self.series = series_of([one.scenario for one in self.points]) if may_be_trial else ""
         self.plans: list[RunPlan] = []  # by sweep point, as are the rows and the settings chosen
         self.tuning_rows: list[list[dict[str, Any]]] = [[] for _ in self.points]
         self.tuned: list[dict[str, dict[str, Any]]] = [{} for _ in self.points]
@@ -53,15 +56,17 @@ class Study:
             except InputError as error:
                 if not point.keys:
                     raise
-                raise InputError(f"sweep: at {described(point.keys)}: {error}") from error
+                raise InputError(f"sweep: at {point_title(point.keys)}: {error}") from error
 
     def _built(self, point: Point) -> ScenarioModel:
         """The checked model of a scenario, shared by consecutive ones that differ in policies."""
         scenario = point.scenario
         key = world_key(scenario.model_dump(mode="json"))
         if key not in self._last_built:
-            self._last_built = {key: ScenarioModel(scenario)}
-            self.notices.add(point, check_world(self._last_built[key]))
+            shelf = shelf_of(self.series)
+            built = shelf.made("model", lambda: ScenarioModel(scenario))
+            self._last_built = {key: built}
+            self.notices.add(point, shelf.made("checked", lambda: check_world(built)))
             self.notices.add_control(point, self._last_built[key].deployment)
         return self._last_built[key]
 
@@ -90,12 +95,24 @@ class Study:
         """Code in use that netsim did not see being loaded, so that a worker may lack it."""
         return [name for name, state in self.manifest.inputs.items() if state == UNKNOWN]
 
+    @property
+    def session_classes(self) -> dict[str, type]:
+        """Its classes that no other process can import, by name."""
+        return session.classes_named(self._texts)
+
+    @property
+    def can_be_shared(self) -> bool:
+        """Whether workers can have all its code, given `session_classes`."""
+        sent = {MODULE + name.rpartition(":")[0] for name in self.session_classes}
+        named = self._texts - self.session_classes.keys()
+        return sent >= set(self.unknown_code) and UNKNOWN not in inputs_of(named).values()
+
     def by_label(self, points: list[dict[str, T]]) -> dict[str, T]:
         """Merge the values of all points: under "LABEL" if they agree, else "LABEL at POINT"."""
         named: dict[str, dict[str, T]] = {}
         for point, own in zip(self.points, points, strict=True):
             for label, value in own.items():
-                named.setdefault(label, {})[f"{label} at {described(point.keys)}"] = value
+                named.setdefault(label, {})[f"{label} at {point_title(point.keys)}"] = value
         return {
             name if differs else label: value
             for label, own in named.items()
@@ -121,10 +138,15 @@ class Study:
         return [scenario.model_dump() for scenario in self._scenarios]
 
     @cached_property
+    def _texts(self) -> set[str]:
+        return texts_in(self._settings)
+
+    @cached_property
     def manifest(self) -> Manifest:
         """The inputs used so far, starting with those that checking the study loaded."""
-        validated(self.scenario.model_dump(mode="json"), Path())  # loads what was edited since
-        return Manifest(inputs_of(texts_in(self._settings)))
+        if inputs_of(self._texts):  # load what was edited since
+            validated(self.scenario.model_dump(mode="json"), Path())
+        return Manifest(inputs_of(self._texts))
 
     @cached_property
     def _named_sources(self) -> dict[str, str]:
@@ -207,5 +229,9 @@ class Study:
         plans, replication = [self.plans[run.point] for run in group], group[0].replication
         replay = with_replay and group[0] == Run(0, 0)
         return simulation_task(
-            plans, run_seed(self.scenario, replication), replication, replay=replay
+            plans,
+            run_seed(self.scenario, replication),
+            replication,
+            replay=replay,
+            series=self.series,
         )

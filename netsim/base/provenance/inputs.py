@@ -29,6 +29,11 @@ def is_installed(file: str) -> bool:
     return is_standard or "site-packages" in file or "dist-packages" in file
 
 
+def environment() -> dict[str, str]:
+    """The variables, but for those that loky and threadpoolctl set as they load."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
+
+
 def is_listing(name: str) -> bool:
     return name.endswith(os.sep)
 
