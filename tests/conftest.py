@@ -25,8 +25,9 @@ def shared():
 
 
 @pytest.fixture
-def fixed_types(monkeypatch):
+def fixed_types():
     """Fails if a `fixed_kernel` is called with two sets of types, in this test or across them."""
+    from netsim.base.jit import aim
     from netsim.network.control import measuring
     from netsim.network.mac import airtime, slots
 
@@ -37,7 +38,10 @@ def fixed_types(monkeypatch):
         measuring.deliver_cqis,
         slots.advance_slots,
     )
+    entries = [kernel.func for kernel in kernels]
     for kernel in kernels:
-        monkeypatch.setattr(kernel, "entry", kernel.dispatcher)
+        aim(kernel, kernel.dispatcher)
     yield
+    for kernel, entry in zip(kernels, entries, strict=True):
+        aim(kernel, entry)
     assert max(len(kernel.dispatcher.signatures) for kernel in kernels) == 1

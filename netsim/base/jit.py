@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -112,12 +112,17 @@ def fixed_kernel(function: F) -> F:
         return dispatcher
 
     def first_call(*arguments: Any) -> Any:
-        call.entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        return call.entry(*arguments)
+        aim(call, dispatcher.compile(tuple(map(numba.typeof, arguments))))
+        return call(*arguments)
 
-    call: Any = wraps(function)(lambda *arguments: call.entry(*arguments))
-    call.entry, call.dispatcher = first_call, dispatcher
+    call: Any = wraps(function)(partial(first_call))  # unlike a lambda, it costs no Python frame
+    call.dispatcher = dispatcher
     return cast(F, call)
+
+
+def aim(call: Any, entry: Callable[..., Any]) -> None:
+    """Have a `fixed_kernel` call `entry` from now on."""
+    call.__setstate__((entry, (), None, vars(call)))
 
 
 def helper(function: F) -> F:

@@ -44,7 +44,7 @@ def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapsho
             channel, reported_db = block.channels[link_index, step], np.empty(len(pairs))
             measure_sweep(
                 config, block.arrays, block.channels, link_index, step, pairs, 0, vehicle, time_ns,
-                0.0, snrs, NO_FIELDS, best, reported_db,
+                0.0, snrs, NO_FIELDS, best, reported_db, True,
             )  # fmt: skip
             sweep_snrs(block.arrays, channel, pairs, snrs, NO_FIELDS)
             rsu, blocked = int(block.rsus[link_index]), bool(channel["sight"])

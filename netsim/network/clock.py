@@ -1,7 +1,7 @@
 """SimPy with integer nanoseconds and a stated order among simultaneous events."""
 
 from collections.abc import Callable, Generator
-from heapq import heappush
+from heapq import heappop, heappush
 from operator import attrgetter
 from typing import Any
 
@@ -34,5 +34,14 @@ class Clock(simpy.Environment):
         return self.fire(Event(self), time_ns, None, order)
 
     def call_at(self, time_ns: int, action: Callable[..., Any], *args: Any) -> None:
-        """Call `action(*args)` at `time_ns`."""
-        self.at(time_ns).callbacks.append(lambda _: action(*args))
+        """Call `action(*args)` at `time_ns`, in turn with events. It costs far less than one."""
+        call: Any = action, args
+        heappush(self._queue, (time_ns, NORMAL, next(self._eid), call))
+
+    def step(self) -> None:
+        """Make the calls that come before the next event, and then process that."""
+        queue: list[Any] = self._queue
+        while queue and type(queue[0][3]) is tuple:
+            self._now, _, _, (action, args) = heappop(queue)
+            action(*args)
+        simpy.Environment.step(self)

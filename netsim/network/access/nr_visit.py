@@ -23,7 +23,7 @@ class NrVisit(Visit):
     _ssbs: SsbReceivers
 
     def __init__(self, monitor: LinkMonitor, *args: Any) -> None:
-        self._monitor, self._waiting_for = monitor, CONNECTED
+        self._monitor = monitor
         self._procedure: Process | None = None
         super().__init__(*args)
 
@@ -60,8 +60,11 @@ class NrVisit(Visit):
         if procedure is not None:
             self.network.clock.process(procedure)
 
+    @property
+    def _waiting_for(self) -> int:
+        return int(self.network.mac.orders[self.ue_index]["waiting_for"])
+
     def _wait_for(self, procedure: int) -> None:
-        self._waiting_for = procedure
         self.network.mac.set_waiting(self.ue_index, procedure)
 
     def _access(self, procedure: int, bursts: int) -> Process:
@@ -138,7 +141,6 @@ class NrVisit(Visit):
             self._run(self._recover_beam())
 
     def _open(self, beams: tuple[int, int], level_db: float) -> None:
-        self._waiting_for = CONNECTED
         self._monitor.watch(self.ue_index, self._on_alarm)
         self._connect((beams, level_db))
 

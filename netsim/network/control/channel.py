@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import simpy
@@ -158,15 +158,14 @@ class ControlChannel:
         self._clock.call_at(self._clock.now_ns + wait_ns * connection.is_open, once)
 
     def _put_on_air(self, message: _Message, from_ns: int) -> None:
-        way, clock = message.direction, self._clock
-        span_ns = message.connection.book(
+        way = message.direction
+        _, end_ns = message.connection.book(
             _USES[way], message.length_ns, from_ns, way, message.ledger
         )
-        clock.fire(simpy.Event(clock), span_ns[1], message).callbacks.append(self._decide)
+        self._clock.call_at(end_ns, self._decide, message, end_ns)
 
-    def _decide(self, end: simpy.Event) -> None:
+    def _decide(self, message: _Message, now_ns: int) -> None:
         """A message has just ended on the air: deliver it, or have it repeated."""
-        message, now_ns = cast(_Message, end.value), self._clock.now_ns
         connection = message.connection
         if not connection.is_open:
             self._clock.fire(message.arrival, now_ns)

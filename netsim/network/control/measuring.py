@@ -55,6 +55,12 @@ def _estimate(config: Any, snr: float, key: int, vehicle: int, now_ns: int, inde
 
 
 @inlined
+def _most_estimate(config: Any, snr: float, rise: float) -> float:
+    """More than noise can make of a pilot: no draw of `normal` passes 7.6."""
+    return 1.001 * snr + 7.6 * math.sqrt((2 * snr + 1 + rise) * (1 + rise) / config.samples)
+
+
+@inlined
 def _gain_error_db(config: Any, arrays: PathArrays, vehicle: int, vehicle_beam: int) -> float:
     """What a vehicle's receiver always adds to levels on one beam (TS 38.133 §10.1.20)."""
     if not config.gain_error_db:
@@ -113,15 +119,25 @@ def measure_sweep(
     fields: np.ndarray,
     ranking: np.ndarray,
     reported_db: np.ndarray,
-) -> None:
+    needs_all: bool,
+) -> tuple[int, float, int, int]:
     """Measure `pairs` into `snrs` (and `fields`, unless empty), and rank the strongest.
 
     The first `done` hold their true values already. `reported_db` follows `ranking` if it is as
-    long, and otherwise holds every pair in order.
+    long, and otherwise holds every pair in order. Unless the caller `needs_all`, a pair that no
+    error could make the best may be passed over. Returns the best's index, level and beams.
     """
     config, kept = configs[0], 0
     sweep_snrs(arrays, channels[link_index, step], pairs[done:], snrs[done:], fields[done:])
+    to_beat, most_error = -math.inf, 10 ** (0.35 * (config.gain_error_db + config.pilot_error_db))
+    if len(ranking) == 1 and not needs_all:
+        top = 0
+        for index in range(len(pairs)):
+            top = index if snrs[index] > snrs[top] else top
+        to_beat = measured_snr(config, arrays, snrs[top], pairs[top, 1], rise, vehicle, now_ns, top)
     for index in range(len(pairs)):
+        if _most_estimate(config, most_error * snrs[index], rise) < to_beat:
+            continue
         snr = measured_snr(
             config, arrays, snrs[index], pairs[index, 1], rise, vehicle, now_ns, index
         )
@@ -140,6 +156,9 @@ def measure_sweep(
     for index in range(len(reported_db)):
         at = ranking[index] if len(ranking) == len(reported_db) else index
         reported_db[index] = _reported_db(config, snrs[at])
+    best = ranking[0]
+    best_db = reported_db[0 if len(ranking) == len(reported_db) else best]
+    return best, best_db, pairs[best, 0], pairs[best, 1]
 
 
 @fixed_kernel

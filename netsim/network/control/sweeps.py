@@ -5,15 +5,16 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import simpy
 
-from netsim.network.clock import Clock, Process
+from netsim.network.clock import Clock
 from netsim.network.connection import Connection
 from netsim.network.control.beam_orders import BeamOrders
 from netsim.network.control.channel import ControlChannel
 from netsim.network.control.listening import Listener, Reading
-from netsim.network.control.sweep import PILOTS_PER_SET, Sweep
+from netsim.network.control.sweep import PILOTS_PER_SET, Sweep, SweepPlan
 from netsim.network.deployment import Deployment
 from netsim.network.ledger import Ledger
 from netsim.network.mac.airtime import EITHER
@@ -29,7 +30,12 @@ _BROADCAST_REPEATS = 2  # of a lost report; then one vehicle holds up the others
 
 
 class _Queue(deque[Sweep]):
-    wake: simpy.Event | None = None  # what its process waits on while it is empty
+    """The sweeps that wait for a ledger."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.is_idle = ledger, True
+        self.free_ns = 0  # when the last pilots end
+        self.readings: list[Reading] = []  # of the sweep that is under way
 
 
 class Sweeps:
@@ -62,18 +68,21 @@ class Sweeps:
 
     def open(self, ledger: Ledger) -> None:
         """Start serving a new ledger."""
-        queue = self._queues[ledger.index] = _Queue()
-        self._clock.process(self._serve(ledger, queue))
+        self._queues[ledger.index] = _Queue(ledger)
 
     def request(self, ledger: Ledger, sweep: Sweep) -> simpy.Event:
         """Queue a sweep; returns the first of its `answers`."""
-        sweep.asked_ns = self._clock.now_ns
+        plan, sweep.asked_ns = sweep.plan, self._clock.now_ns
         for connection in sweep.connections:
             sweep.answers.append(simpy.Event(self._clock))
-            if connection.is_open and sweep.form != 0 and sweep.neighbour is None:
+            if not connection.is_open:
+                continue
+            if plan.form != 0 and sweep.neighbour is None:
                 connection.begin_alignment()
-        if self._is_nr:
-            self._ask(sweep)
+            key, since_ns = connection.periodic_sweep
+            is_on_time = plan.period_ns and (sweep.asked_ns - since_ns) % plan.period_ns == 0
+            if self._is_nr and not (is_on_time and key == plan.configuration):
+                self._ask(sweep, connection)
         self._queue(ledger, sweep)
         return sweep.answers[0]
 
@@ -105,25 +114,19 @@ class Sweeps:
     def _queue(self, ledger: Ledger, sweep: Sweep) -> None:
         queue = self._queues[ledger.index]
         queue.append(sweep)
-        if queue.wake is not None:
-            queue.wake.succeed()
-            queue.wake = None
+        if queue.is_idle:
+            queue.is_idle = False
+            self._clock.call_at(self._clock.now_ns, self._serve, queue)
 
-    def _ask(self, sweep: Sweep) -> None:
-        """Book a request to each vehicle that does not expect this sweep now."""
-        for connection in sweep.connections:
-            key, since_ns = connection.periodic_sweep
-            is_on_time = sweep.period_ns and (sweep.asked_ns - since_ns) % sweep.period_ns == 0
-            if connection.is_open and not (is_on_time and key == sweep.configuration):
-                sweep.requested.append(connection)
-                _, end_ns = connection.book(
-                    OTHER, self._request_ns(sweep), sweep.asked_ns, DOWNLINK
-                )
-                sweep.ready_ns = max(sweep.ready_ns, end_ns + self._notice_ns)
+    def _ask(self, sweep: Sweep, connection: Connection) -> None:
+        """Book a request to a vehicle that does not expect this sweep now."""
+        sweep.requested.append(connection)
+        _, end_ns = connection.book(OTHER, self._request_ns(sweep.plan), sweep.asked_ns, DOWNLINK)
+        sweep.ready_ns = max(sweep.ready_ns, end_ns + self._notice_ns)
 
-    def _request_ns(self, sweep: Sweep) -> int:
-        bits = _CONFIGURATION_BITS if sweep.period_ns else _REQUEST_BITS
-        return -(-len(sweep.beams) // PILOTS_PER_SET) * self._control.airtime_ns(bits)
+    def _request_ns(self, plan: SweepPlan) -> int:
+        bits = _CONFIGURATION_BITS if plan.period_ns else _REQUEST_BITS
+        return -(-plan.count // PILOTS_PER_SET) * self._control.airtime_ns(bits)
 
     def _count(self, policy_index: int, pilots: int, waited_ns: int) -> None:
         counters = self._recorder.policies[policy_index]
@@ -131,65 +134,66 @@ class Sweeps:
         counters.sweep_pilots += pilots
         counters.sweep_wait_ns += waited_ns
 
-    def _serve(self, ledger: Ledger, queue: _Queue) -> Process:
-        clock, step_ns, end_ns = self._clock, self._mac.step_ns, 0
-        while True:
-            if not queue:
-                queue.wake = simpy.Event(clock)
-                yield queue.wake
-            if end_ns > clock.now_ns:
-                yield clock.at(end_ns)
-            sweep = queue.popleft()
-            if sweep.connections[0].is_open or any(one.is_open for one in sweep.connections):
-                start_ns, end_ns = self._book_pilots(ledger, sweep)
-                if start_ns > clock.now_ns:
-                    yield clock.at(start_ns)
-            readings = self._listeners(ledger, sweep)
+    def _serve(self, queue: _Queue, sweep: Sweep | None = None) -> None:
+        """Go on with a sweep that is under way, and then with the next, until one has to wait."""
+        clock = self._clock
+        now_ns = clock.now_ns
+        while sweep or queue:
+            if sweep is None:
+                if queue.free_ns > now_ns:
+                    clock.call_at(queue.free_ns, self._serve, queue)
+                    return
+                sweep = queue.popleft()
+                self._book_pilots(queue, sweep, now_ns)
+                if sweep.start_ns > now_ns:
+                    clock.call_at(sweep.start_ns, self._serve, queue, sweep)
+                    return
+            if sweep.start_ns == now_ns:
+                self._begin(queue, sweep)
             # Under NR each pilot sees the channel at its own time. Elsewhere all see the first's.
-            while self._is_nr and (change_ns := (clock.now_ns // step_ns + 1) * step_ns) < end_ns:
-                share = (change_ns - start_ns) / (end_ns - start_ns)
-                for reading, _ in readings:
-                    self._listener.read(sweep, reading, math.ceil(share * len(sweep.beams)))
-                yield clock.at(change_ns)
-            for reading, answer in readings:
-                if not reading.connection.is_open:
-                    answer.succeed(None)
-                    continue
-                report = self._listener.finish(sweep, reading, end_ns)
-                if sweep.form == 0:
-                    clock.fire(answer, end_ns)
-                else:
-                    self._send_report(sweep, reading.connection, ledger, report, answer, end_ns)
+            change_ns = now_ns - now_ns % self._mac.step_ns + self._mac.step_ns
+            if self._is_nr and change_ns < sweep.end_ns:
+                share = (change_ns - sweep.start_ns) / (sweep.end_ns - sweep.start_ns)
+                for reading in queue.readings:
+                    self._listener.read(sweep, reading, math.ceil(share * sweep.plan.count))
+                clock.call_at(change_ns, self._serve, queue, sweep)
+                return
+            for reading in queue.readings:
+                self._answer(queue.ledger, sweep, reading)
+            sweep = None
+        queue.is_idle = True
 
-    def _book_pilots(self, ledger: Ledger, sweep: Sweep) -> tuple[int, int]:
-        first, length_ns = sweep.connections[0], sweep.pilots * self._pilot_ns
-        from_ns, is_alone = max(self._clock.now_ns, sweep.ready_ns), len(sweep.connections) == 1
+    def _book_pilots(self, queue: _Queue, sweep: Sweep, now_ns: int) -> None:
+        plan, ledger, first = sweep.plan, queue.ledger, sweep.connections[0]
+        if not (first.is_open or any(one.is_open for one in sweep.connections)):
+            sweep.start_ns = sweep.end_ns = now_ns
+            return
+        length_ns, is_alone = plan.pilots * self._pilot_ns, len(sweep.connections) == 1
+        from_ns = sweep.ready_ns if sweep.ready_ns > now_ns else now_ns
         first.control_ns += length_ns * (is_alone and ledger.is_open)
         # To other cells a sweep is one of its beams, and another each time.
-        beam = (
-            int(sweep.beams[from_ns // 1000 % 7919 % len(sweep.beams), 0])
-            if ledger.disturbs
-            else -1
-        )
-        start_ns, end_ns = ledger.book(
+        beam = int(plan.beams[from_ns // 1000 % 7919 % plan.count, 0]) if ledger.disturbs else -1
+        sweep.start_ns, sweep.end_ns = ledger.book(
             PILOT, first.policy_index, length_ns, from_ns, DOWNLINK,
             first.vehicle if is_alone else -1, beam, self._each_slot_ns,
         )  # fmt: skip
-        self._count(first.policy_index, sweep.pilots, start_ns - sweep.asked_ns)
-        return start_ns, end_ns
+        queue.free_ns = sweep.end_ns
+        self._count(first.policy_index, plan.pilots, sweep.start_ns - sweep.asked_ns)
 
-    def _listeners(self, ledger: Ledger, sweep: Sweep) -> list[tuple[Reading, simpy.Event]]:
-        """The vehicles that know of the sweep as it starts."""
-        found = []
-        for connection, answer in zip(sweep.connections, sweep.answers, strict=True):
-            if connection.is_open and connection in sweep.requested:
+    def _begin(self, queue: _Queue, sweep: Sweep) -> None:
+        """The pilots start, for the vehicles that know of them."""
+        queue.readings = []
+        for number, connection in enumerate(sweep.connections):
+            answer = sweep.answers[number]
+            if connection in sweep.requested and connection.is_open:
                 if not self._control.is_heard(connection.ue_index, DOWNLINK):
-                    self._ask_again(ledger, sweep, connection, answer)
+                    self._ask_again(queue.ledger, sweep, connection, answer)
                     continue
-                if sweep.period_ns:
-                    connection.periodic_sweep = sweep.configuration, sweep.asked_ns
-            found.append((self._listener.begin(sweep, connection), answer))
-        return found
+                if sweep.plan.period_ns:
+                    connection.periodic_sweep = sweep.plan.configuration, sweep.asked_ns
+            if sweep.plan.exact_level is not None and connection.is_open:
+                sweep.plan = self._listener.aimed(sweep.plan, connection, sweep.plan.exact_level)
+            queue.readings.append(Reading(sweep.plan, connection, answer))
 
     def _ask_again(
         self, ledger: Ledger, sweep: Sweep, connection: Connection, answer: simpy.Event
@@ -202,63 +206,61 @@ class Sweeps:
         again.requested = []
 
         def sound(_: simpy.Event) -> None:
-            if sweep.period_ns:
-                connection.periodic_sweep = sweep.configuration, sweep.asked_ns
+            if sweep.plan.period_ns:
+                connection.periodic_sweep = sweep.plan.configuration, sweep.asked_ns
             self._queue(ledger, again)
 
         def ask() -> None:
-            length_ns = self._request_ns(sweep) * connection.is_open
+            length_ns = self._request_ns(sweep.plan) * connection.is_open
             arrival = self._control.send(connection, DOWNLINK, length_ns, delay_ns=self._notice_ns)
             arrival.callbacks.append(sound)
 
         self._control.repeat(connection, 0, ask)
 
-    def _send_report(
-        self,
-        sweep: Sweep,
-        connection: Connection,
-        ledger: Ledger,
-        report: Report,
-        answer: simpy.Event,
-        end_ns: int,
-    ) -> None:
-        def remember(_: simpy.Event) -> None:
-            if answer.value is not None:
-                connection.report, connection.report_ns = report, self._clock.now_ns
-                if self._is_nr and connection.is_open:
-                    self._orders.activate(connection, self._best_beams(sweep, report), True)
-
-        is_wanted = None
+    def _answer(self, ledger: Ledger, sweep: Sweep, reading: Reading) -> None:
+        """A vehicle has its last pilots, and sends its report."""
+        plan, connection, answer = sweep.plan, reading.connection, reading.answer
+        if not connection.is_open:
+            answer.succeed(None)
+            return
+        report = self._listener.finish(sweep, reading)
+        if plan.form == 0:
+            self._clock.fire(answer, sweep.end_ns)
+            return
+        is_wanted, more_bits = None, 0
         if sweep.is_broadcast and self._control.plane != "ideal":
             is_wanted = partial(next, iter([True] * _BROADCAST_REPEATS), False)
-        more_bits = 0
         if sweep.neighbour is None:
-            answer.callbacks.insert(0, remember)
+            answer.callbacks.insert(0, partial(self._remember, connection))
             if self._mac.interferes:
                 report.interference_db = self._interference_db(connection)
                 more_bits = self._value_bits
+        key = plan.form, plan.pilots, plan.count, more_bits
+        if key not in self._reports_ns:
+            sizes = plan.reports_bits(self._value_bits, self._beams_per_report)
+            sizes[0] += more_bits
+            self._reports_ns[key] = sum(map(self._control.airtime_ns, sizes))
         self._control.send(
-            connection, UPLINK, self._report_ns(sweep, more_bits),
-            from_ns=end_ns + self._report_after_ns, arrival=answer, value=report,
+            connection, UPLINK, self._reports_ns[key],
+            from_ns=sweep.end_ns + self._report_after_ns, arrival=answer, value=report,
             ledger=None if self._is_nr else ledger, is_wanted=is_wanted,
         )  # fmt: skip
 
-    def _report_ns(self, sweep: Sweep, more_bits: int) -> int:
-        key = sweep.form, sweep.pilots, len(sweep.beams), more_bits
-        if key not in self._reports_ns:
-            sizes = sweep.reports_bits(self._value_bits, self._beams_per_report)
-            sizes[0] += more_bits
-            self._reports_ns[key] = sum(map(self._control.airtime_ns, sizes))
-        return self._reports_ns[key]
+    def _remember(self, connection: Connection, answer: simpy.Event) -> None:
+        report: Any = answer.value
+        if report is not None:
+            connection.report, connection.report_ns = report, self._clock.now_ns
+            if self._is_nr and connection.is_open:
+                self._orders.activate(connection, self._best_beams(report), True)
 
-    def _best_beams(self, sweep: Sweep, report: Report) -> list[int | Beam]:
+    def _best_beams(self, report: Report) -> list[int | Beam]:
         """The vehicle's beams in one report's worth of the strongest pairs, the best last."""
         if len(report.indices) == 1:
             return [report.best.vehicle]
         strongest = report.indices[
             (-report.snr_db).argsort(kind="stable")[: self._beams_per_report]
         ]
-        pairs = [pair_at(sweep.pairs, index) for index in strongest[::-1]]
+        pairs = [pair_at(report.swept, index) for index in strongest[::-1]]
         return [pair.vehicle for pair in (*pairs, report.best)]
 
     def _interference_db(self, connection: Connection) -> float:

@@ -10,7 +10,7 @@ import simpy
 from netsim.base.units import NS_PER_S
 from netsim.network.access.visit import Visit
 from netsim.network.connection import Connection
-from netsim.network.control.sweep import Sweep
+from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.rsu import Rsu
 from netsim.network.handles.supervision import Supervisor
@@ -32,6 +32,7 @@ class Link(LinkEnd):
         self.rsu = rsu
         self.vehicle = connection.vehicle  # its number in position reports
         self._visit = visit
+        self._last_sweep: tuple[SweepPlan, float | None] | None = None  # with its `period_ms`
 
     @property
     def is_open(self) -> bool:
@@ -52,15 +53,18 @@ class Link(LinkEnd):
         With 0 there is none: only `run_vehicle` hears the pilots, and the event is their end.
         Under NR, a sweep that is called for again a whole `period_ms` later needs no request.
         """
-        sweep = Sweep(
-            self.codebook, [self._connection], pairs, report, checked_period_ns(period_ms)
-        )
-        return self._network.sweeps.request(self._connection.ledger, sweep)
+        last = self._last_sweep
+        if last is None or last[1] != period_ms or not last[0].is_for(pairs, report):
+            plan = SweepPlan(self.codebook, pairs, report, checked_period_ns(period_ms))
+            last = self._last_sweep = plan, period_ms
+        connection = self._connection
+        return self._network.sweeps.request(connection.ledger, Sweep(last[0], [connection]))
 
-    def search(self, level: int = 0) -> simpy.Event:
+    def search(self, level: int = 0, *, period_ms: float | None = None) -> simpy.Event:
         """Find the best pair of a beamwidth level from scratch, in the antenna's own way."""
-        sweep = Sweep.searching(self.codebook, self._connection, level)
-        return self._network.sweeps.request(self._connection.ledger, sweep)
+        plan = SweepPlan.searching(self.codebook, level, checked_period_ns(period_ms))
+        connection = self._connection
+        return self._network.sweeps.request(connection.ledger, Sweep(plan, [connection]))
 
     def use(self, pair: Pair | Any, snr_db: float | None = None) -> None:
         """Send data on `pair`. A change of beam is a message, and applies after a delay.
@@ -82,7 +86,10 @@ class Link(LinkEnd):
         if recorder.recording.decisions:
             recorder.decision(connection.ue_index, beams, *self._evidence_times_s())
         if beams != connection.beams or connection.pair is None:
-            pair = Pair(*(int(beam) if isinstance(beam, np.integer) else beam for beam in pair))
+            pair = Pair(
+                rsu_beam if isinstance(rsu_beam, Beam) else beams[0],
+                vehicle_beam if isinstance(vehicle_beam, Beam) else beams[1],
+            )
         self._network.beam_orders.order(connection, pair, beams, snr_db)
 
     def activate(self, beams: Sequence[int | Beam]) -> None:
@@ -102,7 +109,7 @@ class Link(LinkEnd):
         network = self._network
         if rsu not in range(len(network.connections)):
             raise ValueError(f"there is no RSU {rsu}")
-        sweep = Sweep(self.codebook, [self._connection], pairs, report)
+        sweep = Sweep(SweepPlan(self.codebook, pairs, report), [self._connection])
         sweep.neighbour = rsu
         ledger = network.ledgers[rsu] if network.ledgers else self._connection.ledger
         return network.sweeps.request(ledger, sweep)

@@ -9,7 +9,7 @@ import simpy
 
 from netsim.base.units import NS_PER_S
 from netsim.network.connection import Connection
-from netsim.network.control.sweep import Sweep
+from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import Actor, LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.supervision import Supervisor
 from netsim.network.messages import Pairs, Positions, ReportForm
@@ -77,7 +77,8 @@ class Rsu(Actor, Generic[LinkType]):
         answers: dict[LinkType, simpy.Event] = {}
         for ledger in dict.fromkeys(connection.ledger for connection in link_of):
             listeners = [connection for connection in link_of if connection.ledger is ledger]
-            sweep = Sweep(self.codebook, listeners, pairs, report, checked_period_ns(period_ms))
+            plan = SweepPlan(self.codebook, pairs, report, checked_period_ns(period_ms))
+            sweep = Sweep(plan, listeners)
             sweep.is_broadcast = True
             self._network.sweeps.request(ledger, sweep)
             answers.update(zip(map(link_of.__getitem__, listeners), sweep.answers, strict=True))

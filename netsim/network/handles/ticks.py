@@ -36,7 +36,7 @@ class Ticker:
         if phase.due_ns <= now_ns:
             phase.last_ns = phase.due_ns
         phase.period_ns, phase.due_ns = period_ns, max(phase.last_ns + period_ns, now_ns)
-        event = phase.event = self._clock.at(phase.due_ns)
+        event = phase.event = self._clock.fire(Event(self._clock), phase.due_ns)
         event.callbacks = phase.waiters = Waiters()
         return event
 
