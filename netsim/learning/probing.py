@@ -69,8 +69,9 @@ class RateUtility:
 class ProbeTimer:
     """One link's level, how fast that drifts, and when each candidate was last tried."""
 
-    def __init__(self, utility: RateUtility, probe_s: float) -> None:
-        self.level_db = -math.inf
+    def __init__(self, utility: RateUtility, probe_s: float, margin_db: float = 0) -> None:
+        """Levels that differ by less than `margin_db` may do so by their errors alone."""
+        self.level_db, self._margin_db = -math.inf, margin_db
         self._utility, self._probe_s = utility, probe_s
         self._drift_db2_per_s, self._measured_s = 50.0, 0.0
         self._tried: dict[Hashable, tuple[float, float]] = {}  # (when, the link's peak since)
@@ -86,8 +87,8 @@ class ProbeTimer:
         """Whether a candidate is worth a pilot in this round; if so it counts as tried."""
         then_s, peak_db = self._tried.get(key) or (self._now_s - 2 * interval.period_s, -math.inf)
         urgency = (self._now_s - then_s) / (interval.period_s * self._stretch)
-        if peak_db > self.level_db:
-            urgency += (peak_db - self.level_db) / interval.fall_db
+        if (fall_db := peak_db - self.level_db - self._margin_db) > 0:
+            urgency += fall_db / interval.fall_db
         if urgency * self._current.stakes[interval.gain_db] >= 1:
             self.note_tried(key)
             return True
@@ -105,7 +106,8 @@ class ProbeTimer:
     def note_level(self, level_db: float, measured_s: float, same_beam: bool) -> None:
         gap_s = measured_s - self._measured_s
         if same_beam and gap_s > _SHORTEST_S / 2 and self.level_db > -math.inf:
-            seen = min(abs(level_db - self.level_db), _LARGEST_STEP_DB) ** 2 / gap_s
+            step_db = max(abs(level_db - self.level_db) - self._margin_db, 0)
+            seen = min(step_db, _LARGEST_STEP_DB) ** 2 / gap_s
             self._drift_db2_per_s += (1 - _DRIFT_KEPT) * (seen - self._drift_db2_per_s)
         self.level_db, self._measured_s = level_db, measured_s
         self._current = self._utility.at(level_db)

@@ -42,6 +42,11 @@ class Deployment:
         """`mcs_table`, by the name that netsim 0.1 documented."""
         return self.mcs_table
 
+    @property
+    def pilot_margin_db(self) -> float:
+        """How far a sweep's level may lie from the next with no change of the link: two errors."""
+        return 2 * self.protocol.pilot_error_db if self.control == "nr" else 0.0
+
     def idle_keys(self) -> list[str]:
         """The keys of NR's control plane that were changed, although another is in force."""
         if self.control == "nr":

@@ -38,20 +38,30 @@ class CqiListeners:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.waiting: list[tuple[weakref.ref[Event], float, int]] = []
+        self.waiting: list[tuple[weakref.ref[Event], float, int, float, float]] = []
 
-    def next(self, below_db: float = math.inf, low_reports: int = 0) -> Event:
+    def next(
+        self,
+        below_db: float = math.inf,
+        low_reports: int = 0,
+        drop_db: float = 0,
+        doubt_db: float = 0,
+    ) -> Event:
+        """The first CQI may lower `below_db` by up to `doubt_db`, to `drop_db` below itself."""
         event = Event(self._clock)
         self.waiting = [entry for entry in self.waiting if entry[0]() is not None]
-        self.waiting.append((weakref.ref(event), below_db, low_reports))
+        self.waiting.append((weakref.ref(event), below_db, low_reports, drop_db, doubt_db))
         return event
 
     def hear(self, level_db: float, low_reports: float = 0) -> None:
         entries, self.waiting = self.waiting, []
         for entry in entries:
-            reference, below_db, least_reports = entry
+            reference, below_db, least_reports, drop_db, doubt_db = entry
             if (event := reference()) is None:
                 continue
+            if doubt_db:
+                below_db = max(min(below_db, level_db - drop_db), below_db - doubt_db)
+                entry = reference, below_db, least_reports, 0, 0
             if level_db < below_db and low_reports >= least_reports:
                 announce(self._clock, event, level_db)
             else:

@@ -1,11 +1,13 @@
 """What policies are told."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from netsim.base.arrays import frozen
 from netsim.radio.antennas.codebook import Pair
 
 Pairs = np.ndarray | Sequence[Any]
@@ -54,6 +56,8 @@ POSITION = np.dtype(
     ]
 )
 
+_KEPT_S = 1.0  # how long a vehicle that is not heard is extrapolated
+
 
 @dataclass(frozen=True)
 class Positions:
@@ -61,6 +65,8 @@ class Positions:
 
     reports: np.ndarray  # POSITION
     time_s: float  # the instant that they describe
+    # Of each vehicle whose report is extrapolated from an earlier round: when that was taken.
+    stale_s: Mapping[int, float] = field(default_factory=dict)
 
     def at(self, time_s: float) -> "Positions":
         """Extrapolated along each reported heading and speed."""
@@ -73,6 +79,30 @@ class Positions:
     def senders(self) -> list[int]:
         """The numbers of the vehicles that have reported."""
         return self.reports["vehicle"].tolist()
+
+    def without(self, missed: Collection[int], before: "Positions") -> "Positions":
+        """For each `missed` vehicle, its report from `before` moved on, or none if that is old."""
+        senders = self.senders()
+        rows = [row for row, vehicle in enumerate(senders) if vehicle in missed]
+        if not rows:
+            return self
+        reports, kept, stale_s = self.reports.copy(), np.ones(len(senders), bool), {}
+        for row in rows:
+            vehicle = senders[row]
+            old, taken_s = before.row_of(vehicle), before.stale_s.get(vehicle, before.time_s)
+            if old is None or self.time_s - taken_s > _KEPT_S + 1e-9:
+                kept[row] = False
+            else:
+                reports[row], stale_s[vehicle] = before.report_at(old, self.time_s), taken_s
+        return Positions(frozen(reports[kept]), self.time_s, stale_s)
+
+    def report_at(self, row: int, time_s: float) -> np.void:
+        """One of `reports`, extrapolated."""
+        report = self.reports[row : row + 1].copy()[0]
+        ahead_m = report["speed_mps"] * (time_s - self.time_s)
+        report["x_m"] += ahead_m * math.cos(report["heading_rad"])
+        report["y_m"] += ahead_m * math.sin(report["heading_rad"])
+        return report
 
     def row_of(self, vehicle: int) -> int | None:
         """Where a vehicle stands in `reports`; None if it has sent nothing."""

@@ -102,7 +102,8 @@ class Adaptive(Policy):
     def run(self, link: Link) -> Process:
         if self.is_training:
             return
-        belief, timer = _Belief(), ProbeTimer(self._utility, self._probe_s)
+        margin_db = self.deployment.pilot_margin_db
+        belief, timer = _Belief(), ProbeTimer(self._utility, self._probe_s, margin_db)
         link.set_cqi_period(ms=None)  # every probe reports a level
         surprised = True
         while True:
@@ -117,7 +118,7 @@ class Adaptive(Policy):
                 self._move(link, belief, timer, key, pair)
             period_s = timer.period_s(belief.at_edge)
             link.use(report.best, timer.rate_db(period_s) if self.pace else None)
-            surprised = (abs(change_db) if key else -change_db) > _SURPRISE_DB
+            surprised = (abs(change_db) if key else -change_db) > _SURPRISE_DB + margin_db
             if not surprised:
                 period_ms = period_s * 1000 if self.pace else self.deployment.cqi.period_ms or 10
                 yield link.wait(ms=max(period_ms, self._least_ms))

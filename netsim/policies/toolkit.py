@@ -54,9 +54,8 @@ class HierarchicalSearch:
 
 
 def cqi_drop(link: Link, level_db: float, drop_db: float) -> simpy.Event:
-    """The next CQI that lies `drop_db` below a level that pilots have just shown."""
-    # Under interference the CQI lies below the pilots' level, and that is no drop.
-    return link.next_cqi(below_db=level_db - link.interference_db - drop_db)
+    """`link.next_drop`."""
+    return link.next_drop(level_db, drop_db)
 
 
 def codebook_pair(link: Link) -> Pair | None:

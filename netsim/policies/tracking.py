@@ -31,13 +31,14 @@ class Tracking(Policy):
 
     def run(self, link: Link) -> Process:
         outage_db = self.deployment.mcs_table.outage_db
+        loss_db = self.loss_db + self.deployment.pilot_margin_db  # the peak is a lucky pilot's
         peak_db = searched_s = -math.inf
         while True:
             since_ms = (link.now_s - searched_s) * 1000
             level_db = yield from self.probe(link)
             if level_db is None and since_ms < self.refresh_ms and (pair := codebook_pair(link)):
                 level_db = self.adopt(link, (yield link.sweep(self.neighbours(pair))))
-            lost_db = max(peak_db - self.loss_db, outage_db)
+            lost_db = max(peak_db - loss_db, outage_db)
             if level_db is None or (level_db < lost_db and since_ms >= self.search_gap_ms):
                 searched_s = link.now_s
                 level_db = peak_db = yield from self.search(link)

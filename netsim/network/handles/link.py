@@ -135,6 +135,17 @@ class Link(LinkEnd):
         """The next periodic report on the beam in use that is below `below_db`, with its value."""
         return self._connection.rsu_cqis.next(below_db)
 
+    def next_drop(self, level_db: float, drop_db: float) -> simpy.Event:
+        """The next CQI that lies `drop_db` below a level that pilots have just shown.
+
+        The best of some noisy pilots reads high, so a first CQI that is lower by no more than
+        `deployment.pilot_margin_db` takes that level's place.
+        """
+        # Under interference the CQI lies below the pilots' level, and that is no drop.
+        below_db = level_db - self.interference_db - drop_db
+        margin_db = self._network.deployment.pilot_margin_db
+        return self._connection.rsu_cqis.next(below_db, 0, drop_db, margin_db)
+
     def beam_failure(self) -> simpy.Event:
         """`protocol.failure_reports` CQIs in a row below the lowest rate, or NR's recovery."""
         reports = self._network.deployment.protocol.failure_reports
@@ -167,13 +178,7 @@ class Link(LinkEnd):
         """The vehicle's last POSITION report, extrapolated to now or later; None without one."""
         positions = self.rsu.positions()
         row = positions.row_of(self.vehicle)
-        if row is None:
-            return None
-        report = positions.reports[row : row + 1].copy()[0]
-        ahead_m = report["speed_mps"] * (self.now_s + ahead_ms / 1000 - positions.time_s)
-        report["x_m"] += ahead_m * math.cos(report["heading_rad"])
-        report["y_m"] += ahead_m * math.sin(report["heading_rad"])
-        return report
+        return None if row is None else positions.report_at(row, self.now_s + ahead_ms / 1000)
 
     def predict(self, pairs: Pairs, at_s: float | None = None) -> None:
         """State, likeliest first, which pairs will be best now or at `at_s`. It is only scored."""
@@ -214,5 +219,6 @@ class Link(LinkEnd):
         """When the last sweep was measured, and the last position taken; NaN for never."""
         report, position_s = self._connection.report, math.nan
         if "positions" in self._supervisor.policy.needs and self.position() is not None:
-            position_s = self.rsu.positions().time_s
+            positions = self.rsu.positions()
+            position_s = positions.stale_s.get(self.vehicle, positions.time_s)
         return report.measured_s if report else math.nan, position_s

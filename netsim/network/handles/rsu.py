@@ -109,8 +109,8 @@ class Rsu(Actor, Generic[LinkType]):
         )  # fmt: skip
 
     def positions(self) -> Positions:
-        """The latest reports heard from connected vehicles nearby, as they were sent."""
-        return self._feed("positions").latest(self._number)
+        """The latest reports heard from connected vehicles nearby."""
+        return self._feed("positions").latest(self._network, self._number)
 
     def next_positions(self) -> simpy.Event:
         """The arrival of the next round of position reports."""

@@ -1,7 +1,8 @@
 """HARQ: NR's transport blocks are sent, combined, acknowledged and repeated.
 
 A block that all its transmissions fail to deliver is sent anew at the current MCS, as RLC's
-acknowledged mode would. Packets are delivered in order.
+acknowledged mode would. One whose acknowledgement is never heard is repeated without end, and so
+holds its process. Packets are delivered in order.
 """
 
 import math
@@ -50,10 +51,9 @@ def take_feedback(mac: MacState, row: int, now_ns: int) -> None:
             update_olla(config, ue, not process.is_decoded)
             if ue.is_uplink:
                 ue.cqi_db = process.measured_db
-        is_spent = process.transmissions >= config.most_transmissions
-        if process.is_decoded and (process.is_answered or is_spent):
+        if process.is_decoded and process.is_answered:
             process.start_bit, process.transmissions = process.block_end_bit, 0
-        elif is_spent:
+        elif not process.is_decoded and process.transmissions >= config.most_transmissions:
             mac.counters[row].lost_blocks += 1
             process.transmissions = 0
         if ue.full_buffer:
