@@ -16,6 +16,7 @@ _RATE_PER_DB = 0.055  # in the middle of the MCS table
 _USUAL_COST_S = 1e-4  # a probe's airtime times the load, at which the periods below hold
 _LARGEST_STEP_DB = 5  # a greater change is an event, not drift
 _DRIFT_KEPT = 0.75  # from one probe to the next
+_BOTH_ERR = 1.5  # margins that a step between two noisy levels must pass to count as drift
 # How often a beam is lost at once, and the same while a vehicle's edge is near the direct line.
 _LOSSES_PER_S, _LOSSES_PER_S_AT_EDGE = 0.4, 5
 _PERIOD_SCALE, _SHORTEST_S, _LONGEST_S = 0.85, 0.004, 0.05
@@ -106,7 +107,7 @@ class ProbeTimer:
     def note_level(self, level_db: float, measured_s: float, same_beam: bool) -> None:
         gap_s = measured_s - self._measured_s
         if same_beam and gap_s > _SHORTEST_S / 2 and self.level_db > -math.inf:
-            step_db = max(abs(level_db - self.level_db) - self._margin_db, 0)
+            step_db = max(abs(level_db - self.level_db) - _BOTH_ERR * self._margin_db, 0)
             seen = min(step_db, _LARGEST_STEP_DB) ** 2 / gap_s
             self._drift_db2_per_s += (1 - _DRIFT_KEPT) * (seen - self._drift_db2_per_s)
         self.level_db, self._measured_s = level_db, measured_s

@@ -11,7 +11,7 @@ from netsim.policies import POLICIES
 ROOT = Path(__file__).parents[2]
 # `optimal` is solved for ideal control only, and `wigig_sls` is for 802.11ad's.
 BUILT_IN = sorted(set(POLICIES.built_in) - {"optimal", "wigig_sls"})
-CARS = [{"x_m": 4, "y_m": 15}, {"x_m": -22, "y_m": 9}, {"x_m": 35, "y_m": 4}]
+CARS = [{"x_m": 11 * n - 40, "y_m": y_m} for n, y_m in enumerate([4, 15, 9, 20, 12, 6, 18, 8])]
 STEADY = PARKED | {
     "duration_s": 2.5,
     "warmup_s": 0.5,
@@ -38,18 +38,8 @@ def sweeps_per_s(folder, overrides):
     return summary.pivot(index="policy", columns="protocol.control", values="sweeps_per_s")
 
 
-# At 30 dBm the 4-bit CQI is at its top, far below the sweeps' levels.
-@pytest.mark.parametrize("power_dbm", [5, 30])
-def test_no_policy_takes_nr_s_reports_for_a_drop(power_dbm, tmp_path):
-    keys = {"radio.tx_power_dbm": power_dbm, "protocol": {"pilot_error_db": 0, "gain_error_db": 0}}
-    sweeps = sweeps_per_s(tmp_path, keys)
+# At 30 dBm the 4-bit CQI is at its top, far below the sweeps' levels. Each seed has other errors.
+@pytest.mark.parametrize(("power_dbm", "seeds"), [(5, 2), (15, 2), (30, 1)])
+def test_no_policy_takes_nr_s_reports_or_their_errors_for_a_drop(power_dbm, seeds, tmp_path):
+    sweeps = sweeps_per_s(tmp_path, {"radio.tx_power_dbm": power_dbm, "replications": seeds})
     assert sweeps.index[sweeps["standard"] > sweeps["ideal"] + ONE_SWEEP].tolist() == []
-
-
-def test_measurement_errors_add_sweeps_only_where_a_policy_heeds_a_db_or_two(tmp_path):
-    sweeps = sweeps_per_s(tmp_path, {"radio.tx_power_dbm": 5})
-    # The best of some noisy pilots reads high, and now and then the next level is 2 dB below it.
-    keen = {"adaptive", "bandit", "fingerprint", "geometric", "hierarchical", "situational"}
-    keen |= {"tracking", "aperiodic_rl"}  # the last goes by the level, with its lasting error
-    assert set(sweeps.index[sweeps["standard"] > sweeps["ideal"] + ONE_SWEEP]) <= keen
-    assert (sweeps["standard"] < 1.5 * sweeps["ideal"]).all()

@@ -13,6 +13,7 @@ _RANDOM_DECISIONS = 400  # before the first fit
 _LEAST_EXPLORATION = 0.2
 _REFIT_GROWTH = 1.5
 _REVIEW_MS = 10
+_STEADY_DB = 1  # a CQI this close to its peak has not fallen
 _SPARE_DB = 5  # beyond the lowest and highest rate, a CQI tells nothing more
 
 
@@ -33,6 +34,7 @@ class AgeingLearner:
             (reach_m, low_db, high_db),
         )
         self.review_ms = max(cqi.period_ms, _REVIEW_MS) if use_cqi and cqi.period_ms else None
+        self._doubt_db = 2 * deployment.protocol.gain_error_db * (deployment.control == "nr")
         self.decisions, self.refit_at = 0, float(_RANDOM_DECISIONS)
 
     def run(self, link: Link) -> Process:
@@ -67,7 +69,7 @@ class AgeingLearner:
             self.model.note_cost(level, link.control_s - control_s)
         length_s = float(policy.intervals_s[-1 if plan is None else plan])
         age_s, peak_db = link.now_s - start_s, -math.inf
-        status = wanted = None
+        status = wanted = error_db = None
         if training and planned:
             bits, data_s = link.acknowledged_bits, link.data_s
         while True:
@@ -85,18 +87,28 @@ class AgeingLearner:
                     self.model.note_gain(before, level, cqi_db - before.cqi_db)
                 peak_db = max(peak_db, cqi_db)
                 status = BeamStatus(level, motion, age_s, cqi_db, peak_db - cqi_db)
-                wanted = None if planned else self._level_due(link, status, ends)
+                if not planned:
+                    gains_db = self.model.gains_db(status)
+                    if error_db is None:
+                        # The search just made has nothing to add. If the model thinks so, the
+                        # beam reads low by its lasting error, and that would recur without end.
+                        error_db = min(max(gains_db[level], 0), self._doubt_db)
+                    if cqi_db >= peak_db - _STEADY_DB and cqi_db > self.mcs_table.outage_db:
+                        gains_db = gains_db - error_db
+                    wanted = self._level_due(link, status, gains_db, ends)
             if ends or wanted is not None:
                 return status, wanted
 
-    def _level_due(self, link: Link, status: BeamStatus, overdue: bool) -> int | None:
+    def _level_due(
+        self, link: Link, status: BeamStatus, gains_db: np.ndarray, overdue: bool
+    ) -> int | None:
         """The level to search now, if a search is due.
 
         With a loss that grows steadily, the mean of loss and search cost is least when the loss
         accumulated, half the present one times the beam's age, reaches the cost.
         """
         model, load = self.model, link.rsu.load
-        levels_db = [status.cqi_db + gain_db for gain_db in (0, *model.gains_db(status).tolist())]
+        levels_db = [status.cqi_db + gain_db for gain_db in (0, *gains_db.tolist())]
         now, *rates = self.mcs_table.smooth_bps_per_hz(levels_db).tolist()
         gains, price = [rate - now for rate in rates], 2 * load * model.mean_rate
         due = [
