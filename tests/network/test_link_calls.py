@@ -29,7 +29,7 @@ def test_pairs_that_a_policy_rewrites_are_swept_as_they_now_are():
 
 @pytest.mark.parametrize(
     ("error_db", "claimed_db", "drop_ms"),
-    [(0, 22.5, 0), (1, 22.5, 100), (1, 24.5, 0), (1, 20, 100), (1, 19, None)],
+    [(0, 22.2, 0), (1, 22.2, 100), (1, 24.5, 0), (1, 20, 100), (1, 19, None)],
 )
 def test_a_drop_counts_from_the_first_cqi_if_that_is_within_the_margin(
     error_db, claimed_db, drop_ms

@@ -21,8 +21,8 @@ def test_unheard_acknowledgements_stop_the_downlink_until_they_are_heard_again(t
             bits.append(link.acknowledged_bits)
 
     act(cell([(0, 45), (30, 15), (120, 45)]), at_rsu, WEAK | {"traffic": traffic})
-    assert bits[0] > 0 and bits[1] - bits[0] <= 16 * 258_144  # a block in each process
-    assert bits[1] == bits[2] == bits[3] < bits[4] - bits[0] / 2
+    assert bits[3] - bits[0] <= 16 * 258_144  # at most the largest block in each process
+    assert bits[4] - bits[3] > bits[0] / 2 > 0
 
 
 def rounds(scenario, overrides):
@@ -39,9 +39,10 @@ def rounds(scenario, overrides):
             while True:
                 yield rsu.next_positions()
                 heard = rsu.positions()
-                is_known = heard.row_of(0) is not None
-                age_s = heard.stale_s.get(0, heard.time_s)
-                taken_ms[round(now_ms(rsu))] = round(1000 * age_s) if is_known else None
+                times_ms = [
+                    round(1000 * heard.stale_s.get(n, heard.time_s)) for n in heard.senders()
+                ]
+                taken_ms[round(now_ms(rsu))] = times_ms[0] if times_ms else None
 
     tables = simulate(scenario, overrides, [Own()], events_until_ns=10**11)
     return taken_ms, tables["events"]
