@@ -9,7 +9,8 @@ from netsim.base.jit import fixed_kernel
 from netsim.base.units import NEVER_NS, from_db
 from netsim.network.cell import SSB_SYMBOLS, SsbBeams
 from netsim.network.clock import Process
-from netsim.network.mac.interference import link_sinr
+from netsim.network.mac.airtime import EITHER
+from netsim.network.mac.interference import link_sinrs
 from netsim.network.mac.state import DOWNLINK, FEEDBACK, NO_BEAM, OTHER, UPLINK, MacState, record
 from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
@@ -140,9 +141,9 @@ def _check_links(
     for ue_index in ue_indices:
         ue, watch = mac.ues[ue_index], watches[ue_index]
         now = channels[:, step]
-        sinr = link_sinr(mac, arrays, now, rsus, ue, DOWNLINK, NO_BEAM, NO_BEAM)
+        sinr, uplink_sinr = link_sinrs(mac, arrays, now, rsus, ue, EITHER, NO_BEAM, NO_BEAM)
         # A real vehicle learns that it is not heard from its unanswered requests and repeats.
-        if link_sinr(mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM) < limits.uplink:
+        if uplink_sinr < limits.uplink:
             sinr = 0.0
         if watch.vehicle_beam != ue.pending_vehicle_beam:
             watch.vehicle_beam, watch.instances = ue.pending_vehicle_beam, 0

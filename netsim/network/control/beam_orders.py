@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import simpy
 
@@ -22,7 +22,8 @@ _AFTER_SSB_NS = 2 * NS_PER_MS  # TS 38.133 §8.10.3
 _REPORTED, _UNREPORTED = NEVER_NS, NEVER_NS + 1
 
 
-class _Order(NamedTuple):
+@dataclass(slots=True)
+class _Order:
     number: int  # a link's orders count up, and a later one is never undone by an earlier
     pair: Pair  # held so that off-grid beams stay alive
     beams: tuple[int, int]
@@ -39,6 +40,7 @@ class BeamOrders:
         ends = deployment.codebook.rsu, deployment.codebook.vehicle
         self._length_ns = control.airtime_ns(sum((len(end) - 1).bit_length() for end in ends))
         self._delay_ns = ms_to_ns(deployment.protocol.switch_delay_ms)
+        self._most_active = deployment.protocol.active_beams
 
     def order(
         self, connection: Connection, pair: Pair, beams: tuple[int, int], snr_db: float | None
@@ -131,7 +133,7 @@ class NrBeamOrders(BeamOrders):
         """The beam that was named longest ago makes room."""
         active = connection.active_beams
         active[beam] = min(active.pop(beam, from_ns), from_ns)
-        if len(active) > self._deployment.protocol.active_beams:
+        if len(active) > self._most_active:
             del active[next(iter(active))]
 
     def _mac_ce_ns(self, is_reported: bool) -> int:

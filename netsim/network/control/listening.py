@@ -47,11 +47,8 @@ class Listener:
     def finish(self, sweep: Sweep, reading: Reading) -> Report:
         """Read the other pilots, and make the report. On board, the vehicle knows as they end."""
         mac, plan, connection = self._mac, sweep.plan, reading.connection
-        block, link_index, start_s = (
-            mac.block,
-            connection.orders["link_index"],
-            sweep.start_ns / NS_PER_S,
-        )
+        block, link_index = mac.block, connection.orders["link_index"]
+        start_s = sweep.start_ns / NS_PER_S
         if sweep.neighbour is not None:
             link_index = block.link_index(connection.vehicle, sweep.neighbour)
         is_heard_on_board = connection.has_onboard_process and sweep.neighbour is None

@@ -10,7 +10,7 @@ from netsim.base.jit import fixed_kernel, inlined
 from netsim.base.seeds import derive
 from netsim.network.control.losses import PERIODIC, is_lost
 from netsim.network.deployment import Deployment
-from netsim.network.mac.interference import link_sinr
+from netsim.network.mac.interference import link_sinrs
 from netsim.network.mac.link_adaptation import four_bit_cqi_db
 from netsim.network.mac.orders import order_cqi
 from netsim.network.mac.state import NO_BEAM, UPLINK, MacState, record
@@ -202,7 +202,9 @@ def measure_cqis(
             report[CQI] = four_bit_cqi_db(mac.cqi_levels_db, 10 * math.log10(max(sinr, 1e-20)))
         if mac_config.control_fails and mac_config.interference and mac_config.directions > 1:
             now = channels[:, step]
-            report[REPORT_SINR] = link_sinr(mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM)
+            _, report[REPORT_SINR] = link_sinrs(
+                mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM
+            )
 
 
 @fixed_kernel

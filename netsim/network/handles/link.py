@@ -85,7 +85,7 @@ class Link(LinkEnd):
             recorder.event(connection.ue_index, "use")
         if recorder.recording.decisions:
             recorder.decision(connection.ue_index, beams, *self._evidence_times_s())
-        if beams != connection.beams or connection.pair is None:
+        if not (type(pair) is Pair and type(rsu_beam) is type(vehicle_beam) is int):
             pair = Pair(
                 rsu_beam if isinstance(rsu_beam, Beam) else beams[0],
                 vehicle_beam if isinstance(vehicle_beam, Beam) else beams[1],

@@ -60,7 +60,7 @@ def at_rsu(
 
 
 @helper
-def link_sinr(
+def link_sinrs(
     mac: MacState,
     arrays: PathArrays,
     channels: np.ndarray,
@@ -69,23 +69,24 @@ def link_sinr(
     direction: int,
     rsu_beam: int,
     vehicle_beam: int,
-) -> float:
-    """The SINR of control on a pair, or for NO_BEAM on the one in force. It has the most power."""
+) -> tuple[float, float]:
+    """The SINRs of control, down and up, on a pair or for NO_BEAM on the one in force.
+
+    Control has the most power. Interference is found only for `direction`, which may be EITHER.
+    """
     config, channel = mac.configs[0], channels[ue.link_index]
     if rsu_beam == NO_BEAM:
         rsu_beam, vehicle_beam = ue.pending_rsu_beam, ue.pending_vehicle_beam
         if config.best_beam:
             rsu_beam, vehicle_beam = channel.best_rsu_beam, channel.best_vehicle_beam
     if rsu_beam == NO_BEAM or not channel.count:
-        return 0.0
-    snr, rise = pair_snr(arrays, channel, rsu_beam, vehicle_beam), 0.0
-    if direction == UPLINK:
-        if config.interference and config.directions > 1:
-            rise = at_rsu(mac, arrays, channels, rsus, ue.rsu, rsu_beam)
-        return snr * config.uplink_gain / (1 + rise)
-    if config.interference:
-        rise = at_vehicle(mac, arrays, channels, rsus, ue, vehicle_beam)
-    return snr / (1 + rise)
+        return 0.0, 0.0
+    snr, down_rise, up_rise = pair_snr(arrays, channel, rsu_beam, vehicle_beam), 0.0, 0.0
+    if config.interference and direction != UPLINK:
+        down_rise = at_vehicle(mac, arrays, channels, rsus, ue, vehicle_beam)
+    if config.interference and direction != DOWNLINK and config.directions > 1:
+        up_rise = at_rsu(mac, arrays, channels, rsus, ue.rsu, rsu_beam)
+    return snr / (1 + down_rise), snr * config.uplink_gain / (1 + up_rise)
 
 
 @fixed_kernel
@@ -100,6 +101,6 @@ def control_sinr(
     rsu_beam: int,
     vehicle_beam: int,
 ) -> float:
-    """`link_sinr` for Python to call."""
-    ue = mac.ues[ue_index]
-    return link_sinr(mac, arrays, channels[:, step], rsus, ue, direction, rsu_beam, vehicle_beam)
+    """One of `link_sinrs`, for Python to call."""
+    ue, now = mac.ues[ue_index], channels[:, step]
+    return link_sinrs(mac, arrays, now, rsus, ue, direction, rsu_beam, vehicle_beam)[direction]

@@ -72,6 +72,11 @@ class Mac:
         self.present: list[int] = []  # the UEs' indices, in order of arrival
         self.owners: dict[int, tuple[int, int]] = {}  # each one's vehicle and policy index
         self._clock, self._played_ns = clock, 0
+        self._pending_ns, self._switches = (
+            self._state.ues["pending_ns"],
+            self._state.counters["switches"],
+        )
+        self._slots_read_orders = best_beam or len(self.directions) > 1  # before they are due
         self._warm_up_counters = np.zeros_like(self._state.counters)
 
     @property
@@ -120,10 +125,11 @@ class Mac:
         self, ue_index: int, direction: int, beams: tuple[int, int] = (NO_BEAM, NO_BEAM)
     ) -> float:
         """The true SINR of a message to or from a UE now, by default on the pair in force."""
-        own, block = self.control_state, self.block
+        own, block, (rsu_beam, vehicle_beam) = self.control_state, self.block, beams
         return control_sinr(
-            own, block.arrays, block.channels, block.rsus, self.step, ue_index, direction, *beams
-        )
+            own, block.arrays, block.channels, block.rsus, self.step, ue_index, direction, rsu_beam,
+            vehicle_beam,
+        )  # fmt: skip
 
     def book(
         self,
@@ -208,11 +214,18 @@ class Mac:
 
     def order_pair(self, ue_index: int, beams: tuple[int, int], sinr_db: float = math.nan) -> None:
         """From the next slot on, send on this pair, and if one is given at this SINR's rate."""
-        own = self.state
-        order_pair(own.configs, own.ues, ue_index, *beams, sinr_db, self._clock.now_ns)
+        now_ns, own = self._clock.now_ns, self._state
+        # Past slots can wait, unless they have yet to apply an earlier order or would see this one.
+        if (
+            self._slots_read_orders
+            or self._pending_ns[ue_index] < NEVER_NS
+            or not now_ns % self.slot_ns
+        ):
+            own = self.state
+        order_pair(own.configs, own.ues, ue_index, beams[0], beams[1], sinr_db, now_ns)
 
     def count_switch(self, ue_index: int) -> None:
-        self._state.counters[ue_index]["switches"] += 1
+        self._switches[ue_index] += 1
 
     def close_interval(self, ue_index: int) -> None:
         """End a UE's alignment interval, and begin the next."""
