@@ -10,7 +10,7 @@ from netsim.base.jit import fixed_kernel, inlined
 from netsim.base.seeds import derive
 from netsim.network.control.losses import PERIODIC, is_lost
 from netsim.network.deployment import Deployment
-from netsim.network.mac.interference import link_sinr
+from netsim.network.mac.interference import link_sinrs
 from netsim.network.mac.link_adaptation import four_bit_cqi_db
 from netsim.network.mac.orders import order_cqi
 from netsim.network.mac.state import NO_BEAM, UPLINK, MacState, record
@@ -52,6 +52,12 @@ def _estimate(config: Any, snr: float, key: int, vehicle: int, now_ns: int, inde
     if config.samples == math.inf:
         return snr
     return snr + math.sqrt((2 * snr + 1) / config.samples) * normal(key, vehicle, now_ns, index)
+
+
+@inlined
+def _most_estimate(config: Any, snr: float, rise: float) -> float:
+    """More than noise can make of a pilot: no draw of `normal` passes 7.6."""
+    return 1.001 * snr + 7.6 * math.sqrt((2 * snr + 1 + rise) * (1 + rise) / config.samples)
 
 
 @inlined
@@ -113,15 +119,25 @@ def measure_sweep(
     fields: np.ndarray,
     ranking: np.ndarray,
     reported_db: np.ndarray,
-) -> None:
+    needs_all: bool,
+) -> tuple[int, float, int, int]:
     """Measure `pairs` into `snrs` (and `fields`, unless empty), and rank the strongest.
 
     The first `done` hold their true values already. `reported_db` follows `ranking` if it is as
-    long, and otherwise holds every pair in order.
+    long, and otherwise holds every pair in order. Unless the caller `needs_all`, a pair that no
+    error could make the best may be passed over. Returns the best's index, level and beams.
     """
     config, kept = configs[0], 0
     sweep_snrs(arrays, channels[link_index, step], pairs[done:], snrs[done:], fields[done:])
+    to_beat, most_error = -math.inf, 10 ** (0.35 * (config.gain_error_db + config.pilot_error_db))
+    if len(ranking) == 1 and not needs_all:
+        top = 0
+        for index in range(len(pairs)):
+            top = index if snrs[index] > snrs[top] else top
+        to_beat = measured_snr(config, arrays, snrs[top], pairs[top, 1], rise, vehicle, now_ns, top)
     for index in range(len(pairs)):
+        if _most_estimate(config, most_error * snrs[index], rise) < to_beat:
+            continue
         snr = measured_snr(
             config, arrays, snrs[index], pairs[index, 1], rise, vehicle, now_ns, index
         )
@@ -140,6 +156,9 @@ def measure_sweep(
     for index in range(len(reported_db)):
         at = ranking[index] if len(ranking) == len(reported_db) else index
         reported_db[index] = _reported_db(config, snrs[at])
+    best = ranking[0]
+    best_db = reported_db[0 if len(ranking) == len(reported_db) else best]
+    return best, best_db, pairs[best, 0], pairs[best, 1]
 
 
 @fixed_kernel
@@ -185,7 +204,9 @@ def measure_cqis(
             report[CQI] = four_bit_cqi_db(mac.cqi_levels_db, 10 * math.log10(max(sinr, 1e-20)))
         if mac_config.control_fails and mac_config.interference and mac_config.directions > 1:
             now = channels[:, step]
-            report[REPORT_SINR] = link_sinr(mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM)
+            _, report[REPORT_SINR] = link_sinrs(
+                mac, arrays, now, rsus, ue, UPLINK, NO_BEAM, NO_BEAM
+            )
 
 
 @fixed_kernel

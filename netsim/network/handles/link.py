@@ -10,7 +10,7 @@ import simpy
 from netsim.base.units import NS_PER_S
 from netsim.network.access.visit import Visit
 from netsim.network.connection import Connection
-from netsim.network.control.sweep import Sweep
+from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.rsu import Rsu
 from netsim.network.handles.supervision import Supervisor
@@ -32,6 +32,7 @@ class Link(LinkEnd):
         self.rsu = rsu
         self.vehicle = connection.vehicle  # its number in position reports
         self._visit = visit
+        self._last_sweep: tuple[SweepPlan, float | None] | None = None  # with its `period_ms`
 
     @property
     def is_open(self) -> bool:
@@ -52,15 +53,18 @@ class Link(LinkEnd):
         With 0 there is none: only `run_vehicle` hears the pilots, and the event is their end.
         Under NR, a sweep that is called for again a whole `period_ms` later needs no request.
         """
-        sweep = Sweep(
-            self.codebook, [self._connection], pairs, report, checked_period_ns(period_ms)
-        )
-        return self._network.sweeps.request(self._connection.ledger, sweep)
+        last = self._last_sweep
+        if last is None or last[1] != period_ms or not last[0].is_for(pairs, report):
+            plan = SweepPlan(self.codebook, pairs, report, checked_period_ns(period_ms))
+            last = self._last_sweep = plan, period_ms
+        connection = self._connection
+        return self._network.sweeps.request(connection.ledger, Sweep(last[0], [connection]))
 
-    def search(self, level: int = 0) -> simpy.Event:
+    def search(self, level: int = 0, *, period_ms: float | None = None) -> simpy.Event:
         """Find the best pair of a beamwidth level from scratch, in the antenna's own way."""
-        sweep = Sweep.searching(self.codebook, self._connection, level)
-        return self._network.sweeps.request(self._connection.ledger, sweep)
+        plan = SweepPlan.searching(self.codebook, level, checked_period_ns(period_ms))
+        connection = self._connection
+        return self._network.sweeps.request(connection.ledger, Sweep(plan, [connection]))
 
     def use(self, pair: Pair | Any, snr_db: float | None = None) -> None:
         """Send data on `pair`. A change of beam is a message, and applies after a delay.
@@ -81,8 +85,11 @@ class Link(LinkEnd):
             recorder.event(connection.ue_index, "use")
         if recorder.recording.decisions:
             recorder.decision(connection.ue_index, beams, *self._evidence_times_s())
-        if beams != connection.beams or connection.pair is None:
-            pair = Pair(*(int(beam) if isinstance(beam, np.integer) else beam for beam in pair))
+        if not (type(pair) is Pair and type(rsu_beam) is type(vehicle_beam) is int):
+            pair = Pair(
+                rsu_beam if isinstance(rsu_beam, Beam) else beams[0],
+                vehicle_beam if isinstance(vehicle_beam, Beam) else beams[1],
+            )
         self._network.beam_orders.order(connection, pair, beams, snr_db)
 
     def activate(self, beams: Sequence[int | Beam]) -> None:
@@ -102,7 +109,7 @@ class Link(LinkEnd):
         network = self._network
         if rsu not in range(len(network.connections)):
             raise ValueError(f"there is no RSU {rsu}")
-        sweep = Sweep(self.codebook, [self._connection], pairs, report)
+        sweep = Sweep(SweepPlan(self.codebook, pairs, report), [self._connection])
         sweep.neighbour = rsu
         ledger = network.ledgers[rsu] if network.ledgers else self._connection.ledger
         return network.sweeps.request(ledger, sweep)
@@ -127,6 +134,17 @@ class Link(LinkEnd):
     def next_cqi(self, below_db: float = math.inf) -> simpy.Event:
         """The next periodic report on the beam in use that is below `below_db`, with its value."""
         return self._connection.rsu_cqis.next(below_db)
+
+    def next_drop(self, level_db: float, drop_db: float) -> simpy.Event:
+        """The next CQI that lies `drop_db` below a level that pilots have just shown.
+
+        The best of some noisy pilots reads high, so a first CQI that is lower by no more than
+        `deployment.pilot_margin_db` takes that level's place.
+        """
+        # Under interference the CQI lies below the pilots' level, and that is no drop.
+        below_db = level_db - self.interference_db - drop_db
+        margin_db = self._network.deployment.pilot_margin_db
+        return self._connection.rsu_cqis.next(below_db, 0, drop_db, margin_db)
 
     def beam_failure(self) -> simpy.Event:
         """`protocol.failure_reports` CQIs in a row below the lowest rate, or NR's recovery."""
@@ -160,13 +178,7 @@ class Link(LinkEnd):
         """The vehicle's last POSITION report, extrapolated to now or later; None without one."""
         positions = self.rsu.positions()
         row = positions.row_of(self.vehicle)
-        if row is None:
-            return None
-        report = positions.reports[row : row + 1].copy()[0]
-        ahead_m = report["speed_mps"] * (self.now_s + ahead_ms / 1000 - positions.time_s)
-        report["x_m"] += ahead_m * math.cos(report["heading_rad"])
-        report["y_m"] += ahead_m * math.sin(report["heading_rad"])
-        return report
+        return None if row is None else positions.report_at(row, self.now_s + ahead_ms / 1000)
 
     def predict(self, pairs: Pairs, at_s: float | None = None) -> None:
         """State, likeliest first, which pairs will be best now or at `at_s`. It is only scored."""
@@ -207,5 +219,6 @@ class Link(LinkEnd):
         """When the last sweep was measured, and the last position taken; NaN for never."""
         report, position_s = self._connection.report, math.nan
         if "positions" in self._supervisor.policy.needs and self.position() is not None:
-            position_s = self.rsu.positions().time_s
+            positions = self.rsu.positions()
+            position_s = positions.stale_s.get(self.vehicle, positions.time_s)
         return report.measured_s if report else math.nan, position_s
