@@ -146,7 +146,8 @@ def split_at_edges(
         whole += knife_edge(way, wavelength_m)
     for side in range(4):
         share = knife_edge(ways[side], wavelength_m) / whole
-        if share < 1e-3:  # closed
+        # Where all ways are closed their shares are equal, but a closed one has no edge to aim at.
+        if share < 1e-3 or (ways[side].at_m == 0 and ways[side].off_m == 0):
             continue
         paths[at + count] = paths[at]
         path, point = paths[at + count], edge_point(leg, ways[side], side >= 2)
@@ -154,4 +155,4 @@ def split_at_edges(
         _aim(path, times(out, 1 / norm(out)), norm(out), times(back, 1 / norm(back)), norm(back))
         path.gain, path.events = gain * share, Event.DIFFRACTION.value
         count += 1
-    return count
+    return max(count, 1)
