@@ -15,6 +15,7 @@ from netsim.study.executors import local, workers
 CELL = """
 import os, netsim
 class Own(netsim.Policy):
+    share: "Share" = 1
     def run(self, link):
         link.record(process=os.getpid())
         {more}
@@ -45,7 +46,8 @@ def processes(results):
 
 def test_kept_workers_have_a_sessions_classes_as_they_are_now(monkeypatch):
     monkeypatch.setattr(local, "WORTH_A_WORKER_S", 0)
-    names, used = cell(), set()
+    monkeypatch.setattr(sys.modules["__main__"], "Share", float, raising=False)
+    names = cell()
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*one process")
         run(names)
@@ -91,7 +93,7 @@ def test_a_real_notebook(tmp_path, monkeypatch):
     call = f"netsim.run({TINY}, 'out', policies=[Own()], progress=True, report=False)"
     failing = "SEEN.add(id(self)); KEEP.append(self); assert len(SEEN) < 3"
     sources = [
-        f"PERIOD_MS, SEEN, KEEP = 20, set(), []\n{CELL.format(more=failing)}\n{call}",
+        f"Share, PERIOD_MS, SEEN, KEEP = float, 20, set(), []\n{CELL.format(more=failing)}\n{call}",
         f"{CELL.format(more='')}\n{call}",
     ]
     book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))

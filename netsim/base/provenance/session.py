@@ -4,8 +4,10 @@ No file says what they are, so nothing that rests on them is reused. Workers get
 """
 
 import dis
+import inspect
 import io
 import pickle
+import re
 import sys
 import uuid
 from collections.abc import Iterable
@@ -59,12 +61,21 @@ def packed(classes: dict[str, type]) -> bytes:
                 imported.note_import(name)
             return reduced
 
-    Packer(file := io.BytesIO()).dump(classes)
+    Packer(file := io.BytesIO()).dump((classes, _named_in_annotations(classes)))
     if unknown := [name for name, now in imported.all_inputs().items() if now == UNKNOWN]:
         raise pickle.PicklingError(f"netsim did not see {unknown[0]} being made")
     if imported.is_stale():
         raise pickle.PicklingError("a module was edited after it was imported")
     return file.getvalue()
+
+
+def _named_in_annotations(classes: dict[str, type]) -> dict[str, Any]:
+    """The globals that annotations written as text will be looked up in `__main__` for."""
+    own = [c for cls in classes.values() for c in cls.__mro__ if c.__module__ == "__main__"]
+    hints = [hint for c in own for hint in inspect.get_annotations(c).values()]
+    words = re.findall(r"\w+", " ".join(hint for hint in hints if isinstance(hint, str)))
+    names = vars(sys.modules["__main__"])
+    return {word: names[word] for word in words if word in names}
 
 
 def _modules_needed(thing: Any, is_by_name: bool) -> list[str]:
@@ -81,6 +92,8 @@ def _modules_needed(thing: Any, is_by_name: bool) -> list[str]:
 
 def unpack(content: bytes) -> dict[str, type]:
     """In a worker: take up what its own parent `packed`, in place of all that came before."""
+    classes, names = pickle.loads(content)
+    vars(sys.modules["__main__"]).update(names)
     held.clear()
-    held.update(pickle.loads(content))
+    held.update(classes)
     return dict(held)
