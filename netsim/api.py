@@ -31,7 +31,9 @@ def _executor(
 ) -> Executor:
     check_whole(1, jobs=jobs)
     if cluster is None:
-        return LocalExecutor(jobs if study.can_be_shared else 1, study.session_classes, keeps)
+        return LocalExecutor(
+            jobs if study.can_be_shared else 1, study.session_classes, keeps, study.rehearsal
+        )
     if jobs is not None:
         raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
     for name in study.unknown_code:

@@ -24,10 +24,10 @@ from netsim.scenario.schema import Scenario
 from netsim.study import tuning
 from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
 from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task, world_key
-from netsim.study.replication import Run
+from netsim.study.replication import Run, simulate
 from netsim.study.reuse.digests import digest, files_in, texts_in
 from netsim.study.reuse.manifest import Manifest
-from netsim.study.reuse.trials import series_of, shelf_of
+from netsim.study.reuse.trials import is_built_in, series_of, shelf_of
 from netsim.study.training import TrainingPlan, train_all
 from netsim.world.mobility.logged_passes import samples_digest
 
@@ -224,6 +224,12 @@ class Study:
         title = f"Resuming after {len(finished)} runs" if finished else "Running"
         suspects = run_groups([group for group in groups if group], title)
         run_groups([[run] for run in suspects], "Finding the runs that fail")
+
+    def rehearsal(self) -> Task | None:
+        """A moment of its first run, which loads the same kernels but runs no user's code."""
+        brief = {"duration_s": 0.05, "warmup_s": 0, "baseline": None, "ranking": {}, "metrics": []}
+        tree = self.plans[0].tree | brief | {"policies": {"exhaustive": {}}, "training": {}}
+        return Task(simulate, [[tree], 0, 0, 0, False, ""]) if is_built_in(tree) else None
 
     def _task(self, group: list[Run], with_replay: bool) -> Task:
         plans, replication = [self.plans[run.point] for run in group], group[0].replication

@@ -45,7 +45,7 @@ def test_a_copied_model_is_used_and_never_overwritten(tmp_path):
     assert set(results.records["learned"]) == {int(read_model(out).arrays["draw"])}
     assert len(logged(tmp_path, "trained")) == 2
     with pytest.raises(netsim.InputError, match="exists"):
-        netsim.train(file, out)
+        netsim.train(file, out, rerun=False)
     with pytest.raises(netsim.InputError, match="was trained for beams"):
         netsim.run(file, overrides={"policies.probe.model": str(out), "rsu_antenna.columns": 4})
     with pytest.raises(netsim.InputError, match="nothing to train"):

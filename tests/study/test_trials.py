@@ -7,7 +7,9 @@ from study_kit import TINY, assert_same
 import netsim
 from netsim.network.simulation import Simulation
 from netsim.radio.block import ChannelSampler
+from netsim.study.executors.tasks import run_task
 from netsim.study.reuse import trials
+from netsim.study.runner import Study
 
 STUDY = TINY | {
     "replications": 2,
@@ -64,6 +66,12 @@ def test_a_changed_world_or_file_ends_the_series(tmp_path):
     assert_same(trial(30, study), trial(30, study))
     trial(40, study)
     assert_same(trial(50, study, seed=2), trial(50, study, seed=2))
+
+
+def test_a_new_worker_can_rehearse():
+    task = Study(netsim.load_scenario(STUDY | {"baseline": "tracking"})).rehearsal()
+    [tables] = run_task(task, lambda share: None).outcome
+    assert tables["runs"][0]["policy"] == "exhaustive"
 
 
 def test_nothing_that_a_users_class_made_is_kept(work):

@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any
@@ -28,6 +28,7 @@ from netsim.study.executors.workers import (
 
 WORTH_A_WORKER_S = 2.0
 _MOST_FAMILIAR = 200
+_LOOP_GOES_ON = 4  # a loop of studies is taken to last this many times what it has so far
 _START_S = 1.0  # about what starting a worker takes
 
 
@@ -124,28 +125,34 @@ class LocalExecutor:
     """This process and up to `jobs` - 1 workers; None stands for all cores.
 
     `classes` are sent to the workers by value. If it `keeps` its workers, the next may have them.
+    In a loop, a new worker first loads its kernels by a `rehearsal`, so none waits for it.
     """
 
     def __init__(
-        self, jobs: int | None, classes: dict[str, type] | None = None, keeps: bool = False
+        self,
+        jobs: int | None,
+        classes: dict[str, type] | None = None,
+        keeps: bool = False,
+        rehearsal: Callable[[], Task | None] = lambda: None,
     ) -> None:
         self._jobs, self._keeps = jobs, keeps and jobs != 1
         self._classes = _SessionClasses(classes if classes and jobs != 1 else {})
         self._crew = Crew() if jobs == 1 else take_crew()
         if self._crew.workers:
             self._crew.close(leaving=(jobs or _cores()) - 1)
-        self._wanted_workers = False
+        self._wanted_workers, self._rehearsal = False, rehearsal
 
     def _start_workers(self, queue: _TaskQueue, task_s: float) -> None:
         """Start as many as the work would repay, if each waiting task takes `task_s`."""
         count, workers = len(queue.waiting), self._crew.workers
-        work_s = count * task_s + self._crew.unshared_s
+        work_s = count * task_s + _LOOP_GOES_ON * self._crew.unshared_s
         if self._jobs != 1 and work_s >= WORTH_A_WORKER_S:
             wanted = min(1 + int(work_s / _START_S), (self._jobs or _cores()) - 1, count)
             self._wanted_workers |= wanted > 0
             if len(workers) < wanted and self._classes.can_be_sent():
                 module = queue.tasks[0].function.__module__
-                workers += [Worker(module) for _ in range(wanted - len(workers))]
+                rehearsal = self._rehearsal() if self._crew.unshared_s else None
+                workers += [Worker(module, rehearsal) for _ in range(wanted - len(workers))]
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
         crew = self._crew
@@ -198,7 +205,7 @@ class LocalExecutor:
         if is_short:
             crew.familiar = {taker: sorted(numbers) for taker, numbers in queue.taken.items()}
         if first:
-            crew.unshared_s += (time.perf_counter() - first[0]) * (1 - 1 / len(tasks))
+            crew.unshared_s += time.perf_counter() - first[0]
 
     def close(self) -> None:
         crew, self._crew = self._crew, Crew()

@@ -51,10 +51,12 @@ def _with_classes(task: Task, classes: bytes, tick: Tick) -> TaskResult | Declin
         return Declined(f"a worker cannot load it: {error}")
 
 
-def _serve(pipe: Any, module: str) -> None:
+def _serve(pipe: Any, module: str, rehearsal: Task | None) -> None:
     """A worker's main loop. It ends with its parent, however that ends, as the pipe then breaks."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     import_module(module)
+    if rehearsal:
+        run_task(rehearsal, lambda share: None)
 
     def tick(share: float) -> None:
         pipe.send(float(share))
@@ -68,14 +70,14 @@ def _serve(pipe: Any, module: str) -> None:
 
 
 class Worker:
-    """A process that imports `module`, and then does one task at a time."""
+    """A process that imports `module`, does `rehearsal`, and then does one task at a time."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, rehearsal: Task | None = None) -> None:
         # Unlike multiprocessing's, loky's processes do not run the user's script again.
         from joblib.externals.loky.backend import get_context
 
         self._pipe, theirs = Pipe()
-        self.process = get_context("loky").Process(target=_serve, args=(theirs, module))
+        self.process = get_context("loky").Process(target=_serve, args=(theirs, module, rehearsal))
         self.process.start()
         theirs.close()
         self._is_ready = False
