@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from netsim.base.errors import InputError
-from netsim.cli.common import progress_bars
 
 
 def import_(
@@ -38,10 +37,9 @@ def import_(
         box = None if crop is None else [float(part) for part in crop.split(",")]
     except ValueError:
         raise InputError(f"--crop {crop}: expected four numbers, WEST,SOUTH,EAST,NORTH") from None
-    with progress_bars() as progress:
-        made = import_map(
-            map_, out, density=density, crop=box, left_hand=left_hand, replications=replications,
-            traffic_s=traffic_s, seed=seed, progress=progress,
-        )  # fmt: skip
+    made = import_map(
+        map_, out, density=density, crop=box, left_hand=left_hand, replications=replications,
+        traffic_s=traffic_s, seed=seed, progress=True,
+    )  # fmt: skip
     print(*made.summary, sep="\n")
     print(f"Wrote {made.scenario}. Try it:\n  netsim run {shlex.quote(str(made.scenario))}")

@@ -16,7 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from netsim.base.errors import InputError
 from netsim.base.phrases import counted
-from netsim.base.progress import Progress, silent
+from netsim.base.progress import Progress, shown
 from netsim.base.units import KMH_PER_MPS, NS_PER_S
 from netsim.planning import sumo, traces
 from netsim.planning.demand import write_types
@@ -63,7 +63,7 @@ def import_map(
     replications: int = 4,
     traffic_s: float = 30,
     seed: int = 1,
-    progress: Progress = silent,
+    progress: Progress | bool = False,
 ) -> ImportedMap:
     """Write `out/scenario.yaml` and its files, from OpenStreetMap or a SUMO configuration.
 
@@ -82,7 +82,7 @@ def import_map(
     if folder.exists():
         claim_folder(folder)
     sumo.locate("sumo")
-    with _working_folder() as work:
+    with _working_folder() as work, shown(progress) as progress:
         steps = replications + 3
         progress(_TASK, 0, steps)
         source = read_source(file, work, box, left_hand)
@@ -118,7 +118,7 @@ def import_map(
         _write_scenario(file, work, source, net, buildings, takes, seen, summary)
         kept = [NET, VTYPES, *(take.file for take in takes), "scenario.yaml"]
         _deliver(work, [source.buildings["file"], *kept] if source.buildings else kept, folder)
-    progress(_TASK, steps, steps)
+        progress(_TASK, steps, steps)
     return ImportedMap(folder / "scenario.yaml", lane_km, reached, summary)
 
 
