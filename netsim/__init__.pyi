@@ -14,6 +14,8 @@ from .commands.checking import check as check
 from .commands.checking import schema as schema
 from .commands.checking import site_map as site_map
 from .commands.creating import new as new
+from .commands.planning import coverage as coverage
+from .commands.planning import place as place
 from .commands.reproducing import reproduce as reproduce
 from .network.access.association import Association as Association
 from .network.access.visit import Visit as Visit

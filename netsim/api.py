@@ -34,8 +34,6 @@ def _executor(
         return LocalExecutor(
             jobs if study.can_be_shared else 1, study.session_classes, keeps, study.rehearsal
         )
-    if jobs is not None:
-        raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
     for name in study.unknown_code:
         if is_session_only(name.removeprefix(MODULE)) or not name.startswith(MODULE):
             raise InputError(
@@ -43,11 +41,18 @@ def _executor(
                 "for a cluster, put your class in a file and name it as file.py:Class"
             )
         del study.manifest.inputs[name]  # only the workers run it, and they say what they loaded
+    return cluster_executor(cluster, jobs, progress)
+
+
+def cluster_executor(address: str, jobs: int | None, progress: Progress) -> Executor:
+    """The workers of a Dask scheduler. Raises InputError."""
+    if jobs is not None:
+        raise InputError("choose either jobs or a cluster; Dask's workers set their own number")
     if not find_spec("distributed"):
         raise InputError("a cluster needs Dask: install netsim with its extra `cluster`")
     from netsim.study.executors.cluster import ClusterExecutor
 
-    return ClusterExecutor(cluster, progress)
+    return ClusterExecutor(address, progress)
 
 
 def _write_csv_and_report(results: Results, folder: Path, report: bool) -> None:

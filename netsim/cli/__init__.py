@@ -11,7 +11,7 @@ from netsim.base.errors import InputError, PolicyError
 from netsim.cli.beam_logs import dataset, evaluate
 from netsim.cli.checking import check, list_, schema
 from netsim.cli.creating import new
-from netsim.cli.planning import import_
+from netsim.cli.planning import coverage, import_, place
 from netsim.cli.reproducing import beamwidth, leaderboard, situational
 from netsim.cli.running import report, run, train
 
@@ -31,7 +31,7 @@ def _group(summary: str, commands: list[Callable[..., None]]) -> typer.Typer:
 
 app = _group(
     "Compare beam-management policies on mmWave vehicle-to-roadside links.",
-    [run, check, list_, schema, new, import_, train, report, dataset, evaluate],
+    [run, check, list_, schema, new, import_, coverage, place, train, report, dataset, evaluate],
 )
 app.add_typer(
     _group("Make published tables and figures.", [situational, beamwidth, leaderboard]),

@@ -13,7 +13,7 @@ from netsim.world.sites import Site
 HEIGHT_M, REACH_M = 6.0, 120.0
 PANELS_DEG = -45, 45
 _BUSY_M, _APART_M = 50.0, 150.0
-_KERB_M, _WALL_M, _AROUND_M, _EVERY_M = 1.0, 0.5, 35.0, 3.0
+KERB_M, WALL_M, _AROUND_M, _EVERY_M = 1.0, 0.5, 35.0, 3.0
 _MOST_POINTS = 300
 _BEAMWIDTH_DEG = 65  # of 3GPP's element
 
@@ -33,7 +33,7 @@ def first_sites(
     most: int,
 ) -> list[Site]:
     """Chosen on the places `fitted_m` of vehicles, where some of `judged_m` come too."""
-    walls, kerb = footprints(buildings, 0, HEIGHT_M + 1), road_map.surface(_KERB_M).boundary
+    walls, kerb = footprints(buildings, 0, HEIGHT_M + 1), road_map.surface(KERB_M).boundary
     fitted, judged = KDTree(fitted_m), KDTree(judged_m)
     junctions_m = [(one.x_m, one.y_m) for one in road_map.junctions if one.arms > 2]
     sites: list[Site] = []
@@ -55,7 +55,7 @@ def _best_pole(
     """The one whose panels see the most traffic; none if buildings leave no room."""
     around = kerb.intersection(shapely.Point(centre_m).buffer(_AROUND_M))
     poles_m = shapely.get_coordinates(shapely.segmentize(around, _EVERY_M)).round(1)
-    poles_m = np.delete(poles_m, walls.query(shapely.points(poles_m), "dwithin", _WALL_M)[0], 0)
+    poles_m = np.delete(poles_m, walls.query(shapely.points(poles_m), "dwithin", WALL_M)[0], 0)
     near_m = near_m[:: 1 + len(near_m) // _MOST_POINTS]
     facings_deg, best, found = np.arange(0, 360, 15), 0.0, []
     for pole_m in poles_m[:: 1 + len(poles_m) // 40]:

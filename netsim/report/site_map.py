@@ -110,7 +110,7 @@ def _draw_buildings(figure: Figure, axes: Axes, buildings: list[Building]) -> No
     buildings = sorted(buildings, key=lambda building: building.height_m)
     heights_m = [building.height_m for building in buildings]
     roofs = PatchCollection(
-        [PathPatch(_outline(building.rings_m)) for building in buildings],
+        [PathPatch(building_outline(building.rings_m)) for building in buildings],
         array=heights_m,
         cmap=_HEIGHT_COLOURS,
         norm=Normalize(0, heights_m[-1]),
@@ -119,7 +119,7 @@ def _draw_buildings(figure: Figure, axes: Axes, buildings: list[Building]) -> No
     )
     axes.add_collection(roofs)
     figure.colorbar(roofs, cax=axes.inset_axes((1.02, 0, 0.025, 1)), label="building height (m)")
-    if raised := list(map(_outline, _open_beneath(buildings))):
+    if raised := list(map(building_outline, _open_beneath(buildings))):
         hatched = PathPatch(Path.make_compound_path(*raised), fill=False, hatch="////", lw=0.5)
         hatched.set(edgecolor=_RAISED_COLOUR, label="open beneath")
         axes.add_patch(hatched)
@@ -141,7 +141,7 @@ def _draw_trees(axes: Axes, crowns_m: np.ndarray) -> None:
         axes.add_patch(patch).set_label(f"trees ({len(crowns_m)})")
 
 
-def _outline(rings_m: Sequence[np.ndarray]) -> Path:
+def building_outline(rings_m: Sequence[np.ndarray]) -> Path:
     """Matplotlib leaves a courtyard empty only if it turns against the outline."""
     rings = []
     for number, ring_m in enumerate(rings_m):

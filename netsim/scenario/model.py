@@ -57,8 +57,12 @@ class ScenarioModel:
 
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
         """The RSUs, buildings and vehicle tracks of one replication or training episode."""
-        scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
-        tracks, kinds = checked_tracks(scenario.mobility, seed, extent), scenario.served.kinds
+        extent = extent_of(self.scenario, episode, replication)
+        return self.world_of(checked_tracks(self.scenario.mobility, seed, extent))
+
+    def world_of(self, tracks: Tracks) -> World:
+        """The world in which these vehicles drive."""
+        scenario, kinds = self.scenario, self.scenario.served.kinds
         served = np.array([kinds is None or kind in kinds for kind in tracks.kinds], bool)
         mountings, above_roof_m = scenario.served.mountings, scenario.served.antenna_above_roof_m
         heights_m, offsets_m = mounted(tracks, mountings, above_roof_m)

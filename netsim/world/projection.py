@@ -58,6 +58,11 @@ class Projection:
             )
         return x_m + self.offset_m[0], y_m + self.offset_m[1]
 
+    def degrees(self, x_m: Any, y_m: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The reverse of `metres`."""
+        moved = np.subtract(x_m, self.offset_m[0]), np.subtract(y_m, self.offset_m[1])
+        return _transformer(self.crs).transform(*map(np.array, moved), direction="INVERSE")
+
     def north_rad(self, lon_deg: float, lat_deg: float) -> float:
         """The direction of true north at a point, anticlockwise from +x."""
         x_m, y_m = self.metres([lon_deg, lon_deg], [lat_deg - 1e-5, lat_deg])

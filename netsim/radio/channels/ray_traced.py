@@ -96,10 +96,10 @@ def buildings_within(
     buildings: list[Building], x_m: float, y_m: float, radius_m: float
 ) -> list[Building]:
     """The buildings whose bounding boxes come within a circle."""
-    centre_m = np.array([x_m, y_m])
-
-    def distance_m(outline_m: np.ndarray) -> float:
-        nearest_m = np.clip(centre_m, outline_m.min(axis=0), outline_m.max(axis=0))
-        return float(np.hypot(*(nearest_m - centre_m)))
-
-    return [building for building in buildings if distance_m(building.rings_m[0]) <= radius_m]
+    if not buildings:
+        return []
+    outlines_m = [building.rings_m[0] for building in buildings]
+    corners_m, starts = np.concatenate(outlines_m), np.cumsum([0, *map(len, outlines_m[:-1])])
+    low_m, high_m = np.minimum.reduceat(corners_m, starts), np.maximum.reduceat(corners_m, starts)
+    distances_m = np.hypot(*(np.clip((x_m, y_m), low_m, high_m) - (x_m, y_m)).T)
+    return [buildings[number] for number in np.flatnonzero(distances_m <= radius_m)]

@@ -60,6 +60,10 @@ class Mobility(Part):
         """Trips that show where each kind of vehicle can be, whatever a scenario's seed."""
         return (self.tracks(seed, extent) for seed in range(_SEEDS_TRIED))
 
+    def held_ns(self, extent: Extent) -> int:
+        """How long each of the extent's episodes can be, if that is shorter than it asks for."""
+        return extent.duration_ns
+
     def excerpt(self, extent: Extent) -> Excerpt | None:
         """None if each seed draws new traffic, or the scenario itself spells the traffic out."""
         return None

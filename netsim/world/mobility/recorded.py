@@ -213,6 +213,12 @@ class Recorded(Mobility):
         alone = self._each_file()[excerpt.file].model_copy(update={"start_s": excerpt.start_s})
         return alone.tracks(seed, replace(wide, episode=0, episodes=1))
 
+    def held_ns(self, extent: Extent) -> int:
+        recordings = [
+            (source._read(own), own.episodes or 1) for source, own in self._own_extents(extent)
+        ]
+        return min((one.end_ns - one.start_ns) // episodes for one, episodes in recordings)
+
     def _zero_ns(self, extent: Extent) -> int:
         """When an episode's stretch starts. Past the file's end, they start over."""
         recording = self._read(extent)

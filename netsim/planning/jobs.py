@@ -1,0 +1,78 @@
+"""Surveys as tasks, for other processes and machines."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from netsim.base.errors import InputError
+from netsim.base.progress import Progress
+from netsim.planning.survey import Survey
+from netsim.scenario.editing import validated
+from netsim.scenario.model import ScenarioModel
+from netsim.scenario.schema import Scenario
+from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
+from netsim.study.reuse.digests import files_in
+
+_built: dict[str, ScenarioModel] = {}  # the last one, by its token
+_surveys: dict[tuple[Any, ...], Survey] = {}  # likewise
+
+
+class Traffic(NamedTuple):
+    """A scenario as workers get it. They build it once for each `token`."""
+
+    tree: dict[str, Any]
+    token: str
+    files: frozenset[Path]
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Traffic":
+        if scenario.channel.fixes_traffic or "logged beams" in scenario.channel.provides:
+            raise InputError(
+                f"channel: '{scenario.channel.kind}' knows only the links that it has stored; "
+                "planning needs a model, such as `ray_traced`"
+            )
+        bare = {"training": {}, "sweep": {}, "policies": ["exhaustive"], "baseline": None}
+        tree = scenario.model_dump(mode="json") | bare | {"metrics": [], "ranking": {}}
+        files = files_in(scenario.model_dump(exclude={*bare, "metrics"}))
+        return cls(tree, uuid.uuid4().hex, frozenset(files))
+
+    def task(self, function: Callable[..., Any], *arguments: Any) -> Task:
+        """`function(tree, token, *arguments, tick)`."""
+        return Task(function, [self.tree, self.token, *arguments], self.files)
+
+
+def model_of(tree: dict[str, Any], token: str) -> ScenarioModel:
+    if token not in _built:
+        forget()
+        _built[token] = ScenarioModel(validated(tree, Path()))
+    return _built[token]
+
+
+def survey_of(tree: dict[str, Any], token: str, seed: int, stretch: int, instants: int) -> Survey:
+    """Of one replication's traffic."""
+    if (key := (token, seed, stretch, instants)) not in _surveys:
+        built = model_of(tree, token)
+        _surveys.clear()
+        _surveys[key] = Survey(built, built.area_tracks(seed, replication=stretch), seed, instants)
+    return _surveys[key]
+
+
+def forget() -> None:
+    _built.clear()
+    _surveys.clear()
+
+
+def outcomes(
+    executor: Executor, tasks: Sequence[Task], progress: Progress, title: str
+) -> list[Any]:
+    """What each task returns, in their order. Raises the error of any that fails."""
+    found: list[Any] = [None] * len(tasks)
+
+    def keep(number: int, outcome: Any) -> None:
+        if isinstance(outcome, Failure):
+            raise outcome.error()
+        found[number] = outcome
+
+    run_tasks(executor, tasks, keep, progress, [title] * len(tasks))
+    return found
