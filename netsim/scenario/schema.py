@@ -1,6 +1,5 @@
 """The keys of a scenario file. Each block's own keys are declared beside its code."""
 
-import os
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -13,8 +12,7 @@ from pydantic import (
 )
 
 from netsim.base.errors import suggest
-from netsim.base.registry import anchored
-from netsim.base.settings import InputFile, Setting, Settings, refuse, scenario_folder
+from netsim.base.settings import InputFile, Setting, Settings, refuse
 from netsim.base.units import NS_PER_S
 from netsim.network.access.association import ASSOCIATIONS, Association
 from netsim.network.cell import Cell
@@ -30,6 +28,7 @@ from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries
 from netsim.scenario.from_python import plain
+from netsim.scenario.later_values import with_files_anchored
 from netsim.scenario.metric import METRICS, Availability, Metric
 from netsim.scenario.ranking import SERVICE, Goal, Ranking, goal_of, why_empty, why_unknown
 from netsim.world.area import Area
@@ -56,19 +55,6 @@ class Served(Settings):
     mountings: dict[str, Mounting] = Setting({}, "Where each kind of vehicle has its antenna.")
 
 
-def _with_files_anchored(value: Any, info: ValidationInfo) -> Any:
-    """Values that are set later, with the names of files among them made absolute now."""
-    if isinstance(value, dict):
-        return {key: _with_files_anchored(item, info) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_files_anchored(item, info) for item in value]
-    if not isinstance(value, str):
-        return value
-    file = scenario_folder(info) / os.path.expanduser(value)
-    is_file = file.suffix and os.path.isfile(file)
-    return str(file.resolve()) if is_file else anchored(value, scenario_folder(info))
-
-
 class Tuning(Settings):
     """The runs that choose among a policy's `tune` values. Their seeds are their own."""
 
@@ -92,7 +78,7 @@ class TrainingSettings(Settings):
     overrides: dict[str, Any] = Setting({}, "Dotted keys that differ in training.")
     tuning: Tuning = Setting({}, "How a policy's `tune` grid is judged.")
 
-    _anchor_files = field_validator("overrides")(_with_files_anchored)
+    _anchor_files = field_validator("overrides")(with_files_anchored)
 
 
 class Output(Settings):
@@ -194,7 +180,7 @@ class Scenario(Settings):
             raise ValueError(
                 "expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`"
             )
-        found = _with_files_anchored(given or {}, info)
+        found = with_files_anchored(given or {}, info)
         for point, own in zip(found, given or (), strict=True):
             if isinstance(own, dict) and POINT_NAME in own:  # no file, whatever it looks like
                 point[POINT_NAME] = own[POINT_NAME]
