@@ -227,7 +227,13 @@ class Study:
 
     def rehearsal(self) -> Task | None:
         """A moment of its first run, which loads the same kernels but runs no user's code."""
-        brief = {"duration_s": 0.05, "warmup_s": 0, "baseline": None, "ranking": {}, "metrics": []}
+        brief: dict[str, Any] = {
+            "duration_s": 0.05,
+            "warmup_s": 0,
+            "baseline": None,
+            "ranking": {},
+            "metrics": [],
+        }
         tree = self.plans[0].tree | brief | {"policies": {"exhaustive": {}}, "training": {}}
         return Task(simulate, [[tree], 0, 0, 0, False, ""]) if is_built_in(tree) else None
 
