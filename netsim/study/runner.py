@@ -234,7 +234,8 @@ class Study:
             "ranking": {},
             "metrics": [],
         }
-        tree = self.plans[0].tree | brief | {"policies": {"exhaustive": {}}, "training": {}}
+        brief |= {"policies": {"exhaustive": {}}, "training": {}}
+        tree = self.plans[0].tree | brief
         return Task(simulate, [[tree], 0, 0, 0, False, ""]) if is_built_in(tree) else None
 
     def _task(self, group: list[Run], with_replay: bool) -> Task:
