@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 import netsim
+from netsim.planning.area_traffic import for_training
 from netsim.scenario.checks import first_world
-from netsim.scenario.model import ScenarioModel
+from netsim.scenario.model import ScenarioModel, run_seed, training_seed
 from netsim.scenario.notices import notices_of
 
 CASES = Path(__file__).parent / "cases"
@@ -46,3 +47,14 @@ def written(file, lines, kind="table", duration_s=1, **settings):
     file.write_text("\n".join(lines) + "\n")
     mobility = {"kind": kind, "file": file, **settings}
     return read({"duration_s": duration_s, "mobility": mobility, "rsus": [{"reach_m": 500}]})
+
+
+def judging_tracks(scenario, replication=0):
+    """All of the area's vehicles in one replication."""
+    seed = run_seed(scenario, replication)
+    return ScenarioModel(scenario).area_tracks(seed, replication=replication)
+
+
+def training_tracks(scenario, duration_s):
+    """The like, as placement is fitted on."""
+    return ScenarioModel(for_training(scenario, duration_s)).area_tracks(training_seed(scenario, 0))

@@ -88,7 +88,7 @@ def place(
     ] = None,
     height_m: Annotated[
         list[float] | None,
-        typer.Option(help="A height to try; may be repeated. By default 5 and 8."),
+        typer.Option(help="One to try; may be repeated. By default 5 and 8."),
     ] = None,
     instants: InstantsOption = 60,
     confirm: Annotated[bool, typer.Option(help="Run the plan on other traffic.")] = True,

@@ -10,7 +10,6 @@ from netsim.world.sites import Site
 
 _SQUARE_M = 20  # the integer programme counts demand in squares of this side
 _MOST_ROUNDS = 6
-_NO_GAIN = np.iinfo(np.int64).min
 
 
 class Chooser:
@@ -32,7 +31,10 @@ class Chooser:
         self._places = np.array([complex(site.x_m, site.y_m) for site in sites])
         # An RSU changes the load of its neighbours' cells, and so what their neighbours add.
         self._ripple_m = 4 * max(site.reach_m for site in sites)
-        self._gains, self._gains_with = np.zeros(len(sites), np.int64), None
+        self._gains = np.zeros(len(sites), np.int64)
+        self._gains_with: set[int] | None = None
+        reserves = np.array([one.sharers.sum() for one in links])
+        self._tie_breaks = reserves / (reserves.max() + 1)
 
     def cells(self, chosen: Sequence[int]) -> Cells:
         loads = np.ones(len(self._counts), bool)
@@ -46,7 +48,7 @@ class Chooser:
         return float(100 * self.is_served(chosen).sum() / self._counts.sum())
 
     def gains(self, chosen: Sequence[int]) -> np.ndarray:
-        """By option: how many more samples would be served with it."""
+        """By option: how many more samples it would serve, plus a fraction for its reserves."""
         stale = np.full(len(self.sites), self._gains_with is None)
         for changed in set(chosen) ^ (self._gains_with or set()):
             stale |= np.abs(self._places - self._places[changed]) <= self._ripple_m
@@ -55,13 +57,14 @@ class Chooser:
             cells, cells.tolerating(self._instants), self._instants, self._counts, self._joined,
             self._starts, np.flatnonzero(stale), np.zeros(len(chosen) + 1, np.int64), self._gains,
         )  # fmt: skip
-        return np.where(np.isin(self.poles, self.poles[list(chosen)]), _NO_GAIN, self._gains)
+        is_taken = np.isin(self.poles, self.poles[list(chosen)])
+        return np.where(is_taken, -np.inf, self._gains + self._tie_breaks)
 
     def grown(self, chosen: Sequence[int], count: int, least_pct: float = np.inf) -> list[int]:
         """With the best option added, again and again: to `count`, `least_pct` or no more gain."""
         chosen = list(chosen)
         while len(chosen) < count and self.service_pct(chosen) < least_pct:
-            if (gains := self.gains(chosen)).max() <= 0:
+            if (gains := self.gains(chosen)).max() < 1:
                 break
             chosen.append(int(gains.argmax()))
         return chosen

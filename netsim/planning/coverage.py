@@ -15,8 +15,9 @@ from netsim.radio.paths import Sight
 from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Tick
+from netsim.world.mobility.recorded import Recorded
 
-_STRETCHES, _STRETCH_S = 4, 60
+_STRETCH_S, _OF_A_TRACE, _GENERATED = 60, 4, 12  # the length and the least number of stretches
 _NO_PATH_DB = -100
 
 
@@ -90,7 +91,8 @@ def survey_streets(
     scenario: Scenario, instants: int, executor: Executor, progress: Progress
 ) -> Coverage:
     """Look at about so many instants of the traffic that the replications play, and later."""
-    count = max(_STRETCHES, min(scenario.replications, instants))
+    least = _OF_A_TRACE if isinstance(scenario.mobility, Recorded) else _GENERATED
+    count = min(max(least, scenario.replications), instants)
     traffic, each = Traffic.of(lasting(scenario, _STRETCH_S, count)), -(-instants // count)
     built, seeds = model_of(*traffic[:2]), [run_seed(scenario, n) for n in range(count)]
     if built.region.road_map is not None:

@@ -33,14 +33,15 @@ def coverage_maps(coverage: Coverage) -> dict[str, Figure]:
     """By the names of their files."""
     table, area = coverage.table, coverage.built.scenario.service_area
     reached = table["rsu"].notna()
+    blocked = "Time that a vehicle blocks the serving RSU (%)"
     scales = {
-        "best_snr": ("best_snr_db", "Best SNR, in the median (dB)", "viridis", (-5, 45), "no path"),
-        "blockage": ("blocked_pct", "Time that a vehicle blocks the serving RSU (%)", "YlOrRd", (0, 50), "no RSU"),
-        "service": ("service_pct", f"Time with {area.least_mbps:g} Mbit/s (%)", "plasma", (0, 100), "no RSU"),
-    }  # fmt: skip
+        "best_snr": ("best_snr_db", "Best SNR, in the median (dB)", "viridis", (-5, 45)),
+        "blockage": ("blocked_pct", blocked, "YlOrRd", (0, 50)),
+        "service": ("service_pct", f"Time with {area.least_mbps:g} Mbit/s (%)", "plasma", (0, 100)),
+    }
     figures = {}
-    for name, (column, label, colours, limits, lacking) in scales.items():
-        figures[name], axes = _base_map(coverage, lacking)
+    for name, (column, label, colours, limits) in scales.items():
+        figures[name], axes = _base_map(coverage, "no path" if name == "best_snr" else "no RSU")
         values = table[column] if name == "best_snr" else table[column].where(reached)
         if name == "blockage":
             behind = reached & ~table["in_sight"]

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from netsim.base.errors import InputError
 from netsim.planning.survey import Receivers, Snapshot, Survey
 from netsim.world.area import Region
+from netsim.world.road_map import Junction
 from netsim.world.tracks import POSE
 
 SPOT_M, MOST_SPOTS = 10.0, 500_000
@@ -24,14 +25,16 @@ class Spots(NamedTuple):
 
     @classmethod
     def of_roads(cls, region: Region) -> "Spots":
-        """Along each lane, and one in each junction."""
+        """Along each lane, and across each junction."""
         assert region.road_map is not None
         if region.road_map.lane_km * 1000 > MOST_SPOTS * SPOT_M:
             raise InputError(f"the area has over {MOST_SPOTS * SPOT_M / 1000:,.0f} km of lane")
         centres_m, runs_m, roads = [], [], []
         for road in region.road_map.roads:
             shares = np.linspace(0, 1, 2 * int(np.ceil(road.length_m / SPOT_M)) + 1)
-            points = shapely.line_interpolate_point(shapely.LineString(road.centre_m), shares, True)
+            points = shapely.line_interpolate_point(
+                shapely.LineString(road.centre_m), shares, normalized=True
+            )
             along_m = shapely.get_coordinates(points) @ [1, 1j]
             own_m = np.diff(along_m[::2])
             for lane in range(road.lanes):
@@ -39,10 +42,10 @@ class Spots(NamedTuple):
                 centres_m.append(along_m[1::2] + 1j * np.sign(own_m) * aside_m)
                 runs_m.append(own_m)
                 roads += [road.id] * len(own_m)
-        crossings = [one for one in region.road_map.junctions if one.arms > 2]
-        centres_m.append(np.array([complex(one.x_m, one.y_m) for one in crossings], complex))
-        runs_m.append(np.full(len(crossings), complex(LANE_M)))
-        roads += [one.id for one in crossings]
+        for junction in region.road_map.junctions:
+            centres_m.append(_within(junction))
+            runs_m.append(np.full(len(centres_m[-1]), complex(2 * LANE_M)))
+            roads += [junction.id] * len(centres_m[-1])
         every = cls(np.concatenate(centres_m), np.concatenate(runs_m), np.array(roads, object))
         inside = region.contains(every.centres_m.real, every.centres_m.imag)
         return cls(*(column[inside] for column in every))
@@ -54,6 +57,18 @@ class Spots(NamedTuple):
         kept = np.unique(places_m // (SPOT_M / 2), axis=0, return_index=True)[1]
         runs_m = SPOT_M / 2 * np.exp(1j * poses["heading_rad"][kept])
         return cls(places_m[kept] @ [1, 1j], runs_m, np.full(len(kept), "", object))
+
+
+def _within(junction: Junction) -> np.ndarray:
+    """The points of a grid that lie on its paved ground."""
+    if len(junction.outline_m) < 3:
+        return np.empty(0, complex)
+    (west_m, south_m), (east_m, north_m) = junction.outline_m.min(0), junction.outline_m.max(0)
+    x_m, y_m = np.meshgrid(
+        np.arange(west_m + LANE_M, east_m, 2 * LANE_M),
+        np.arange(south_m + LANE_M / 2, north_m, LANE_M),
+    )
+    return (x_m + 1j * y_m)[shapely.contains_xy(shapely.Polygon(junction.outline_m), x_m, y_m)]
 
 
 def imagined_vehicles(survey: Survey, centres_m: np.ndarray, runs_m: np.ndarray) -> list[Receivers]:

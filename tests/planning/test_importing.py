@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import shapely
+from traffic_kit import judging_tracks, training_tracks
 
 import netsim
 from netsim.planning import importing, osm_map, sumo, traces
-from netsim.planning.area_traffic import judging_tracks, training_tracks
 from netsim.scenario.model import ScenarioModel
 
 DEG = 1 / 111_195  # of a metre, at the equator

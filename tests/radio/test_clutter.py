@@ -188,3 +188,9 @@ def test_trees_take_p833_s_loss_for_the_length_inside_their_crowns():
     inside_db = 30 * (1 - np.exp(-2 * 4 / 30))
     assert direct_loss_db((9, 0, 6), (20, 0, 6), [], clutter) == pytest.approx(inside_db, abs=0.02)
     assert foliage_db_per_m(28e9) == pytest.approx(1.16, abs=0.005)
+
+
+def test_an_antenna_inside_a_vehicle_gets_next_to_nothing_and_no_path_without_a_direction():
+    (paths,) = trace((0, 0, 1.6), (30, 0, 1.6), boxes=[(30, 0, 0, 12, 2.5, 3.8)], clutter=SCREENS)
+    assert np.isfinite(paths["arrival"]).all()
+    assert np.abs(paths["gain"]).sum() < 1e-3 * FREE / 30

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from study_kit import TINY
+from traffic_kit import judging_tracks, training_tracks
 
 import netsim
-from netsim.planning.area_traffic import judging_tracks, training_tracks
 from netsim.scenario.model import ScenarioModel
 from netsim.world.mobility import collector
 
