@@ -5,7 +5,7 @@ replications: 10
 mobility: {start_spread_m: 50}
 channel: {shadowing_db: 3, decorrelation_m: 0}  # drawn anew in each slot
 # The RSU knows each position exactly, and at a constant speed one report is enough for that.
-positions: {period_ms: 1000000, delay_ms: 0, error_m: 0, heading_error_deg: 0}
+positions: {period_ms: 1000000, delay_ms: 0, error_m: 0, offset_pct: 0, heading_error_deg: 0}
 training: {duration_s: 120}  # an episode is one whole trip of the four vehicles
 
 # `netsim reproduce beamwidth` runs the paper's other three schemes too.

@@ -26,7 +26,7 @@ channel:  # each step is a new drop; as in the paper, surfaces are smooth and ve
   {step_ms: 100, search_ms: 0, max_paths: 25, vehicles: opaque, scattering: 0, extra_depth: 0}
 poles: {at_corners: false}
 rate: shannon
-positions: {period_ms: 100, delay_ms: 0, error_m: 0, heading_error_deg: 0}
+positions: {period_ms: 100, delay_ms: 0, error_m: 0, offset_pct: 0, heading_error_deg: 0}
 
 policies:
   exhaustive: {period_ms: 100}

@@ -20,7 +20,11 @@ from netsim.world.sites import Site, World
 class Positioning(Sensor):
     """What vehicles say about where they are."""
 
-    error_m: float = Setting(1, "Standard deviation of the error on each axis.", ge=0, le=1000)
+    error_m: float = Setting(1, "Root mean square of the error on each axis.", ge=0, le=1000)
+    # DeepSense 6G's scenarios 1, 2, 6 and 7 have 47, 65, 79 and 85%.
+    offset_pct: float = Setting(
+        -70, "The fixed part of that along the heading; negative is behind.", ge=-100, le=100
+    )
     heading_error_deg: float = Setting(1, "Standard deviation of the heading.", ge=0, le=180)
     correlation_s: float = Setting(10, "Gauss–Markov time constant of both errors.", ge=0)
     connected_pct: float = Setting(100, "The share of vehicles that report.", ge=0, le=100)
@@ -74,8 +78,12 @@ class Receivers:
         errors = self._errors[vehicles]
         reports = np.empty(len(vehicles), POSITION)
         reports["vehicle"], reports["speed_mps"] = vehicles, poses["speed_mps"]
-        reports["x_m"] = poses["x_m"] + settings.error_m * errors[:, 0]
-        reports["y_m"] = poses["y_m"] + settings.error_m * errors[:, 1]
+        # The offset takes the place of part of the drift along the heading, so the rms stays.
+        share, forward = settings.offset_pct / 100, np.exp(1j * poses["heading_rad"])
+        drift = errors[:, 0] + 1j * errors[:, 1]
+        drift += forward * (share + (math.sqrt(1 - share**2) - 1) * (drift / forward).real)
+        reports["x_m"] = poses["x_m"] + settings.error_m * drift.real
+        reports["y_m"] = poses["y_m"] + settings.error_m * drift.imag
         heading_error_rad = math.radians(settings.heading_error_deg) * errors[:, 2]
         reports["heading_rad"] = poses["heading_rad"] + heading_error_rad
         reports["length_m"], reports["width_m"], reports["height_m"] = tracks.bodies_m[vehicles].T
