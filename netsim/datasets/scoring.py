@@ -13,11 +13,12 @@ from netsim.base.progress import Progress, silent
 from netsim.base.seeds import stream
 from netsim.io.csv_out import write_csv
 from netsim.learning import estimators
-from netsim.learning.log_predictors import ENCODER, predictors
+from netsim.learning.log_predictors import ENCODER, RANKS, Predictor, predictors
 from netsim.radio.paths import MAX_PATHS
 from netsim.scenario import yaml_tree
 from netsim.world.beam_log import JUMP_M, BeamLog, read_beam_log
 from netsim.world.mobility.logged_passes import LoggedPasses
+from netsim.world.noise_floor import floor_phrase, without_floor_db
 
 FOLDS = 5
 LEAST_ROWS = 20
@@ -64,6 +65,16 @@ def scores(levels_db: np.ndarray, ranked: np.ndarray) -> dict[str, float]:
     }
 
 
+def held_out_ranks(log: BeamLog, predict: Predictor, fold_of: np.ndarray) -> np.ndarray:
+    """Each row's beams, best first, as predicted from the other folds."""
+    ranked = np.empty((len(fold_of), RANKS), np.int64)
+    for fold in np.unique(fold_of):
+        asked = np.flatnonzero(fold_of == fold)
+        found = predict(log, np.flatnonzero(fold_of != fold), asked)
+        ranked[asked] = found.take(range(RANKS), axis=1, mode="clip")
+    return ranked
+
+
 def evaluate(
     file: str | Path, extra: Sequence[str] = (), seed: int = 0, progress: Progress = silent
 ) -> Evaluation:
@@ -80,13 +91,12 @@ def evaluate(
     table: list[dict[str, Any]] = []
     for split, fold_of in splits.items():
         for name, predict in chosen.items():
-            ranked = np.empty((len(fold_of), 3), np.int64)
-            for fold in np.unique(fold_of):
-                progress("Scoring", len(table) + fold / FOLDS, len(splits) * len(chosen))
-                asked = np.flatnonzero(fold_of == fold)
-                found = predict(log, np.flatnonzero(fold_of != fold), asked)
-                ranked[asked] = found.take(range(3), axis=1, mode="clip")
+            progress("Scoring", len(table), len(splits) * len(chosen))
+            ranked = held_out_ranks(log, predict, fold_of)
             table.append({"predictor": name, "split": split, **scores(log.levels_db, ranked)})
+            if log.floors_db is not None:
+                signals_db = without_floor_db(log.levels_db, log.floors_db)
+                table[-1]["signal_loss_db"] = scores(signals_db, ranked)["power_loss_db"]
     progress("Scoring", len(table), len(table))
     replay, caveats = _replay(path, log)
     notes = [*_notes(log), *log.notices, *caveats]
@@ -113,7 +123,16 @@ def _notes(log: BeamLog) -> list[str]:
         "consecutive fifths of it.": passes == 1,
         "Predictors learn from reported_db, and are scored on power.": log.reported_db is not None,
     }
-    return [note for note, applies in notes.items() if applies]
+    return [*(note for note, applies in notes.items() if applies), _floor_note(log)]
+
+
+def _floor_note(log: BeamLog) -> str:
+    if log.floors_db is None:
+        return "No noise floor was found, so all of each power counts as signal."
+    return (
+        f"The log has {floor_phrase(log.levels_db, log.floors_db)}. It hides part of the loss: "
+        "signal_loss_db is power_loss_db without it. A replay takes it off too."
+    )
 
 
 def _replay(path: Path, log: BeamLog) -> tuple[dict[str, Any] | None, list[str]]:

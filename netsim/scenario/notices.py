@@ -10,6 +10,7 @@ import numpy as np
 from netsim.base.errors import InputError
 from netsim.base.phrases import counted, listed
 from netsim.network.deployment import Deployment
+from netsim.radio.channels.logged import LoggedChannel
 from netsim.scenario.deploying import control_notices, idle_key_notices
 from netsim.scenario.model import extent_of
 from netsim.scenario.points import Point, described
@@ -73,6 +74,8 @@ def notices_of(scenario: Scenario, world: World) -> list[str]:
     """Those of the scenario's parts, and then those that need the whole world."""
     extent = extent_of(scenario)
     said = _of_parts(scenario, [scenario.mobility, scenario.buildings, scenario.channel], extent)
+    if isinstance(scenario.channel, LoggedChannel):
+        said += scenario.channel.floor_notices(world)
     if world.buildings or isinstance(scenario.mobility, Recorded):
         instants, vehicles, points_m = _in_reach(world, extent.duration_ns)
         said += _inside_buildings(world, vehicles, points_m)

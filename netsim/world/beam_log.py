@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -14,11 +15,13 @@ from netsim.base.units import to_db
 from netsim.io.rows import InputRows, plain_label
 from netsim.io.tables import TableReader
 from netsim.world import deepsense
+from netsim.world.noise_floor import find_floors_db
 from netsim.world.projection import Projection
 
 JUMP_M = 20.0  # without a `pass` column, a longer move between two rows starts a new pass
 _SAME_RSU_M = 50.0
 _MOST_DB = 1000
+_MOST_BLANK_SHARE = 0.03
 _METRES = ("x_m",), ("y_m",)
 _DEGREES = ("lon", "longitude"), ("lat", "latitude")
 _EXPECTED = *chain(*_METRES, *_DEGREES), "pass", "power_0", "power_1", "power_db_0", "power_db_1"
@@ -39,6 +42,12 @@ class BeamLog:
     skipped: int  # rows without a position or without any power
     sample_files: tuple[Path, ...] = ()  # where its values lie, if it is an index
     notices: tuple[str, ...] = ()  # what had to be assumed, in whole sentences
+    blank_share: float = 0  # of the powers
+
+    @cached_property
+    def floors_db(self) -> np.ndarray | None:
+        """Each beam's noise floor, if the log shows one. Blanks pile up as noise would."""
+        return None if self.blank_share > _MOST_BLANK_SHARE else find_floors_db(self.levels_db)
 
 
 class _Columns(NamedTuple):
@@ -121,6 +130,7 @@ def _log_of(path: Path, rows: InputRows, columns: _Columns, extras: Collection[s
     else:
         _refuse_any(rows, own, np.abs(positions) > 1e8, "is beyond any map")
     times_s = rows.seconds("time_s") if "time_s" in optional else None
+    blank_share = float(np.isnan(levels_db).mean())
     return BeamLog(
         positions,
         _filled(levels_db),
@@ -131,6 +141,7 @@ def _log_of(path: Path, rows: InputRows, columns: _Columns, extras: Collection[s
         _filled(_matrix(rows, reported)) if reported else None,
         {name: rows.numbers(name) for name in extras if name in optional},
         int((~kept).sum()),
+        blank_share=blank_share,
     )
 
 

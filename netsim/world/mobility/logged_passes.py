@@ -31,6 +31,7 @@ class LoggedTracks(Tracks):
 
     rows: np.ndarray  # [sample]: its row of the log
     levels_db: np.ndarray  # [row, beam]
+    floors_db: np.ndarray | None  # [beam]: the receiver's noise, if the log shows any
 
 
 @lru_cache(maxsize=2)
@@ -131,7 +132,9 @@ class LoggedPasses(Mobility):
                     raise InputError(f"mobility: this would replay over {MOST_SAMPLES:,} rows")
         packed = Tracks.of(tracks)
         played = np.concatenate([rows[name] for name in packed.names])
-        return LoggedTracks(**vars(packed), rows=played, levels_db=log.levels_db)
+        return LoggedTracks(
+            **vars(packed), rows=played, levels_db=log.levels_db, floors_db=log.floors_db
+        )
 
     def _trip(self, log: BeamLog, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One pass's rows in time order, and its samples from time 0."""
