@@ -15,12 +15,13 @@ from netsim.scenario.model import ScenarioModel
 from netsim.world.buildings.base import Building
 from netsim.world.furniture import Poles
 from netsim.world.mobility.base import BODIES
-from netsim.world.mobility.drops import held_tracks
+from netsim.world.mobility.drops import RECEIVER, held_tracks
 from netsim.world.sites import Site, World
 
 SMOOTH = {"vehicles": "opaque", "scattering": 0, "extra_depth": 0}  # with no poles: as Sionna RT
 _SPREAD_DB = 30  # spreads and K count the paths this near the strongest
 _REACH_M = 300
+_TRAFFIC = {"mean_gap_m": 18, "mix": {"car": 70, "truck": 20, "bus": 10}}  # as in `urban_canyon`
 
 
 class Grid(NamedTuple):
@@ -87,21 +88,45 @@ class Street(NamedTuple):
             poles_m=poles.build(self.buildings),
         )
         sampler = ChannelSampler(world, channel, deployment.radio, deployment.codebook, 0)
-        rows = []
-        for step in range(count):
-            paths = sampler.block(step, 1).traced[0].found.paths
-            rows.append(_statistics(paths) if len(paths) else {"loss_db": np.inf})
-        distances_m = np.linalg.norm(receivers_m - self.base_m, axis=1)
-        return pd.DataFrame(rows).assign(distance_m=distances_m)
+        return _traced(sampler, count)
 
     def free_space_db(self, distance_m: Any) -> Any:
         return 20 * np.log10(4 * np.pi * distance_m * self.carrier_ghz * 1e9 / LIGHT_MPS)
 
-    def umi_db(self, distance_m: Any, in_sight: bool) -> Any:
+    def umi_db(self, distance_m: Any, in_sight: Any) -> Any:
         """TR 38.901 Table 7.4.1-1, street canyon, before the breakpoint, received 1.5 m high."""
         clear_db = 32.4 + 21 * np.log10(distance_m) + 20 * np.log10(self.carrier_ghz)
         hidden_db = 22.4 + 35.3 * np.log10(distance_m) + 21.3 * np.log10(self.carrier_ghz)
-        return clear_db if in_sight else np.maximum(clear_db, hidden_db)
+        return np.where(in_sight, clear_db, np.maximum(clear_db, hidden_db))
+
+
+def busy_links(street: Street, drops: int, has_trees: bool) -> pd.DataFrame:
+    """`links` among the traffic and the uneven fronts of a generated road, in place of its own."""
+    x_m, y_m, height_m = street.base_m
+    scenario = load_scenario({
+        "duration_s": drops / 10,
+        "mobility": {"kind": "drops", "length_m": 400, "receiver_within_m": 150} | _TRAFFIC,
+        "buildings": {"kind": "rows", "materials": ["concrete", "brick", "glass"], "setback_m": 5},
+        "trees": {"spacing_m": 20 if has_trees else None, "setback_m": 2.5},
+        "poles": {"at_corners": not street.is_smooth},
+        "rsus": [{"x_m": x_m, "y_m": y_m, "height_m": height_m, "reach_m": 200}],
+        "served": {"kinds": [RECEIVER]},
+        "radio": {"carrier_ghz": street.carrier_ghz},
+        "channel": {"step_ms": 100, **_channel(street.is_smooth)},
+    })  # fmt: skip
+    built = ScenarioModel(scenario)
+    radio, codebook = scenario.radio, built.deployment.codebook
+    return _traced(ChannelSampler(built.world(0), scenario.channel, radio, codebook, 0), drops)
+
+
+def _traced(sampler: ChannelSampler, steps: int) -> pd.DataFrame:
+    """A row for each step, which must have one link."""
+    rows = []
+    for step in range(steps):
+        stretch, found = sampler.block(step, 1).traced[0]
+        place = {"distance_m": stretch.direct_paths()[1].item(), "in_sight": not found.sight.any()}
+        rows.append(place | (_statistics(found.paths) if len(found.paths) else {"loss_db": np.inf}))
+    return pd.DataFrame(rows)
 
 
 def _channel(is_smooth: bool) -> Mapping[str, Any]:
@@ -123,7 +148,7 @@ def _statistics(paths: np.ndarray) -> dict[str, float]:
     row = {
         "loss_db": float(loss_db),
         "delay_spread_ns": 1e9 * np.sqrt(shares @ late_s**2),
-        "k_db": float(to_db(direct / max(1 - direct, 1e-9))),
+        "k_db": float(to_db(direct / max(1 - direct, 1e-9))) if direct else np.nan,
     }
     for end, way in ("base", "departure"), ("car", "arrival"):  # TR 38.901 Annex A.1
         mean = abs(shares @ np.exp(1j * angles_rad(paths[way])[0]))
