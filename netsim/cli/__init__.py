@@ -11,7 +11,7 @@ from netsim.base.errors import InputError, PolicyError
 from netsim.cli.beam_logs import dataset, evaluate
 from netsim.cli.checking import check, list_, schema
 from netsim.cli.creating import new
-from netsim.cli.reproducing import beamwidth, leaderboard, situational
+from netsim.cli.reproducing import beamwidth, leaderboard, situational, validation
 from netsim.cli.running import report, run, train
 
 
@@ -33,7 +33,7 @@ app = _group(
     [run, check, list_, schema, new, train, report, dataset, evaluate],
 )
 app.add_typer(
-    _group("Make published tables and figures.", [situational, beamwidth, leaderboard]),
+    _group("Make published tables and figures.", [situational, beamwidth, leaderboard, validation]),
     name="reproduce",
 )
 

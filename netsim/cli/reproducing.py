@@ -64,3 +64,22 @@ def leaderboard(
     if city is None:
         print("No real city was run: its data does not come with netsim. Name one with --city.")
     print(f"Tables and the figure are in {folder}")
+
+
+def validation(
+    out: OutOption = None,
+    deepsense: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="The arrays of DeepSense 6G's scenarios 1, 2, 6 and 7."
+        ),
+    ] = None,
+) -> None:
+    """The radio beside 3GPP's models and measured sweeps, and what still disagrees."""
+    from netsim.experiments.validation.deepsense import checkout_folder
+    from netsim.experiments.validation.reproduction import reproduce
+
+    with progress_bars() as progress:
+        folder, _ = reproduce(out, deepsense or checkout_folder(), progress)
+    print((folder / "README.md").read_text(encoding="utf-8").partition("## What agrees")[0], end="")
+    print(f"Results are in {folder}")

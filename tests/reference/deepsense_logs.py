@@ -6,8 +6,7 @@ The data is by Alkhateeb et al., as packed by Morais et al. (arXiv:2205.09054), 
 import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
+from netsim.experiments.validation.deepsense import log_table
 
 
 def convert(source, out):
@@ -15,15 +14,11 @@ def convert(source, out):
     out.mkdir(parents=True, exist_ok=True)
     files = []
     for passes in sorted(source.glob("scenario*_seq_index_*.npy")):
-        rsu, car, powers = (
-            np.load(passes.with_name(passes.name.replace("seq_index", name)))
-            for name in ("unit1_loc", "unit2_loc", "unit1_pwr_60ghz")
+        name = passes.name.partition("_")[0]
+        files.append(out / f"{name}.csv")
+        log_table(source, int(name.removeprefix("scenario"))).to_csv(
+            files[-1], index=False, mode="x"
         )
-        names = "lat", "lon", "rsu_lat", "rsu_lon", *(f"power_{n}" for n in range(powers.shape[1]))
-        table = pd.DataFrame(np.hstack([car, rsu, powers]), columns=names)
-        table.insert(0, "pass", np.load(passes))
-        files.append(out / f"{passes.name.partition('_')[0]}.csv")
-        table.to_csv(files[-1], index=False, mode="x")
     return files
 
 

@@ -60,15 +60,15 @@ def compare(twin: Twin, log: BeamLog) -> dict[str, dict[str, float]]:
     errors = drive.position_errors()
     modelled = twin.signal_log(drive, errors)
     no_offset_m = twin.signal_log(drive, errors | {"offset_pct": 0}).positions_m
-    ours, fixes_m = received(modelled, drive.floors_db), drive.fixes_m.view(float).reshape(-1, 2)
+    ours, fixes_m = received(modelled, drive), drive.fixes_m.view(float).reshape(-1, 2)
     perfect = twin._replace(patterns=None).signal_log(drive, errors)
-    measured_pct = top1_pct(log)
     return {
-        "measured": sweep_statistics(log) | {"top1_pct": measured_pct},
+        "measured": sweep_statistics(log) | {"top1_pct": top1_pct(log)},
         "twin": sweep_statistics(ours) | {"top1_pct": top1_pct(ours)} | errors,
         "twin, real fixes": {"top1_pct": top1_pct(ours, fixes_m)},
         "twin, no offset": {"top1_pct": top1_pct(ours, no_offset_m)},
-        "default array, no floor": sweep_statistics(perfect),
+        "twin, sister's level": sweep_statistics(received(modelled, drive, twin.fitted_gain_db)),
+        "default array": sweep_statistics(received(perfect, drive)),
     }
 
 
@@ -80,4 +80,4 @@ def sisters(logs: dict[int, BeamLog], fitted: int) -> pd.DataFrame:
         {"scenario": number, "source": source, **row, **(heights_m if source == "twin" else {})}
         for number in (fitted, SISTERS[fitted])
         for source, row in compare(twin, logs[number]).items()
-    )
+    ).set_index(["scenario", "source"])

@@ -15,7 +15,7 @@ from netsim.learning.log_predictors import default
 from netsim.world.beam_log import BeamLog
 from netsim.world.noise_floor import weakest_db
 
-ROW_S = 0.1  # DeepSense samples about ten times a second
+ROW_S = 1  # the logs have no times, and any period will do at which no car seems to jump
 _LOBE_BEAMS = 7  # either side of the best
 _STRAY_ROWS = 9  # the window in which a lobe far from its neighbours' is a reflection, or noise
 
@@ -66,6 +66,7 @@ class Drive(NamedTuple):
     fixes_m: np.ndarray  # [row]: where the GPS put the car
     places_m: np.ndarray  # [row]: at that range, but at the bearing of the measured main lobe
     floors_db: np.ndarray  # [beam]
+    signal_db: float  # of the median best beam, which says how far down those floors lie
 
     @property
     def headings(self) -> np.ndarray:
@@ -113,4 +114,5 @@ def survey(log: BeamLog, beam_rad: float | None = None) -> tuple[Drive, float]:
     is_stray = abs(errors_rad - usual_rad) > abs(beam_rad) * _LOBE_BEAMS / 2
     fixes_m = fixes_m * np.exp(-1j * facing_rad)
     places_m = fixes_m * np.exp(-1j * errors_rad.mask(is_stray, usual_rad).to_numpy())
-    return Drive(log.passes, fixes_m, places_m, log.floors_db), beam_rad
+    signal_db = float(np.median(to_db(signals(log.levels_db).max(axis=1))))
+    return Drive(log.passes, fixes_m, places_m, log.floors_db, signal_db), beam_rad

@@ -41,7 +41,12 @@ def _blocked(kind: str) -> Iterator[tuple[str, tuple[float, float, float], np.nd
         name, base_m = f"{height_m} m high, {far_m} m", (_MID_BLOCK_M, 0, height_m)
         yield name, base_m, rows(zeros + far_m, 0, height_m), rows(x_m, y_m, 0)
     x_m, y_m = rng.uniform([5, -2], [15, 2], (_BLOCKERS, 2)).T
-    yield "1 m high, side-on", (_MID_BLOCK_M, 0, 1), rows(zeros + 20, 0, 1), rows(x_m, y_m, np.pi / 2)
+    yield (
+        "1 m high, side-on",
+        (_MID_BLOCK_M, 0, 1),
+        rows(zeros + 20, 0, 1),
+        rows(x_m, y_m, np.pi / 2),
+    )
     x_m = rng.uniform(5, 40, _BLOCKERS)  # the blocker is where the ray crosses the next lane
     yield RSU, (_MID_BLOCK_M, -5, 5), rows(x_m, 5.25, 1.6), rows(x_m * 6.75 / 10.25, 1.75, 0)
 

@@ -31,7 +31,7 @@ class Twin(NamedTuple):
     patterns: pd.DataFrame | None  # gain against azimuth; None for netsim's default array
     rsu_height_m: float = 2
     above_roof_m: float = 0.1
-    gain_db: float = 0  # from netsim's dBm to the log's unit
+    fitted_gain_db: float = 0  # from netsim's dBm to the unit of the log that was fitted
 
     def signal_log(self, drive: Drive, positions: Mapping[str, float]) -> BeamLog:
         """`netsim dataset` on a drive, with these settings of `positions`."""
@@ -57,13 +57,13 @@ class Twin(NamedTuple):
             write_dataset(load_scenario(values), folder / "log.parquet", sample_ms=1000 * ROW_S)
             log = read_beam_log(folder / "log.parquet")
         assert np.array_equal(log.passes, drive.passes), "the twin must have the drive's rows"
-        return replace(log, levels_db=log.levels_db + self.gain_db, reported_db=None)
+        return replace(log, reported_db=None)
 
     def _scenario(self, folder: Path, beams: int) -> dict[str, Any]:
         if self.patterns is None:
             sines = np.sin(self.beam_rad * (np.arange(beams) - (beams - 1) / 2))
             np.save(folder / "weights.npy", np.exp(-1j * np.pi * np.outer(sines, np.arange(16))))
-            antenna = {"kind": "weights", "file": folder / "weights.npy", "element": "3gpp"}
+            antenna = {"kind": "weights_file", "file": folder / "weights.npy", "element": "3gpp"}
             antenna |= {"columns": 16, "rows": 1}
         else:
             self.patterns.to_parquet(file := folder / "patterns.parquet")
@@ -88,25 +88,28 @@ class Twin(NamedTuple):
         }
 
 
-def received(log: BeamLog, floors_db: np.ndarray) -> BeamLog:
-    """A simulated log as a receiver with this noise would have written it."""
-    jitter = 1 + _FLOOR_JITTER * stream(0, "floor").standard_normal(log.levels_db.shape)
-    return replace(log, levels_db=to_db(from_db(log.levels_db) + from_db(floors_db) * jitter))
+def gain_db(log: BeamLog, drive: Drive) -> float:
+    """What puts a simulated log's median best beam as far over the floor as the drive's."""
+    return drive.signal_db - float(np.median(log.levels_db.max(axis=1)))
+
+
+def received(log: BeamLog, drive: Drive, more_db: float | None = None) -> BeamLog:
+    """A simulated log as the drive's receiver would have written it, raised by `gain_db`."""
+    powers = from_db(log.levels_db + (gain_db(log, drive) if more_db is None else more_db))
+    jitter = 1 + _FLOOR_JITTER * stream(0, "floor").standard_normal(powers.shape)
+    return replace(log, levels_db=to_db(powers + from_db(drive.floors_db) * jitter))
 
 
 def fit(log: BeamLog) -> Twin:
-    """The patterns by averaging, then the level, and the heights that give the log's steps."""
+    """The patterns by averaging, and then the heights that best give the log's steps."""
     drive, beam_rad = survey(log)
     patterns, measured_db = _patterns(log, drive), np.percentile(steps_db(log), [50, 90])
-    level_db = np.median(to_db(signals(log.levels_db).max(axis=1)))
     tried = []
     for heights_m in product(_RSU_HEIGHTS_M, _ABOVE_ROOF_M):
         twin = Twin(beam_rad, patterns, *heights_m)
         ours = twin.signal_log(drive, {})
-        gain_db = float(level_db - np.median(ours.levels_db.max(axis=1)))
-        ours = received(replace(ours, levels_db=ours.levels_db + gain_db), drive.floors_db)
-        misses = np.log(np.percentile(steps_db(ours), [50, 90]) / measured_db)
-        tried.append((misses @ misses, twin._replace(gain_db=gain_db)))
+        misses = np.log(np.percentile(steps_db(received(ours, drive)), [50, 90]) / measured_db)
+        tried.append((misses @ misses, twin._replace(fitted_gain_db=gain_db(ours, drive))))
     return min(tried, key=lambda pair: pair[0])[1]
 
 
