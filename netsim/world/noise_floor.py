@@ -34,7 +34,7 @@ def find_floors_db(levels_db: np.ndarray) -> np.ndarray | None:
     best_db = sweeps_db.max(axis=1)
     jitter_db = min(np.median(low_db - least_db), _PILE_DB)
     stays = _spread(low_db) < max(_spread(best_db) / 2, jitter_db)
-    is_a_beam_heard = np.median(np.ptp(sweeps_db, axis=0)) > _PILE_DB
+    is_a_beam_heard = np.percentile(np.ptp(sweeps_db, axis=0), 90) > _PILE_DB
     if not stays or not is_a_beam_heard or common_db < best_db.max() - _NOTHING_DB:
         return None
     # A beam that always hears the vehicle never shows its floor.

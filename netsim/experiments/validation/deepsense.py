@@ -59,13 +59,13 @@ def compare(twin: Twin, log: BeamLog) -> dict[str, dict[str, float]]:
     drive = survey(log, twin.beam_rad)[0]
     errors = drive.position_errors()
     modelled = twin.signal_log(drive, errors)
-    no_offset_m = twin.signal_log(drive, errors | {"offset_pct": 0}).positions_m
-    ours, fixes_m = received(modelled, drive), drive.fixes_m.view(float).reshape(-1, 2)
+    no_offset_m = twin.signal_log(drive, errors | {"offset_pct": 0}).positions_m @ [1, 1j]
+    ours = received(modelled, drive)
     perfect = twin._replace(patterns=None).signal_log(drive, errors)
     return {
         "measured": sweep_statistics(log) | {"top1_pct": top1_pct(log)},
         "twin": sweep_statistics(ours) | {"top1_pct": top1_pct(ours)} | errors,
-        "twin, real fixes": {"top1_pct": top1_pct(ours, fixes_m)},
+        "twin, real fixes": {"top1_pct": top1_pct(ours, drive.fixes_m)},
         "twin, no offset": {"top1_pct": top1_pct(ours, no_offset_m)},
         "twin, sister's level": sweep_statistics(received(modelled, drive, twin.fitted_gain_db)),
         "default array": sweep_statistics(received(perfect, drive)),

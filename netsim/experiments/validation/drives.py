@@ -45,9 +45,10 @@ def sweep_statistics(log: BeamLog) -> dict[str, float]:
     }
 
 
-def top1_pct(log: BeamLog, positions_m: np.ndarray | None = None) -> float:
-    """As `netsim evaluate` gives it for `default` with passes held out, from these positions."""
-    log = log if positions_m is None else replace(log, positions_m=positions_m)
+def top1_pct(log: BeamLog, fixes_m: np.ndarray | None = None) -> float:
+    """As `netsim evaluate` gives it for `default` with passes held out, from any `fixes_m`."""
+    if fixes_m is not None:
+        log = replace(log, positions_m=np.column_stack([fixes_m.real, fixes_m.imag]))
     return scores(log.levels_db, held_out_ranks(log, default, folds(log, 0)["pass"]))["top1_pct"]
 
 

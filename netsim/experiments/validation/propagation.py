@@ -25,7 +25,7 @@ BUSY = {"traffic": False, "traffic, trees": True}
 RSU = "RSU at 5 m"
 _LOW = (1.6, 20), (1.6, 44), (1.6, 100), (0.75, 15), (0.75, 44)  # both antennas' height; distance
 _BLOCKERS, _RECEIVERS, _DROPS = 20, 120, 300
-_MID_BLOCK_M, _CAR_M, _STEP_M = -200, 1.5, 10
+_MID_BLOCK_M, _CAR_M, _WALK_M, _STEP_M = -200, 1.5, 150, 10
 
 
 def _blocked(kind: str) -> Iterator[tuple[str, tuple[float, float, float], np.ndarray, np.ndarray]]:
@@ -86,7 +86,7 @@ def canyon(name: str, tracer: str) -> pd.DataFrame:
     }
     points_m = {part: rng.uniform(*box_m, (_RECEIVERS, 2)) for part, box_m in boxes_m.items()}
     for number, side_m in enumerate((0, -half_m / 2, half_m / 2)):  # a receiver every metre
-        points_m[f"walk {number}"] = np.column_stack([np.full(150, side_m), np.arange(150)])
+        points_m[f"walk {number}"] = np.column_stack([np.full(_WALK_M, side_m), np.arange(_WALK_M)])
     links = street.links(np.insert(np.vstack([*points_m.values()]), 2, _CAR_M, axis=1))
     parts = np.repeat([*points_m], [len(some) for some in points_m.values()])
     links = _beside_umi(street, links, links["in_sight"])

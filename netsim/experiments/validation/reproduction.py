@@ -19,11 +19,11 @@ from netsim.study.results.folders import claim_folder
 _NEEDS_DATA = "needs `--deepsense FOLDER`"
 _HEAD = """# netsim beside measurements
 
-Blockage is set beside TR 37.885, and streets beside TR 38.901's UMi street canyon. Both are fits to
-measurements elsewhere, with a spread. The DeepSense 6G rows are measured, at 60 GHz; their twins were
-fitted on scenarios 1 and 6. The ranges that count as agreeing are netsim's own choice. `Smooth` is
-the tracer without screens, rough walls, poles and extra depth. netsim's docs/validation.md has the
-method."""
+Blockage is set beside TR 37.885, and streets beside TR 38.901's UMi street canyon. Both are fits
+to measurements elsewhere, with a spread. The DeepSense 6G rows are measured, at 60 GHz; their twins
+were fitted on scenarios 1 and 6. The ranges that count as agreeing are netsim's own choice.
+`Smooth` is the tracer without screens, rough walls, poles and extra depth. netsim's
+docs/validation.md has the method."""
 
 
 def reproduce(
@@ -88,9 +88,9 @@ def _sections(found: list[Finding]) -> Iterator[str]:
         for topic, own in topics.items():
             chosen = [one for one in own if one in judged and one.agrees == agrees]
             said = (f"{c.words}: {_number(c.ours)} against {_number(c.reference)}" for c in chosen)
-            lines += [f"- **{topic}.** {'; '.join(said)}."] if chosen else []
+            lines += [f"- {topic}", *(f"  - {one}" for one in said)] if chosen else []
         yield f"## {title}\n\n" + ("\n".join(lines) or "Nothing.")
-    rows = [["Figure", "Reference", "Agrees from … to", "Ours", "Smooth", "Agrees"], ["---"] * 6]
+    rows = [["Figure", "Reference", "Range", "Ours", "Smooth", "Agrees"], ["---"] * 6]
     for topic, own in topics.items():
         rows.append([f"**{topic}**", *[""] * 5])
         for one in own:
