@@ -9,7 +9,7 @@ import simpy
 
 from netsim.base.units import NS_PER_S
 from netsim.network.connection import Connection
-from netsim.network.control.sweep import Sweep
+from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import Actor, LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.supervision import Supervisor
 from netsim.network.messages import Pairs, Positions, ReportForm
@@ -77,7 +77,8 @@ class Rsu(Actor, Generic[LinkType]):
         answers: dict[LinkType, simpy.Event] = {}
         for ledger in dict.fromkeys(connection.ledger for connection in link_of):
             listeners = [connection for connection in link_of if connection.ledger is ledger]
-            sweep = Sweep(self.codebook, listeners, pairs, report, checked_period_ns(period_ms))
+            plan = SweepPlan(self.codebook, pairs, report, checked_period_ns(period_ms))
+            sweep = Sweep(plan, listeners)
             sweep.is_broadcast = True
             self._network.sweeps.request(ledger, sweep)
             answers.update(zip(map(link_of.__getitem__, listeners), sweep.answers, strict=True))
@@ -108,8 +109,8 @@ class Rsu(Actor, Generic[LinkType]):
         )  # fmt: skip
 
     def positions(self) -> Positions:
-        """The latest reports heard from connected vehicles nearby, as they were sent."""
-        return self._feed("positions").latest(self._number)
+        """The latest reports heard from connected vehicles nearby."""
+        return self._feed("positions").latest(self._network, self._number)
 
     def next_positions(self) -> simpy.Event:
         """The arrival of the next round of position reports."""
