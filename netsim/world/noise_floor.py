@@ -27,8 +27,8 @@ def find_floors_db(levels_db: np.ndarray) -> np.ndarray | None:
         return None
     edges_db = weakest_db(sweeps_db)
     common_db = np.median(edges_db)
-    piles_up = np.percentile(sweeps_db, _PILE_PCT, axis=0) - edges_db <= _PILE_DB
-    if piles_up.mean() < 0.5 or _spread(edges_db) > _LEVEL_DB:
+    piles_db = np.percentile(sweeps_db, _PILE_PCT, axis=0) - edges_db
+    if np.median(piles_db) > _PILE_DB or _spread(edges_db) > _LEVEL_DB:
         return None
     least_db, low_db = np.percentile(sweeps_db - edges_db, [0, _PILE_PCT], axis=1)
     best_db = sweeps_db.max(axis=1)
@@ -37,8 +37,8 @@ def find_floors_db(levels_db: np.ndarray) -> np.ndarray | None:
     is_a_beam_heard = np.percentile(np.ptp(sweeps_db, axis=0), 90) > _PILE_DB
     if not stays or not is_a_beam_heard or common_db < best_db.max() - _NOTHING_DB:
         return None
-    # A beam that always hears the vehicle never shows its floor.
-    is_own = piles_up & (edges_db < common_db + 2 * _LEVEL_DB)
+    # A beam that always hears the vehicle never shows its floor, and has a looser pile.
+    is_own = (piles_db <= 3 * np.median(piles_db)) & (edges_db < common_db + 2 * _LEVEL_DB)
     return np.where(is_own, edges_db, np.minimum(edges_db, common_db))
 
 

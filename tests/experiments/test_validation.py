@@ -57,7 +57,8 @@ def test_it_runs_without_outside_data_and_says_what_disagrees(tmp_path, monkeypa
     folder, _ = reproduction.reproduce(tmp_path / "out")
     table = pd.read_csv(folder / "figures.csv")
     assert [*table.columns] == ["name", "reference", "ours"]
-    ours = table.set_index("name", verify_integrity=True)["ours"]
+    ours = table.set_index("name")["ours"]
+    assert ours.index.is_unique
     assert ours.isna().tolist() == ours.index.str.startswith("deepsense").tolist()
     assert ours.filter(like="blockage_open_low").between(5, 25).all()
     assert abs(ours["corner_excess_db"]) < 8

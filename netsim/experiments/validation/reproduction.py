@@ -21,7 +21,8 @@ _HEAD = """# netsim beside measurements
 
 Blockage is set beside TR 37.885, and streets beside TR 38.901's UMi street canyon. Both are fits
 to measurements elsewhere, with a spread. The DeepSense 6G rows are measured, at 60 GHz; their twins
-were fitted on scenarios 1 and 6. The ranges that count as agreeing are netsim's own choice.
+were fitted on scenarios 1 and 6. They are given each drive's noise floor and position error, which
+largely set the gap and top-1. The ranges that count as agreeing are netsim's own choice.
 `Smooth` is the tracer without screens, rough walls, poles and extra depth. netsim's
 docs/validation.md has the method."""
 
@@ -36,7 +37,8 @@ def reproduce(
     logs = None if deepsense is None else read_logs(Path(deepsense).expanduser())
     folder = claim_folder(out, "validation")
     blocked = pd.concat(map(propagation.blockage, TRACERS), ignore_index=True)
-    cases, parts = [*product(TRACERS, [*STREETS, *BUSY])], {}
+    cases = [*product(TRACERS, [*STREETS, *BUSY])]
+    parts: dict[tuple[str, str], pd.DataFrame] = {}
     for tracer, name in cases:
         progress("Streets", len(parts), len(cases))
         trace = propagation.canyon if name in STREETS else propagation.busy_street
