@@ -1,11 +1,20 @@
 """The one list of public names. `__init__.py` reads it, and loads each on first use."""
 
+from . import report as report
 from .api import run as run
 from .api import train as train
 from .base.errors import InputError as InputError
 from .base.errors import PolicyError as PolicyError
 from .base.settings import InputFile as InputFile
 from .base.settings import Setting as Setting
+from .commands.beam_logs import dataset as dataset
+from .commands.beam_logs import evaluate as evaluate
+from .commands.checking import catalogue as catalogue
+from .commands.checking import check as check
+from .commands.checking import schema as schema
+from .commands.checking import site_map as site_map
+from .commands.creating import new as new
+from .commands.reproducing import reproduce as reproduce
 from .network.access.association import Association as Association
 from .network.access.visit import Visit as Visit
 from .network.clock import Process as Process
@@ -21,6 +30,7 @@ from .network.mac.traffic import Packets as Packets
 from .network.messages import Measurement as Measurement
 from .network.messages import Positions as Positions
 from .network.messages import Report as Report
+from .planning.importing import import_map as import_map
 from .policies.aperiodic.agent import AgentPolicy as AgentPolicy
 from .policies.toolkit import HierarchicalSearch as HierarchicalSearch
 from .policies.toolkit import broadcast as broadcast
@@ -59,6 +69,8 @@ from .world.buildings.base import Tree as Tree
 from .world.mobility.base import Extent as Extent
 from .world.mobility.base import Mobility as Mobility
 from .world.mobility.trips import make_track as make_track
+from .world.road_map import RoadMap as RoadMap
+from .world.road_map import RoadSegment as RoadSegment
 from .world.sites import Site as Site
 from .world.sites import World as World
 from .world.tracks import Body as Body

@@ -161,6 +161,9 @@ def wait_until(holds):
 
 
 def assert_same(one, other):
-    assert list(one.tables) == list(other.tables)
-    for name in one.tables:
+    """But for the replay's tables, if only one has a folder."""
+    skipped = () if bool(one.folder) == bool(other.folder) else "replay_"
+    names, others = ([n for n in r.tables if not n.startswith(skipped)] for r in (one, other))
+    assert names == others
+    for name in names:
         pd.testing.assert_frame_equal(one.tables[name], other.tables[name], check_exact=True)

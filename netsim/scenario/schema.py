@@ -20,7 +20,7 @@ from netsim.network.access.association import ASSOCIATIONS, Association
 from netsim.network.cell import Cell
 from netsim.network.mac.schedulers import SCHEDULERS, Scheduler
 from netsim.network.mac.traffic import TRAFFIC, Packets, Traffic
-from netsim.network.protocol import Protocol
+from netsim.network.protocol import Protocol, ms_to_ns
 from netsim.network.sensing.positions import Positioning
 from netsim.network.setup import BOUNDS, SENSORS, Bound
 from netsim.radio.antennas.base import ANTENNAS, Antenna
@@ -29,8 +29,10 @@ from netsim.radio.link_budget import Radio, Uplink
 from netsim.radio.phy.cqi import Cqi
 from netsim.radio.phy.rates import RATES, Rate
 from netsim.scenario.entries import Entries
+from netsim.scenario.from_python import plain
 from netsim.scenario.metric import METRICS, Availability, Metric
-from netsim.scenario.ranking import Goal, Ranking, goal_of, why_empty, why_unknown
+from netsim.scenario.ranking import SERVICE, Goal, Ranking, goal_of, why_empty, why_unknown
+from netsim.world.area import Area
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.furniture import Poles, Trees
 from netsim.world.mobility.base import MOBILITIES, Mobility
@@ -39,6 +41,7 @@ from netsim.world.sites import Site
 
 MAX_DURATION_S = 86_400
 MAX_FLOWS = 16
+POINT_NAME = "name"  # the key that names a sweep point, and its column in the tables
 
 Flow = Annotated[Traffic, TRAFFIC]
 
@@ -118,6 +121,7 @@ class Scenario(Settings):
     poles: Poles = Setting({}, "Lamp posts and the like, which scatter ray-traced paths.")
     rsus: list[Site] = Setting([{}], "The roadside units.", min_length=1, max_length=1000)
     served: Served = Setting({}, "Who wants a link.")
+    area: Area | None = Setting(None, "Adds `service_pct`; `{}` is all the map's roads.")
     radio: Radio = Setting({}, "Carrier and link budget.")
     rsu_antenna: Annotated[Antenna, ANTENNAS] = Setting("planar", "Of every RSU.")
     vehicle_antenna: Annotated[Antenna, ANTENNAS] = Setting("planar", "Of every served vehicle.")
@@ -141,8 +145,16 @@ class Scenario(Settings):
         None, "The label that others are compared with; null for the first policy."
     )
     sweep: dict[str, list[Any]] | list[dict[str, Any]] = Setting(
-        {}, "Dotted keys, each with its values, for a grid; or a list of points that set keys."
+        {},
+        "Dotted keys, each with its values, for a grid; or a list of points that set keys, "
+        "each of which may have a `name`.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_python(cls, given: Any, info: ValidationInfo) -> Any:
+        """Called directly, it takes what `load_scenario` does. That one gives a context."""
+        return plain(given) if info.context is None and isinstance(given, dict) else given
 
     @field_validator("rsus")
     @classmethod
@@ -170,6 +182,10 @@ class Scenario(Settings):
     def _sweep_shape(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, dict):
             for key, values in given.items():
+                if key == POINT_NAME or (
+                    isinstance(values, dict) and str(key).partition(".")[0] not in cls.model_fields
+                ):
+                    refuse((key,), "to name points, list them: `- {name: low, dotted.key: 5}`")
                 if not isinstance(values, list) or not values:
                     refuse((key,), "expected a list of values, as in `radio.tx_power_dbm: [5, 15]`")
         elif given is not None and not (
@@ -178,7 +194,11 @@ class Scenario(Settings):
             raise ValueError(
                 "expected `{dotted.key: [values]}`, or a list of `{dotted.key: value}`"
             )
-        return _with_files_anchored(given or {}, info)
+        found = _with_files_anchored(given or {}, info)
+        for point, own in zip(found, given or (), strict=True):
+            if isinstance(own, dict) and POINT_NAME in own:  # no file, whatever it looks like
+                point[POINT_NAME] = own[POINT_NAME]
+        return found
 
     @property
     def flows(self) -> list[Traffic]:
@@ -198,6 +218,16 @@ class Scenario(Settings):
         if tuning.metric in (None, metric):
             return metric, tuning.goal or goal
         return str(tuning.metric), goal_of(str(tuning.metric), tuning.goal)
+
+    @property
+    def service_area(self) -> Area:
+        """`area`, or else its defaults."""
+        return self.area or Area()
+
+    @property
+    def judges_service(self) -> bool:
+        """Whether the results have `service_pct`."""
+        return self.area is not None or self.ranking.metric == SERVICE
 
     @property
     def labels(self) -> list[str]:
@@ -259,6 +289,12 @@ class Scenario(Settings):
             refuse(("training", "tuning", "metric"), reason)
         if not has_downlink and any(isinstance(one, Availability) for one in self.metrics):
             refuse("metrics", "`availability` is of the downlink, and no flow goes down")
+        if self.judges_service:
+            if not has_downlink:
+                refuse("area", "the service is of the downlink, and no flow goes down")
+            sample_ms, window_ns = self.output.sample_ms, self.service_area.window_ns
+            if sample_ms is None or window_ns % ms_to_ns(sample_ms):
+                refuse("output.sample_ms", f"`{SERVICE}` needs one that divides area.window_s")
         return self
 
     @property
