@@ -100,9 +100,9 @@ def place(
     from netsim.commands.planning import HEIGHTS_M, place
 
     plan = place(
-        scenario, out, rsus=rsus, target_pct=target_pct, poles=poles, heights_m=height_m or HEIGHTS_M,
-        instants=instants, confirm=confirm, overrides=overrides(set_), jobs=jobs, cluster=cluster,
-        name=f"{Path(scenario).stem}-plan", progress=True, rerun=False,
+        scenario, out, rsus=rsus, target_pct=target_pct, poles=poles, instants=instants,
+        heights_m=height_m or HEIGHTS_M, confirm=confirm, overrides=overrides(set_), jobs=jobs,
+        cluster=cluster, name=f"{Path(scenario).stem}-plan", progress=True, rerun=False,
     )  # fmt: skip
     assert plan.folder is not None
     file = shlex.quote(str(plan.folder / "scenario.yaml"))

@@ -55,7 +55,7 @@ class Fitter:
         self, count: int | None, least_pct: float | None, instants: int
     ) -> tuple[Chooser, list[int]]:
         """`count` options in the order to build them in, or else the fewest for `least_pct`."""
-        wanted = (count, np.inf) if count else (MOST_RSUS, least_pct)
+        wanted = count or MOST_RSUS, least_pct or np.inf
         everywhere, shortlist = range(len(self.poles)), list(range(len(self.poles)))
         if len(self.poles) > max(_LEAST_SHORTLIST, _SHORTLISTED * (count or 0)):
             quick, _ = self.chooser(everywhere, _QUICK_INSTANTS, is_quick=True)
@@ -129,8 +129,8 @@ def _fewest(chooser: Chooser, least_pct: float, places_m: np.ndarray) -> list[in
     if chosen and (most_pct := chooser.service_pct(chosen)) < least_pct:
         raise InputError(
             f"the target of {least_pct:g}% is out of reach: {len(chosen)} RSUs give about "
-            f"{most_pct:.1f}%, and no other pole adds to that. Lower the target or area.least_mbps, "
-            "raise the first RSU's reach_m, or offer more poles"
+            f"{most_pct:.1f}%, and no other pole adds to that. Lower the target or "
+            "area.least_mbps, raise the first RSU's reach_m, or offer more poles"
         )
     while len(chosen) > 1:
         fewer = chooser.swapped(chooser.in_order(chosen)[:-1])

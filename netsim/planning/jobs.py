@@ -14,6 +14,7 @@ from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
 from netsim.study.reuse.digests import files_in
 
+_NOT_SURVEYED = {"training", "sweep", "policies", "baseline", "metrics", "ranking"}
 _built: dict[str, ScenarioModel] = {}  # the last one, by its token
 _surveys: dict[tuple[Any, ...], Survey] = {}  # likewise
 
@@ -32,9 +33,8 @@ class Traffic(NamedTuple):
                 f"channel: '{scenario.channel.kind}' knows only the links that it has stored; "
                 "planning needs a model, such as `ray_traced`"
             )
-        bare = {"training": {}, "sweep": {}, "policies": ["exhaustive"], "baseline": None}
-        tree = scenario.model_dump(mode="json") | bare | {"metrics": [], "ranking": {}}
-        files = files_in(scenario.model_dump(exclude={*bare, "metrics"}))
+        settings = scenario.model_dump(exclude=_NOT_SURVEYED)
+        tree, files = scenario.model_dump(mode="json", exclude=_NOT_SURVEYED), files_in(settings)
         return cls(tree, uuid.uuid4().hex, frozenset(files))
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Task:

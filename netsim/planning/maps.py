@@ -40,13 +40,13 @@ def coverage_maps(coverage: Coverage) -> dict[str, Figure]:
         "service": ("service_pct", f"Time with {area.least_mbps:g} Mbit/s (%)", "plasma", (0, 100)),
     }
     figures = {}
-    for name, (column, label, colours, limits) in scales.items():
+    for name, (column, label, palette, limits) in scales.items():
         figures[name], axes = _base_map(coverage, "no path" if name == "best_snr" else "no RSU")
         values = table[column] if name == "best_snr" else table[column].where(reached)
         if name == "blockage":
             behind = reached & ~table["in_sight"]
             _lines(axes, coverage, behind, color=_ROUND_CORNER, label="round a corner from it")
-        scale = {"cmap": colormaps[colours], "norm": Normalize(*limits)}
+        scale = {"cmap": colormaps[palette], "norm": Normalize(*limits)}
         drawn = _lines(axes, coverage, values.notna(), array=values.dropna(), **scale)
         beyond = {"best_snr": "both", "blockage": "max"}.get(name, "neither")
         figures[name].colorbar(
@@ -64,12 +64,13 @@ def coverage_maps(coverage: Coverage) -> dict[str, Figure]:
 
 def _unlike_neighbours(sites: Sequence[Site]) -> list[int]:
     """A colour for each RSU: the one whose nearest other use is furthest away."""
-    places, numbers = np.array([complex(site.x_m, site.y_m) for site in sites]), []
+    places = np.array([complex(site.x_m, site.y_m) for site in sites])
+    numbers = np.zeros(len(sites), int)
     for rsu, place in enumerate(places):
         nearest_m = np.full(_COLOURS, np.inf)
-        np.minimum.at(nearest_m, np.array(numbers, int), np.abs(places[:rsu] - place))
-        numbers.append(int(nearest_m.argmax()))
-    return numbers
+        np.minimum.at(nearest_m, numbers[:rsu], np.abs(places[:rsu] - place))
+        numbers[rsu] = nearest_m.argmax()
+    return numbers.tolist()
 
 
 def _base_map(coverage: Coverage, lacking: str) -> tuple[Figure, Axes]:
@@ -83,7 +84,7 @@ def _base_map(coverage: Coverage, lacking: str) -> tuple[Figure, Axes]:
     outlines = [building_outline(one.rings_m) for one in coverage.built.deployment.buildings]
     axes.add_collection(
         PatchCollection(map(PathPatch, outlines), fc=_BUILDING, ec="#d5cfc4", lw=0.3)
-    )  # type: ignore[arg-type]
+    )
     axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]), aspect="equal")
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.ticklabel_format(useOffset=False, style="plain")

@@ -60,8 +60,8 @@ class Projection:
 
     def degrees(self, x_m: Any, y_m: Any) -> tuple[np.ndarray, np.ndarray]:
         """The reverse of `metres`."""
-        moved = np.subtract(x_m, self.offset_m[0]), np.subtract(y_m, self.offset_m[1])
-        return _transformer(self.crs).transform(*map(np.array, moved), direction="INVERSE")
+        east_m, north_m = np.array(x_m) - self.offset_m[0], np.array(y_m) - self.offset_m[1]
+        return _transformer(self.crs).transform(east_m, north_m, direction="INVERSE")
 
     def north_rad(self, lon_deg: float, lat_deg: float) -> float:
         """The direction of true north at a point, anticlockwise from +x."""

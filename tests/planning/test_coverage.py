@@ -114,12 +114,13 @@ def test_a_target_gets_the_fewest_rsus_and_an_impossible_one_a_message(tmp_path)
 
 
 def test_the_facing_and_the_height_are_chosen_and_own_poles_keep_their_names(tmp_path):
-    keys = {"rsu_antenna.element": "3gpp", "radio.tx_power_dbm": 12, "served.kinds": ["car"]}
+    keys = {"rsu_antenna.element": "3gpp", "radio.tx_power_dbm": 25, "served.kinds": ["car"]}
     keys |= {"mobility.fleet": {"car": 12, "truck": 24}}
-    poles = pd.DataFrame({"name": ["=north", "far"], "x_m": [0, 0], "y_m": [12, 900]})
+    poles = pd.DataFrame({"name": ["=north", "far"], "x_m": [290, 0], "y_m": [12, 900]})
     options = {"confirm": False, "overrides": keys, "jobs": 1, "heights_m": [2, 14]}
     plan = netsim.place(OPEN_ROAD, tmp_path / "plan", rsus=2, poles=poles, **options)
-    assert plan.sites[["pole", "height_m", "azimuth_deg"]].values.tolist() == [["=north", 14, 270]]
+    assert plan.sites[["pole", "height_m"]].values.tolist() == [["=north", 14]]
+    assert plan.sites["azimuth_deg"][0] in (180, 225)  # down the road, from its end
     assert "The plan has 1 RSU, as no more would add service." in plan.summary
     assert ",=north" not in (plan.folder / "sites.csv").read_text().replace('"', "")
 
