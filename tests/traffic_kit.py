@@ -55,6 +55,6 @@ def judging_tracks(scenario, replication=0):
     return ScenarioModel(scenario).area_tracks(seed, replication=replication)
 
 
-def training_tracks(scenario, duration_s):
+def training_tracks(scenario):
     """The like, as placement is fitted on."""
-    return ScenarioModel(for_training(scenario, duration_s)).area_tracks(training_seed(scenario, 0))
+    return ScenarioModel(for_training(scenario)).area_tracks(training_seed(scenario, 0))

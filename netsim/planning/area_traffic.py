@@ -10,6 +10,10 @@ from netsim.scenario.editing import changed
 from netsim.scenario.model import extent_of
 from netsim.scenario.schema import Scenario
 from netsim.study.training import training_trace
+from netsim.world.mobility.recorded import Recorded
+
+STRETCH_S, GENERATED_STRETCHES = 60, 12
+_TRAINING_S = 1800
 
 
 def lasting(scenario: Scenario, duration_s: float, stretches: int) -> Scenario:
@@ -23,17 +27,22 @@ def lasting(scenario: Scenario, duration_s: float, stretches: int) -> Scenario:
     return changed(wanted, {"duration_s": min(duration_s, held_ns / NS_PER_S)})
 
 
-def for_training(scenario: Scenario, duration_s: float) -> Scenario:
-    """The scenario with traffic that no replication sees: `training.trace`, or other seeds.
+def for_training(scenario: Scenario) -> Scenario:
+    """The scenario with traffic that no replication sees. Its replications are the stretches.
 
-    Raises InputError if there is none.
+    That is `training.placement_traces`, `training.trace`, or other seeds. Raises InputError if
+    there is none.
     """
-    overrides = scenario.training.overrides
+    overrides, files = scenario.training.overrides, [*map(str, scenario.training.placement_traces)]
     own = {key: value for key, value in overrides.items() if key.split(".")[0] == "mobility"}
+    own |= {"mobility.file": files[0], "mobility.more_files": files[1:]} if files else {}
     training = changed(scenario, {**training_trace(scenario), **own})
     if training.mobility.repeats(scenario.mobility, extent_of(scenario)):
         raise InputError(
             "a plan must not be fitted to the trace that it is judged on; name another under "
             "`training: {trace: FILE}`"
         )
-    return lasting(training, duration_s, 1)
+    if isinstance(training.mobility, Recorded):
+        count = 1 + len(training.mobility.more_files)
+        return lasting(training, _TRAINING_S / count, count)
+    return lasting(training, STRETCH_S, GENERATED_STRETCHES)

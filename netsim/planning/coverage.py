@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsim.base.progress import Progress
-from netsim.planning.area_traffic import lasting
+from netsim.planning.area_traffic import GENERATED_STRETCHES, STRETCH_S, lasting
 from netsim.planning.jobs import Traffic, model_of, outcomes, survey_of
 from netsim.planning.service import Cells, ServiceModel
 from netsim.planning.spots import Spots, imagined_vehicles
@@ -17,7 +17,7 @@ from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Tick
 from netsim.world.mobility.recorded import Recorded
 
-_STRETCH_S, _OF_A_TRACE, _GENERATED = 60, 4, 12  # the length and the least number of stretches
+_OF_A_TRACE = 4  # the least number of stretches
 _NO_PATH_DB = -100
 
 
@@ -49,7 +49,7 @@ def _look(
     tick: Tick,
 ) -> Looks:
     """At one stretch of the traffic. `places` are the spots' centres and runs."""
-    survey = survey_of(tree, token, seed, stretch, instants)
+    survey = survey_of(tree, token, [(seed, stretch)], instants)
     imagined, sites = imagined_vehicles(survey, *places), survey.built.scenario.rsus
     shape, real, model = (
         (instants, places.shape[1]),
@@ -91,14 +91,14 @@ def survey_streets(
     scenario: Scenario, instants: int, executor: Executor, progress: Progress
 ) -> Coverage:
     """Look at about so many instants of the traffic that the replications play, and later."""
-    least = _OF_A_TRACE if isinstance(scenario.mobility, Recorded) else _GENERATED
+    least = _OF_A_TRACE if isinstance(scenario.mobility, Recorded) else GENERATED_STRETCHES
     count = min(max(least, scenario.replications), instants)
-    traffic, each = Traffic.of(lasting(scenario, _STRETCH_S, count)), -(-instants // count)
+    traffic, each = Traffic.of(lasting(scenario, STRETCH_S, count)), -(-instants // count)
     built, seeds = model_of(*traffic[:2]), [run_seed(scenario, n) for n in range(count)]
     if built.region.road_map is not None:
         spots = Spots.of_roads(built.region)
     else:
-        surveys = (survey_of(*traffic[:2], seed, n, each) for n, seed in enumerate(seeds))
+        surveys = (survey_of(*traffic[:2], [(seed, n)], each) for n, seed in enumerate(seeds))
         spots = Spots.of_traffic(np.concatenate([one.poses[one.in_area] for one in surveys]))
     places = np.array(spots[:2])
     tasks = [traffic.task(_look, seed, n, each, places) for n, seed in enumerate(seeds)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress
+from netsim.base.seeds import derive
 from netsim.planning.choosing import Chooser
 from netsim.planning.jobs import Traffic, outcomes, survey_of
 from netsim.planning.poles import Pole
@@ -25,14 +26,14 @@ _SITES_PER_TASK = 24
 def _hear_from(
     tree: dict[str, Any],
     token: str,
-    seed: int,
+    stretches: list[tuple[int, int]],
     instants: int,
     sites: list[dict[str, Any]],
     facings_deg: list[float],
     tick: Tick,
 ) -> list[Links]:
     """The links of each site with each facing."""
-    survey, found = survey_of(tree, token, seed, 0, instants), []
+    survey, found = survey_of(tree, token, stretches, instants), []
     model = ServiceModel(survey.built)
     for number, site in enumerate(sites, 1):
         heard = survey.hear(Site.model_validate(site), facings_deg)
@@ -44,12 +45,20 @@ def _hear_from(
 @dataclass(frozen=True)
 class Fitter:
     traffic: Traffic
-    seed: int
+    training_seed: int
     poles: Sequence[Pole]
     pattern: Site  # gives each RSU its reach, tilt and power
     heights_m: Sequence[float]
     executor: Executor
     progress: Progress
+
+    @property
+    def _stretches(self) -> list[tuple[int, int]]:
+        seed, count = self.training_seed, self.traffic.tree["replications"]
+        return [(derive(seed, "placement", number), number) for number in range(count)]
+
+    def survey(self, instants: int) -> Survey:
+        return survey_of(*self.traffic[:2], self._stretches, instants)
 
     def fit(
         self, count: int | None, least_pct: float | None, instants: int
@@ -78,7 +87,7 @@ class Fitter:
         self, poles: Sequence[int], instants: int, is_quick: bool = False
     ) -> tuple[Chooser, Survey]:
         """Trace from some poles. A quick look takes one height, and fewer facings."""
-        survey = survey_of(*self.traffic[:2], self.seed, 0, instants)
+        survey = self.survey(instants)
         if not survey.in_area.any():
             raise InputError(
                 "no vehicle of a served kind drives in the area in the training traffic"
@@ -94,7 +103,9 @@ class Fitter:
         facings_deg = (np.arange(count) * 360 / count).tolist()
         sites = [site.model_dump(mode="json") for _, site in masts]
         parts = [sites[at : at + _SITES_PER_TASK] for at in range(0, len(sites), _SITES_PER_TASK)]
-        tasks = [self.traffic.task(_hear_from, self.seed, instants, p, facings_deg) for p in parts]
+        tasks = [
+            self.traffic.task(_hear_from, self._stretches, instants, p, facings_deg) for p in parts
+        ]
         title = f"Tracing from {'all' if is_quick else 'the best'} {len(poles):,} poles"
         links = [
             one for part in outcomes(self.executor, tasks, self.progress, title) for one in part

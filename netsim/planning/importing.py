@@ -4,7 +4,8 @@ import math
 import os
 import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from joblib import cpu_count
 
 from netsim.base.errors import InputError
 from netsim.base.phrases import counted
@@ -83,8 +85,7 @@ def import_map(
         claim_folder(folder)
     sumo.locate("sumo")
     with _working_folder() as work, shown(progress) as progress:
-        steps = replications + 3
-        progress(_TASK, 0, steps)
+        progress(_TASK, 0, 1)
         source = read_source(file, work, box, left_hand)
         is_in_degrees = source.buildings is not None and source.buildings["kind"] == "osm"
         buildings, trees = _surroundings(source, work)
@@ -101,25 +102,34 @@ def import_map(
             write_types(work / VTYPES)
             common = {"net-file": NET, "additional-files": VTYPES}
             takes = list(traces.generated_takes(net, work, vehicles, replications, traffic_s, seed))
-        stuck = 0
-        for number, take in enumerate(takes):
-            progress(_TASK, 1 + number, steps)
-            stuck += traces.record(take, work, common, seed)
-        progress(_TASK, steps - 1, steps)
+        stuck = _record_all(takes, work, common, seed, progress)
+        takes, placing = takes[: 1 + replications], takes[1 + replications :]
         lane_km, seen = net.road_map.lane_km, [_seen(take, work) for take in takes]
         judged = np.concatenate(seen[1:])
         reached = len(judged) / sum(take.length_s for take in takes[1:]) / lane_km
         summary = [
             f"{lane_km:.1f} km of lane, {counted(len(buildings), 'building')} and "
             f"{counted(len(trees), 'tree')}.",
-            *_traffic_notes(judged, reached, density, lane_km, stuck),
+            *_traffic_notes(judged, reached, density, lane_km, sum(stuck[: len(takes)])),
             *source.notes,
         ]
-        _write_scenario(file, work, source, net, buildings, takes, seen, summary)
-        kept = [NET, VTYPES, *(take.file for take in takes), "scenario.yaml"]
+        _write_scenario(file, work, source, net, buildings, takes, placing, seen, summary)
+        kept = [NET, VTYPES, *(take.file for take in takes + placing), "scenario.yaml"]
         _deliver(work, [source.buildings["file"], *kept] if source.buildings else kept, folder)
-        progress(_TASK, steps, steps)
+        progress(_TASK, 1, 1)
     return ImportedMap(folder / "scenario.yaml", lane_km, reached, summary)
+
+
+def _record_all(
+    takes: list[Take], work: Path, common: Mapping[str, object], seed: int, progress: Progress
+) -> list[int]:
+    """One SUMO on each core. Returns each one's count of stuck vehicles."""
+    stuck: list[int] = []
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        for count in pool.map(lambda take: traces.record(take, work, common, seed), takes):
+            stuck.append(count)
+            progress(_TASK, len(stuck) / (len(takes) + 1), 1)
+    return stuck
 
 
 @contextmanager
@@ -221,6 +231,7 @@ def _write_scenario(
     net: SumoNet,
     buildings: list[Building],
     takes: list[Take],
+    placing: list[Take],
     seen: list[np.ndarray],
     summary: list[str],
 ) -> None:
@@ -235,6 +246,7 @@ def _write_scenario(
         "map": "".join(c if c.isprintable() else " " for c in file.name),
         "summary": [line for one in summary for line in textwrap.wrap(one, 96)],
         "source": source, "net": NET, "vtypes": VTYPES, "training": takes[0], "judging": takes[1:],
+        "placing": placing,
         "sites": sites, "has_cars": has_cars, "run_s": _RUN_S, "panels_deg": list(PANELS_DEG),
     }  # fmt: skip
     loader = PackageLoader("netsim.planning")

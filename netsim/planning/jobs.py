@@ -13,10 +13,12 @@ from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
 from netsim.study.reuse.digests import files_in
+from netsim.world.tracks import Tracks
 
 _NOT_SURVEYED = {"training", "sweep", "policies", "baseline", "metrics", "ranking"}
 _built: dict[str, ScenarioModel] = {}  # the last one, by its token
-_surveys: dict[tuple[Any, ...], Survey] = {}  # likewise
+_tracks: dict[tuple[int, int], Tracks] = {}  # of that one
+_surveys: dict[tuple[Any, ...], Survey] = {}
 
 
 class Traffic(NamedTuple):
@@ -49,18 +51,23 @@ def model_of(tree: dict[str, Any], token: str) -> ScenarioModel:
     return _built[token]
 
 
-def survey_of(tree: dict[str, Any], token: str, seed: int, stretch: int, instants: int) -> Survey:
-    """Of one replication's traffic."""
-    if (key := (token, seed, stretch, instants)) not in _surveys:
-        built = model_of(tree, token)
+def survey_of(
+    tree: dict[str, Any], token: str, stretches: Sequence[tuple[int, int]], instants: int
+) -> Survey:
+    """Of so many instants of some replications' traffic, each given by its seed and number."""
+    built, keys = model_of(tree, token), [(seed, number) for seed, number in stretches]
+    for seed, number in keys:
+        if (seed, number) not in _tracks:
+            _tracks[seed, number] = built.area_tracks(seed, replication=number)
+    if (key := (*keys, instants)) not in _surveys:
         _surveys.clear()
-        _surveys[key] = Survey(built, built.area_tracks(seed, replication=stretch), seed, instants)
+        _surveys[key] = Survey(built, [_tracks[one] for one in keys], keys[0][0], instants)
     return _surveys[key]
 
 
 def forget() -> None:
-    _built.clear()
-    _surveys.clear()
+    for kept in _built, _tracks, _surveys:
+        kept.clear()
 
 
 def outcomes(

@@ -16,12 +16,10 @@ from netsim.planning.fitting import Fitter
 from netsim.planning.jobs import Traffic, model_of
 from netsim.planning.maps import site_table
 from netsim.planning.poles import Pole, kerb_poles, read_poles
-from netsim.scenario.model import ScenarioModel, training_seed
+from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor
 from netsim.world.sites import Site
-
-_TRAINING_S = 600
 
 
 class Wish(NamedTuple):
@@ -45,12 +43,19 @@ def find_sites(scenario: Scenario, wish: Wish, executor: Executor, progress: Pro
     """Raises InputError if there is nowhere to put an RSU, or the target cannot be reached."""
     if not any(flow.direction == "down" for flow in scenario.flows):
         raise InputError("traffic: the service is a downlink rate, and no flow goes down")
-    traffic = Traffic.of(for_training(scenario, _TRAINING_S))
+    traffic = Traffic.of(for_training(scenario))
     poles, notices = _poles(model_of(*traffic[:2]), scenario, wish)
     if wish.rsus and wish.rsus > len(poles):
         raise InputError(f"{wish.rsus} RSUs cannot stand on {counted(len(poles), 'pole')}")
-    seed, heights_m = training_seed(scenario, 0), sorted(wish.heights_m)
-    fitter = Fitter(traffic, seed, poles, scenario.rsus[0], heights_m, executor, progress)
+    fitter = Fitter(
+        traffic,
+        scenario.training.seed,
+        poles,
+        scenario.rsus[0],
+        sorted(wish.heights_m),
+        executor,
+        progress,
+    )
     chooser, chosen = fitter.fit(wish.rsus, wish.target_pct, wish.instants)
     if len(chosen) < (wish.rsus or 0):
         notices.append(f"The plan has {counted(len(chosen), 'RSU')}, as no more would add service.")

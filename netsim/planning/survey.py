@@ -3,7 +3,7 @@
 A *sample* is one served vehicle at one instant. Samples are numbered instant by instant.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ from netsim.radio.channels.base import Propagation, Stretch
 from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.paths import PathSet
 from netsim.scenario.model import ScenarioModel
+from netsim.world.mobility.drops import held_tracks
 from netsim.world.sites import SURROUNDINGS_M, Site
 from netsim.world.tracks import Tracks
+
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Receivers(NamedTuple):
@@ -53,18 +56,38 @@ def _distances_m(poses: np.ndarray, site: Site) -> np.ndarray:
     return np.hypot(poses["x_m"] - site.x_m, poses["y_m"] - site.y_m)
 
 
-class Survey:
-    """`count` instants, evenly spread over the scenario's duration."""
+def _frozen(stretches: Sequence[Tracks], duration_ns: int, count: int, step_ns: int) -> Tracks:
+    """`count` instants of some stretches of traffic, as vehicles that stand for one step each."""
+    turns, poses, bodies_m, kinds = [], [], [], []
+    for turn in range(count):
+        # Evenly spread, but at no fixed period, which might be that of a signal.
+        stretch, share = divmod((turn + (0.5 + turn * _GOLDEN) % 1) * len(stretches) / count, 1)
+        tracks, time_ns = stretches[int(stretch)], int(share * duration_ns)
+        vehicles = tracks.during(time_ns, time_ns)
+        turns.append(np.full(len(vehicles), turn))
+        poses.append(tracks.poses(vehicles, np.array([time_ns]))[:, 0])
+        bodies_m.append(tracks.bodies_m[vehicles])
+        kinds += [tracks.kinds[vehicle] for vehicle in vehicles.tolist()]
+    every = np.concatenate(poses)
+    places = np.column_stack([every["x_m"], every["y_m"], every["heading_rad"]])
+    return held_tracks(np.concatenate(turns), step_ns, places, np.concatenate(bodies_m), kinds)
 
-    def __init__(self, built: ScenarioModel, tracks: Tracks, seed: int, count: int) -> None:
-        self.built, self.world, self._seed = built, built.world_of(tracks), seed
+
+class Survey:
+    """`count` instants, spread over stretches of traffic that each last the scenario's duration."""
+
+    def __init__(
+        self, built: ScenarioModel, stretches: Sequence[Tracks], seed: int, count: int
+    ) -> None:
         scenario, channel = built.scenario, built.scenario.channel
+        duration_ns = scenario.whole_slots_ns(scenario.duration_s)
+        tracks = _frozen(stretches, duration_ns, count, channel.step_ns)
+        self.built, self.world, self._seed = built, built.world_of(tracks), seed
         is_traced = isinstance(channel, RayTraced)
         self._channel = channel.model_copy(update={"search_ms": 0}) if is_traced else channel
-        duration_ns, self.snapshots, first = scenario.whole_slots_ns(scenario.duration_s), [], 0
-        for number in range(count):
-            time_ns = (2 * number + 1) * duration_ns // (2 * count)
-            vehicles = tracks.during(time_ns, time_ns)
+        self.snapshots, first = [], 0
+        for time_ns in range(0, count * channel.step_ns, channel.step_ns):
+            vehicles = np.arange(*tracks.first_ns.searchsorted([time_ns, time_ns + 1]))
             poses = tracks.poses(vehicles, np.array([time_ns]))[:, 0]
             served, own = vehicles[self.world.served[vehicles]], poses[self.world.served[vehicles]]
             numbers, first = first + np.arange(len(served)), first + len(served)

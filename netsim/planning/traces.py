@@ -18,6 +18,8 @@ WARMUP_S = 200
 TRAINING_S = 300
 _MOST_SAMPLES = 1_500_000  # so that a whole trace can be held in memory
 _LEAST_S = 10
+# Each run of SUMO has jams of its own, so a plan is fitted on many short ones.
+_PLACING_S, _MOST_PLACING, _LEAST_PLACING, _PLACING_VEHICLES = 60, 16, 4, 12_000
 _PROBE_S, _MOST_SPAN_S = 900, 600
 _GENERATED = {
     "step-length": STEP_S,
@@ -63,10 +65,16 @@ def _fitting_s(wanted_s: float, vehicles: float) -> float:
 def generated_takes(
     net: SumoNet, work: Path, vehicles: int, replications: int, judged_s: float, seed: int
 ) -> Iterator[Take]:
-    """Training and then each replication, all with trips of their own."""
-    demand = Demand(net)
-    for name in _names(replications):
-        length_s = _fitting_s(TRAINING_S if name == "training" else judged_s, vehicles)
+    """Training, each replication, and then those for placement, all with trips of their own."""
+    demand, runs = (
+        Demand(net),
+        np.clip(_PLACING_VEHICLES // vehicles, _LEAST_PLACING, _MOST_PLACING),
+    )
+    lengths_s = dict.fromkeys(_names(replications), judged_s) | {"training": TRAINING_S}
+    for name, wanted_s in (
+        lengths_s | {f"placing-{n + 1}": _PLACING_S for n in range(runs)}
+    ).items():
+        length_s = _fitting_s(wanted_s, vehicles)
         routes = f"{name}.rou.xml"
         demand.write(work / routes, stream(seed, "trips", name), vehicles, WARMUP_S + length_s)
         own = {"route-files": routes, "max-num-vehicles": vehicles}
@@ -124,10 +132,10 @@ def record(take: Take, work: Path, common: Mapping[str, object], seed: int) -> i
         "fcd-output.attributes": "x,y,angle,speed,type",
         "device.fcd.begin": take.from_s,
         "device.fcd.period": f"{step_s * max(int(STEP_S / step_s + 1e-9), 1):.3f}",
-        "summary-output": "summary.xml",
+        "summary-output": f"{take.name}.summary.xml",
     }
     sumo.run("sumo", work, {**take.options, **common, **output})
-    times_s, teleports = _summary(work / "summary.xml", "teleports")
+    times_s, teleports = _summary(work / f"{take.name}.summary.xml", "teleports")
     return int(teleports[-1] - teleports[times_s < take.from_s].max(initial=0))
 
 

@@ -75,6 +75,9 @@ class TrainingSettings(Settings):
         None, "Replaces each policy's own episode length.", gt=0, le=MAX_DURATION_S
     )
     trace: InputFile | None = Setting(None, "Stands in for `mobility.file` in training.")
+    placement_traces: list[InputFile] = Setting(
+        [], "Independent recordings that `netsim place` fits on, in place of `trace`."
+    )
     overrides: dict[str, Any] = Setting({}, "Dotted keys that differ in training.")
     tuning: Tuning = Setting({}, "How a policy's `tune` grid is judged.")
 

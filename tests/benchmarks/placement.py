@@ -14,9 +14,8 @@ import netsim
 from netsim.base.progress import silent
 from netsim.planning.area_traffic import for_training
 from netsim.planning.fitting import Fitter
-from netsim.planning.jobs import Traffic, survey_of
+from netsim.planning.jobs import Traffic, model_of
 from netsim.planning.poles import kerb_poles
-from netsim.scenario.model import training_seed
 from netsim.study.executors.local import LocalExecutor
 
 SPACINGS_M, INSTANTS = (60, 90, 120, 160, 200), 60
@@ -50,14 +49,15 @@ def best_facings(chooser, poles):
 
 
 def evenly_spaced(scenario, count):
-    traffic, seed = Traffic.of(for_training(scenario, 600)), training_seed(scenario, 0)
-    survey = survey_of(*traffic[:2], seed, 0, INSTANTS)
-    roads = survey.built.region.road_map, scenario.mobility.road_map()
-    poles = kerb_poles(*roads, survey.built.deployment.buildings)
-    order = busiest_first(poles, survey)
-    rivals = {spacing_m: spaced(order, poles, spacing_m, count) for spacing_m in SPACINGS_M}
+    traffic = Traffic.of(for_training(scenario))
+    built = model_of(*traffic[:2])
+    poles = kerb_poles(
+        built.region.road_map, scenario.mobility.road_map(), built.deployment.buildings
+    )
     with closing(LocalExecutor(None)) as executor:
-        fitter = Fitter(traffic, seed, poles, scenario.rsus[0], [5, 8], executor, silent)
+        fitter = Fitter(traffic, 0, poles, scenario.rsus[0], [5, 8], executor, silent)
+        order = busiest_first(poles, fitter.survey(10 * INSTANTS))
+        rivals = {spacing_m: spaced(order, poles, spacing_m, count) for spacing_m in SPACINGS_M}
         chooser, _ = fitter.chooser(sorted({n for own in rivals.values() for n in own}), INSTANTS)
     plans = [best_facings(chooser, own) for own in rivals.values()]
     for spacing_m, plan in zip(rivals, plans, strict=True):

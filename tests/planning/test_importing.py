@@ -86,7 +86,7 @@ def test_the_density_is_the_one_asked_for_and_reported(imported):
 
 def test_traffic_keeps_to_the_open_roads(imported):
     scenario = netsim.load_scenario(imported[1])
-    tracks, region = training_tracks(scenario, 35), ScenarioModel(scenario).region
+    tracks, region = training_tracks(scenario), ScenarioModel(scenario).region
     x_m, y_m = from_centre(scenario, tracks)
     crossing = ((abs(y_m) < 9) | (abs(x_m) < 9)) & (x_m < 210)
     assert (crossing | ((abs(y_m - 100) < 5) & (x_m > 290))).all()
@@ -158,7 +158,7 @@ def test_a_configuration_keeps_its_demand_and_its_folder(configuration, tmp_path
     made = netsim.import_map(configuration, tmp_path / "out", crop=(0, 0, 90, 200), **QUICK)
     assert set(configuration.parent.iterdir()) == before
     scenario = netsim.load_scenario(made.scenario)
-    judged, fitted = judging_tracks(scenario), training_tracks(scenario, 30)
+    judged, fitted = judging_tracks(scenario), training_tracks(scenario)
     assert set(judged.kinds) == {"bus"} and set(judged.names).isdisjoint(fitted.names)
     assert fitted.samples["x_m"].max() < 110
     assert len(ScenarioModel(scenario).deployment.buildings) == 1

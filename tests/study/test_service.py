@@ -136,9 +136,9 @@ def test_the_whole_areas_tracks_for_judging_and_for_training(tmp_path):
     keys = BASE | {"mobility": table(tmp_path), "rsus": [rsu(0)]}
     assert sorted(judging_tracks(netsim.load_scenario(keys)).names) == ["far", "near"]
     with pytest.raises(netsim.InputError, match="must not be fitted"):
-        training_tracks(netsim.load_scenario(keys), 30)
+        training_tracks(netsim.load_scenario(keys))
     keys["training"] = {"trace": table(tmp_path, "other.csv", 7)["file"]}
-    tracks = training_tracks(netsim.load_scenario(keys), 30)
+    tracks = training_tracks(netsim.load_scenario(keys))
     assert tracks.samples["y_m"].max() == 7 and tracks.vehicle_ns(None, 0, 30 * 10**9) == 60e9
 
 
