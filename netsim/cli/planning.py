@@ -90,7 +90,7 @@ def place(
         list[float] | None,
         typer.Option(help="One to try; may be repeated. By default 5 and 8."),
     ] = None,
-    instants: InstantsOption = 60,
+    instants: InstantsOption = 32,
     confirm: Annotated[bool, typer.Option(help="Run the plan on other traffic.")] = True,
     set_: SetOption = None,
     jobs: JobsOption = None,

@@ -36,7 +36,7 @@ from netsim.study.results.folders import claim_folder
 from netsim.study.results.tables import Results
 from netsim.study.reuse.digests import texts_in
 
-INSTANTS, MOST_INSTANTS = 60, 2000
+MOST_INSTANTS = 2000
 HEIGHTS_M = 5.0, 8.0
 
 
@@ -69,7 +69,7 @@ def coverage(
     scenario: Source,
     out: str | Path | None = None,
     *,
-    instants: int = INSTANTS,
+    instants: int = 60,
     overrides: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -107,7 +107,7 @@ def place(
     target_pct: float | None = None,
     poles: str | Path | pd.DataFrame | None = None,
     heights_m: Sequence[float] = HEIGHTS_M,
-    instants: int = INSTANTS,
+    instants: int = 32,
     confirm: bool = True,
     overrides: Mapping[str, Any] | None = None,
     jobs: int | None = None,

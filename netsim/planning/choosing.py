@@ -24,7 +24,7 @@ class Chooser:
         counts: np.ndarray,
     ) -> None:
         """By option: its site, pole and links. By sample: its instant, and whether it counts."""
-        self.sites, self.poles, self._links = sites, np.array(poles), links
+        self.sites, self.poles = sites, np.array(poles)
         self._instants, self._counts = instants, counts
         self._joined = Links(*map(np.concatenate, zip(*links, strict=True)))
         self._starts = np.cumsum([0, *(len(one.samples) for one in links)])
@@ -38,7 +38,9 @@ class Chooser:
 
     def cells(self, chosen: Sequence[int]) -> Cells:
         loads = np.ones(len(self._counts), bool)
-        return Cells.of([self._links[n] for n in chosen], self._instants, self._counts, loads)
+        spans = (slice(*self._starts[option : option + 2]) for option in chosen)
+        links = [Links(*(column[span] for column in self._joined)) for span in spans]
+        return Cells.of(links, self._instants, self._counts, loads)
 
     def is_served(self, chosen: Sequence[int]) -> np.ndarray:
         """By sample."""
@@ -114,9 +116,15 @@ class Chooser:
 
     def in_order(self, chosen: Sequence[int]) -> list[int]:
         """The order to build them in: the one that would be missed least comes last."""
-        left, order = list(chosen), []
+        left, order, missed = list(chosen), [], dict.fromkeys(chosen, 0)
+        stale = left
         while left:
-            least = max(left, key=lambda one: self.is_served([n for n in left if n != one]).sum())
-            left.remove(least)
-            order.append(least)
+            served = self.is_served(left).sum()
+            for one in stale:
+                missed[one] = served - self.is_served([n for n in left if n != one]).sum()
+            order.append(min(left, key=missed.__getitem__))
+            left.remove(order[-1])
+            stale = [
+                n for n in left if abs(self._places[n] - self._places[order[-1]]) <= self._ripple_m
+            ]
         return order[::-1]

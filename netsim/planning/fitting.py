@@ -13,6 +13,7 @@ from netsim.planning.choosing import Chooser
 from netsim.planning.jobs import Traffic, outcomes, survey_of
 from netsim.planning.poles import Pole
 from netsim.planning.service import Links, ServiceModel
+from netsim.planning.stand_ins import lent_links
 from netsim.planning.survey import Survey
 from netsim.study.executors.tasks import Executor, Tick
 from netsim.world.sites import Site
@@ -21,6 +22,7 @@ MOST_RSUS = 1000
 _QUICK_INSTANTS, _QUICK_FACINGS, _FACINGS = 8, 4, 8
 _SHORTLISTED, _LEAST_SHORTLIST = 5, 40  # poles for each RSU, and in all
 _SITES_PER_TASK = 24
+_MOST_TIMES, _MOST_LINKS = 8, 30_000_000  # instants for each traced one, as memory allows
 
 
 def _hear_from(
@@ -116,6 +118,10 @@ class Fitter:
             for facing_deg in facings_deg
         ]
         numbers = [number for number, _ in masts for _ in facings_deg]
+        times = min(_MOST_TIMES, _MOST_LINKS // max(sum(len(one.samples) for one in links), 1))
+        if times > 1:
+            traced, survey = survey.poses, self.survey(times * instants)
+            links = lent_links(links, traced, survey.poses)
         return Chooser(options, numbers, links, survey.instants, survey.in_area), survey
 
 

@@ -18,7 +18,7 @@ from netsim.planning.jobs import Traffic, model_of
 from netsim.planning.poles import kerb_poles
 from netsim.study.executors.local import LocalExecutor
 
-SPACINGS_M, INSTANTS = (60, 90, 120, 160, 200), 60
+SPACINGS_M, INSTANTS = (60, 90, 120, 160), 32
 
 
 def busiest_first(poles, survey):

@@ -7,7 +7,9 @@ import pytest
 
 from netsim.planning.choosing import Chooser
 from netsim.planning.service import Links
+from netsim.planning.stand_ins import lent_links
 from netsim.world.sites import Site
+from netsim.world.tracks import POSE
 
 INSTANTS, VEHICLES = 4, 40
 
@@ -89,3 +91,14 @@ def test_the_order_to_build_in_starts_with_what_serves_most():
     assert sorted(order) == sorted(chosen)
     without = [chooser.service_pct([n for n in order if n != left]) for left in order]
     assert without[-1] == max(without)
+
+
+def test_a_vehicle_borrows_the_links_of_the_nearest_traced_one_that_drives_its_way():
+    def poses(*rows):
+        return np.array([(x_m, 0, heading_rad, 0, True) for x_m, heading_rad in rows], POSE)
+
+    traced = poses((0, 0), (2, np.pi), (50, 0), (90, 0))
+    others = poses((88, 0), (2, 0), (45, 0), (0, np.pi), (-9, 0))
+    links = Links(np.array([0, 1, 3]), np.array([10.0, 11, 13]), np.array([5, 6, 8]))
+    (lent,) = lent_links([links], traced, others)
+    assert np.array(lent).tolist() == [[0, 1, 3, 4], [13, 10, 11, 10], [8, 5, 6, 5]]
