@@ -15,6 +15,8 @@ from .commands.checking import schema as schema
 from .commands.checking import site_map as site_map
 from .commands.creating import new as new
 from .commands.reproducing import reproduce as reproduce
+from .learning.foresight import Foresight as Foresight
+from .learning.tracker import Tracker as Tracker
 from .network.access.association import Association as Association
 from .network.access.visit import Visit as Visit
 from .network.clock import Process as Process
@@ -30,6 +32,11 @@ from .network.mac.traffic import Packets as Packets
 from .network.messages import Measurement as Measurement
 from .network.messages import Positions as Positions
 from .network.messages import Report as Report
+from .network.sensing.base import Sensor as Sensor
+from .network.sensing.detections import DETECTION as DETECTION
+from .network.sensing.detections import Detections as Detections
+from .network.sensing.detectors import Camera as Camera
+from .network.sensing.detectors import Radar as Radar
 from .planning.importing import import_map as import_map
 from .policies.aperiodic.agent import AgentPolicy as AgentPolicy
 from .policies.toolkit import HierarchicalSearch as HierarchicalSearch

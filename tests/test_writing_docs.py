@@ -90,6 +90,7 @@ PARTS = {
     "scheduler": ("oldest_first", "OldestFirst", "window_ms"),
     "metric": ("worst_vehicle", "WorstVehicle", "least_s"),
     "association": ("closest", "Closest", "margin_m"),
+    "sensor": ("induction_loop", "InductionLoop", "radius_m"),
     "antenna": ("tapered", "Tapered", "beta"),
     "rate": ("four_schemes", "FourSchemes", "loss_db"),
     "mobility": ("roundabout", "Roundabout", "radius_m"),
@@ -115,6 +116,7 @@ def installed(tmp_path, monkeypatch):
 def scenario_with(role, part):
     keys = {"policy": {"policies": {"own": part}}, "metric": {"metrics": [part]}}
     keys |= {"antenna": {"rsu_antenna": part}, "mobility": {"mobility": part, "buildings": "none"}}
+    keys["sensor"] = {"sensors": {"loop": part}, "policies": ["induction_loop:SearchInTraffic"]}
     base = {"duration_s": 0.6, "channel": "path_loss", "traffic": "sensor_frames", "bounds": []}
     return (
         PROVING_GROUND | base | {"rsus": [{"x_m": -9}, {"x_m": 9}]} | keys.get(role, {role: part})

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.base.jit import kernel
+from netsim.network.blockages import Span, Stay
 from netsim.network.clock import Clock
 from netsim.network.mac.counters import SAME_SNR
 from netsim.network.mac.mac import Mac
@@ -106,6 +107,8 @@ class Recorder:
         self.events: list[Event] = []
         self.decisions: list[Decision] = []
         self.records: list[dict[str, Any]] = []
+        self.stays: list[Stay] = []  # those that have ended, the warm-up's too
+        self._staying: dict[int, tuple[int, list[Span]]] = {}  # each UE's start and warnings
         self.restart()
 
     def restart(self) -> None:
@@ -143,6 +146,21 @@ class Recorder:
             for name in "bits", "offered_bits", "carried_bits":
                 counters[name] -= excess
         return int(ue["queued_bits"] + ue["unfinished_bits"]), counters
+
+    def join(self, ue_index: int) -> None:
+        """A UE has been attached to an RSU."""
+        self._staying[ue_index] = self._clock.now_ns, []
+        self.event(ue_index, "join")
+
+    def leave(self, ue_index: int) -> None:
+        """A UE is about to be detached."""
+        start_ns, warnings = self._staying.pop(ue_index)
+        self.stays.append(Stay(*self._whose(ue_index), start_ns, self._clock.now_ns, warnings))
+        self.event(ue_index, "leave")
+
+    def warning(self, ue_index: int, within_ns: int) -> None:
+        """A policy expects a blockage. It is scored when the run is over."""
+        self._staying[ue_index][1].append((self._clock.now_ns, self._clock.now_ns + within_ns))
 
     def event(self, ue_index: int, name: str) -> None:
         if (now_ns := self._clock.now_ns) < self.events_until_ns:

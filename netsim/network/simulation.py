@@ -12,6 +12,7 @@ from netsim.network.access.nr_visit import NrVisit
 from netsim.network.access.procedures import LinkMonitor, send_bursts
 from netsim.network.access.ssb import SsbReceivers
 from netsim.network.access.visit import Visit
+from netsim.network.blockages import BlockageLog
 from netsim.network.clock import CHANNEL, ROAD, SAMPLING, Clock, Process
 from netsim.network.handles.instance import PolicyInstance
 from netsim.network.handles.policy import LabelledPolicy
@@ -65,7 +66,8 @@ class Simulation:
         blocks: Sequence[ChannelBlock] = (),
     ) -> None:
         self.setup, self.recording, self.clock = setup, recording or Recording(), Clock()
-        self.on_block: list[Callable[[ChannelBlock], None]] = []
+        self.blockages = BlockageLog(setup.channel.step_ns)
+        self.on_block: list[Callable[[ChannelBlock], None]] = [self.blockages.add]
         radio, codebook = setup.deployment.radio, setup.deployment.codebook
         if not blocks:
             self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
@@ -88,7 +90,7 @@ class Simulation:
         if setup.warmup_ns:
             self.clock.process(self._warm_up())
         feeds = {
-            name: Feed(self.clock, setup.world, sensor, setup.seed)
+            name: Feed(self.clock, setup.world, sensor, setup.sensor_seed(name))
             for name, sensor in setup.sensors.items()
             if any(name in one.policy.needs for one in policies)
         }

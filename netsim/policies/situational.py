@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from netsim import (
+    Foresight,
     InputError,
     Link,
     Model,
@@ -23,9 +24,11 @@ from netsim import (
 from netsim.learning import estimators
 from netsim.learning.beam_ranking import Example, Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
+from netsim.policies.surroundings import Surroundings
 from netsim.policies.toolkit import HierarchicalSearch, broadcast, cqi_drop, with_current
 
 MOST_REPORTED = 4096
+_WARN_MS = 500
 _NO_POSITION_MS = 200  # between the searches for a vehicle that reports no position
 
 # Learning in service.
@@ -39,8 +42,9 @@ _LONGEST = 32  # times the first period
 class Situational(Policy):
     """Predicts the best pairs from position reports, and confirms the likeliest with pilots."""
 
-    needs = frozenset({"positions"})
-    run_time_settings = frozenset({"period_ms", "confirm", "drop_db", "sweep_ms", "trust_pct"})
+    run_time_settings = frozenset(
+        {"period_ms", "confirm", "drop_db", "sweep_ms", "trust_pct", "warn_ms"}
+    )
 
     period_ms: float = Setting(80, "Between the predictions of one link.", ge=0.1)
     confirm: int = Setting(6, "Likeliest pairs tried with pilots; 0 for none.", ge=0, le=512)
@@ -74,6 +78,17 @@ class Situational(Policy):
     trust_pct: float = Setting(
         85, "In service, sweep less while this share of predictions is good.", ge=0, le=100
     )
+    sensors: list[str] = Setting([], "The scenario's cameras and radars that it also reads.")
+    warn_ms: float | None = Setting(
+        None,
+        "How far ahead it predicts blockages; 0 for not at all. Null is 500 with sensors, else 0.",
+        ge=0,
+        le=3000,
+    )
+
+    @property
+    def needs(self) -> frozenset[str]:  # type: ignore[override]
+        return frozenset({"positions", *self.sensors})
 
     def prepare(self) -> None:
         if self.estimator not in estimators.SHORT_NAMES or self.parameters:
@@ -94,6 +109,7 @@ class Situational(Policy):
         self._seen: deque[Example] = deque(maxlen=_REMEMBERED if self._in_service else None)
         self._until_fit = _FIRST_FIT
         self._searched_s: dict[Link, float] = {}
+        self._surroundings: dict[int, Surroundings] = {}
         self._step_ms = self.deployment.protocol.whole_slots_ms(self.learning_sweep_ms)
 
     def training(self) -> Training | None:
@@ -114,10 +130,16 @@ class Situational(Policy):
 
     def likeliest(self, link: Link) -> np.ndarray | None:
         """The pairs predicted for now, best first, or None without a model or a position."""
-        sample = self._sample(link, link.rsu.positions(), link.now_s)
+        sample = self._sample(link, self._around(link.rsu).positions(), link.now_s)
         if sample is None or self._ranker is None:
             return None
         return self._pairs.take(self._ranker.best(sample, self.confirm or 1)[0], axis=0)
+
+    def _around(self, rsu: Rsu) -> Surroundings:
+        known = self._surroundings.get(rsu.number)
+        if known is None or known.rsu is not rsu:  # each episode of training has its own
+            known = self._surroundings[rsu.number] = Surroundings(rsu, self.sensors)
+        return known
 
     def _sample(self, link: Link, positions: Positions, time_s: float) -> np.ndarray | None:
         row = positions.row_of(link.vehicle)
@@ -167,11 +189,17 @@ class Situational(Policy):
         self._searched_s.pop(link, None)
 
     def run_rsu(self, rsu: Rsu) -> Process:
-        """The broadcast sweeps that it learns from."""
+        """Its sensors and warnings, and the broadcast sweeps that it learns from."""
+        around = self._around(rsu)
+        for sensor in dict.fromkeys(self.sensors):
+            rsu.start(around.follow(sensor))
+        warn_ms = _WARN_MS * bool(self.sensors) if self.warn_ms is None else self.warn_ms
+        if warn_ms and not self.is_training:
+            rsu.start(around.warn(Foresight(self.deployment, rsu.number), warn_ms))
         periods, hits = 1, list[bool]()
         while self.is_training or self._in_service:
             yield rsu.tick(ms=(period_ms := periods * self._step_ms))
-            learn = partial(self._learn, rsu.positions(), hits)
+            learn = partial(self._learn, around.positions(), hits)
             yield rsu.all_of(broadcast(rsu, self._pairs, learn, self.report, period_ms=period_ms))
             if len(hits) >= _JUDGED:
                 is_trusted = 100 * np.mean(hits) >= self.trust_pct

@@ -1,5 +1,6 @@
 """The verdict and the comparison table on a terminal."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from rich import box
@@ -9,7 +10,7 @@ from rich.text import Text
 
 from netsim.base.phrases import counted
 from netsim.report.data import ReportData
-from netsim.report.table import footnotes, tabulate
+from netsim.report.table import footnotes, tabulate, warning_metrics
 from netsim.report.verdict import verdict
 from netsim.scenario.points import as_text
 from netsim.study.results.tables import Results
@@ -29,6 +30,10 @@ _TITLES = {
     "uplink_of_oracle_pct": "UL oracle",
     "uplink_latency_p95_ms": "UL lat.95",
     "uplink_deadline_miss_pct": "UL missed",
+    "blockages_foreseen_pct": "Foreseen",
+    "false_warnings_pct": "False",
+    "warning_time_ms": "Warning",
+    "time_warned_pct": "Time warned",
 }
 _MOST_METRICS = 6
 _MOST_ROWS, _MOST_POLICY_COLUMNS = 36, 5
@@ -46,7 +51,10 @@ def show(results: Results, console: Console | None = None, *, with_notices: bool
         scale = f"{title} in {unit}" if unit else title
         notes = [f"{scale}; * marks a winner. summary.csv has all rows and intervals."]
     else:
-        _print_policies(console, data)
+        _print_policies(console, data, _columns(data))
+        if scores := warning_metrics(data):
+            console.print(Text("\nBlockage warnings", "bold"))
+            _print_policies(console, data, scores, is_ranked=False)
         notes = footnotes(data, [data.ranked_on])
     console.print()
     for note in notes:
@@ -108,9 +116,13 @@ def _columns(data: ReportData) -> list[str]:
     return [name for name in dict.fromkeys(wanted) if name in known][:_MOST_METRICS]
 
 
-def _print_policies(console: Console, data: ReportData) -> None:
+def _print_policies(
+    console: Console, data: ReportData, metrics: Sequence[str], is_ranked: bool = True
+) -> None:
     """A grid for each point's policies and one for its bounds, all with the same widths."""
-    table = tabulate(data, data.summary, _columns(data))
+    table = tabulate(data, data.summary, metrics)
+    if not is_ranked:
+        table = table._replace(rows=[r._replace(rank="") for r in table.rows if not r.is_bound])
     heads = [("", ""), ("Policy", "")]
     for name in table.metrics:
         title, unit = title_and_unit(name)

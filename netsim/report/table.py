@@ -10,6 +10,7 @@ import pandas as pd
 from netsim.base.phrases import counted
 from netsim.report.data import ReportData
 from netsim.scenario.points import as_text
+from netsim.scenario.ranking import WARNINGS
 from netsim.study.analysis.statistics import interval_name
 from netsim.study.wording import MISSING, decimals, heading, number
 
@@ -49,9 +50,17 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
+def warning_metrics(data: ReportData) -> Sequence[str]:
+    """The scores of blockage warnings, if any policy gave one."""
+    has_warned = "time_warned_pct" in data.summary and data.summary["time_warned_pct"].max() > 0
+    return WARNINGS if has_warned else ()
+
+
 def tabulate(data: ReportData, summary: pd.DataFrame, metrics: Sequence[str] = ()) -> Table:
     """Rows of `data.summary` as text. Metrics that none of them has are left out."""
-    metrics = metrics or list(dict.fromkeys([data.ranked_on, *MAIN_METRICS]))
+    metrics = metrics or list(
+        dict.fromkeys([data.ranked_on, *MAIN_METRICS, *warning_metrics(data)])
+    )
     metrics = [name for name in metrics if name in summary and summary[name].notna().any()]
     columns, rare_events = [], summary.get("rare_events", [""] * len(summary))
     for name in metrics:

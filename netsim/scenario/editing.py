@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from netsim.base.errors import InputError, suggest
 from netsim.base.registry import Registry, anchored
 from netsim.base.settings import explained
+from netsim.network.sensing.base import SENSORS
 from netsim.network.setup import BOUNDS
 from netsim.scenario.entries import by_label, label_of
 from netsim.scenario.schema import POINT_NAME, Scenario
@@ -20,6 +21,7 @@ _ANTENNA_KEYS = {"antenna", "antennas", "rsu_antenna", "array", "codebook", "col
 _ONE_ANTENNA = (
     "unknown key. All RSUs share one antenna: set it in `rsu_antenna`, at the top of the scenario."
 )
+_GROUPS_OF_PARTS = "policies", "metrics", "traffic", "sensors"
 _PARTS = {
     (key,)
     for key, field in Scenario.model_fields.items()
@@ -57,7 +59,7 @@ def _is_part(at: Key) -> bool:
     """Whether `kind` chooses a class here. Elsewhere it is a key like any other."""
     if len(at) == 3 and (at[0] == "sweep" or at[:2] == ("training", "overrides")):
         at = tuple(str(at[2]).split(".", 1))
-    return at in _PARTS or (len(at) == 2 and at[0] in ("policies", "metrics", "traffic"))
+    return at in _PARTS or (len(at) == 2 and at[0] in _GROUPS_OF_PARTS)
 
 
 def merged(base: Any, over: Any, at: Key, folder: Path) -> Any:
@@ -174,6 +176,8 @@ def _assign(node: Any, dotted: str, value: Any, at: Key, folder: Path) -> Any:
         raise InputError(f"{whole}: {_ONE_ANTENNA}")
     if at == ("served", "mountings"):  # any kind may be named
         node = {name: {}} | node
+    if at == ("sensors",) and name in SENSORS.built_in and name not in node:
+        return node | {name: {rest: value}}
     if name not in node:
         raise InputError(f"{whole}: unknown key '{name}'. {suggest(name, node)}")
     if name == "overrides":

@@ -55,6 +55,12 @@ class Entry:
     def policy_class(self) -> type[Policy]:
         return POLICIES.find(self.kind)
 
+    @property
+    def needs(self) -> frozenset[str]:
+        """Its class's, which may be a property of its settings."""
+        needs = self.policy_class.needs
+        return frozenset(needs if isinstance(needs, set | frozenset) else self.make().needs)
+
     def make(self) -> Policy:
         """A fresh, unprepared policy object."""
         return self.policy_class(**deepcopy(dict(self.settings)))

@@ -8,7 +8,7 @@ from netsim.base.arrays import frozen
 from netsim.base.seeds import derive
 from netsim.network.handles.policy import LabelledPolicy, Model, Policy
 from netsim.network.handles.supervision import call
-from netsim.network.setup import SENSORS, Setup
+from netsim.network.setup import Setup
 from netsim.scenario.deploying import deploy
 from netsim.scenario.schema import Scenario
 from netsim.world.area import Region
@@ -95,7 +95,7 @@ class ScenarioModel:
             self.deployment,
             scenario.channel,
             scenario.positions,
-            {name: getattr(scenario, name) for name in SENSORS},
+            scenario.all_sensors,
             scenario.flows,
             scenario.scheduler,
             scenario.association,

@@ -12,6 +12,8 @@ UPLINK_PREFIX = "uplink_"
 SERVICE = "service_pct"
 OUTAGE_CAUSES = "blockage", "misalignment", "interference", "access", "handover", "recovery"
 LOSSES = "loss_overhead_mbps", "loss_beam_mbps", "loss_rate_mbps"
+# Any one of these can be won by warning always, or late; so they are shown together.
+WARNINGS = "blockages_foreseen_pct", "false_warnings_pct", "warning_time_ms", "time_warned_pct"
 _OF_PACKETS = (
     "deadline_miss_pct", "latency_mean_ms", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms",
 )  # fmt: skip
@@ -23,7 +25,7 @@ DOWNLINK_METRICS = *_OF_RATE, *_OF_BLOCKS, *_OF_PACKETS, *LOSSES, "fairness", "o
 _HIGHER = (
     *_OF_RATE, *(UPLINK_PREFIX + name for name in _OF_RATE), "fairness", "alignment_pct",
     "stability_pct", "throughput_ratio_pct", "pilot_reduction_pct", "top1_pct", "topk_pct",
-    SERVICE,
+    SERVICE, "blockages_foreseen_pct", "warning_time_ms",
 )  # fmt: skip
 _LOWER_BOTH_WAYS = *_OF_BLOCKS, *_OF_PACKETS, "outage_pct"
 _LOWER = (
@@ -32,7 +34,7 @@ _LOWER = (
     "overhead_feedback_pct", "overhead_other_pct", "rsrp_gap_db", "beam_switches_per_s",
     "sweeps_per_s", "sweep_pilots_per_s", "sweep_wait_ms", "beam_failures_per_s",
     "blockage_recovery_ms", "handovers", "ping_pongs", "handover_failures", "link_failures",
-    "recoveries_per_s", "recovery_ms", "control_loss_pct",
+    "recoveries_per_s", "recovery_ms", "control_loss_pct", "false_warnings_pct", "time_warned_pct",
 )  # fmt: skip
 GOALS: dict[str, Goal] = {**dict.fromkeys(_HIGHER, "max"), **dict.fromkeys(_LOWER, "min")}
 

@@ -21,8 +21,9 @@ from netsim.network.cell import Cell
 from netsim.network.mac.schedulers import SCHEDULERS, Scheduler
 from netsim.network.mac.traffic import TRAFFIC, Packets, Traffic
 from netsim.network.protocol import Protocol, ms_to_ns
+from netsim.network.sensing.base import POSITIONS, Sensor
 from netsim.network.sensing.positions import Positioning
-from netsim.network.setup import BOUNDS, SENSORS, Bound
+from netsim.network.setup import BOUNDS, Bound
 from netsim.radio.antennas.base import ANTENNAS, Antenna
 from netsim.radio.channels.base import CHANNELS, Channel
 from netsim.radio.link_budget import Radio, Uplink
@@ -32,6 +33,7 @@ from netsim.scenario.entries import Entries
 from netsim.scenario.from_python import plain
 from netsim.scenario.metric import METRICS, Availability, Metric
 from netsim.scenario.ranking import SERVICE, Goal, Ranking, goal_of, why_empty, why_unknown
+from netsim.scenario.sensors import Sensors, wanted
 from netsim.world.area import Area
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.furniture import Poles, Trees
@@ -132,6 +134,7 @@ class Scenario(Settings):
     cell: Cell = Setting({}, "NR's SSBs, random access and failure timers.")
     uplink: Uplink = Setting({}, "The vehicle's power and grants.")
     positions: Positioning = Setting({}, "Position reports.")
+    sensors: Sensors = Setting({}, "Further sensors at every RSU: each name with its settings.")
     traffic: Flow | list[Flow] = Setting("full_buffer", "What is sent: a flow, or a list of them.")
     scheduler: Annotated[Scheduler, SCHEDULERS] = Setting("round_robin", "Who gets a slot.")
     association: Annotated[Association, ASSOCIATIONS] = Setting("nearest", "Which RSU serves.")
@@ -206,6 +209,11 @@ class Scenario(Settings):
         return self.traffic if isinstance(self.traffic, list) else [self.traffic]
 
     @property
+    def all_sensors(self) -> dict[str, Sensor]:
+        """`sensors`, and `positions` among them."""
+        return {POSITIONS: self.positions, **self.sensors}
+
+    @property
     def ranked_on(self) -> tuple[str, Goal]:
         """The metric that ranks the policies, and its goal."""
         metric = self.ranking.metric_for(self.flows)
@@ -264,8 +272,10 @@ class Scenario(Settings):
             if lacking := part.needs - self.channel.provides - {"best_pairs"}:
                 refuse(key, f"'{part.kind}' needs {min(lacking)}, which '{channel.kind}' lacks")
         for label, entry in self.policies.items():
-            if lacking := entry.policy_class.needs - self.features:
-                refuse(("policies", label), f"needs {_NEEDS.get(min(lacking), repr(min(lacking)))}")
+            if lacking := entry.needs - self.features:
+                refuse(("policies", label), f"needs {wanted(min(lacking), self.features)}")
+        if self.positions.kind not in ("", POSITIONS):
+            refuse("positions.kind", "another kind of sensor goes under `sensors`")
         return self
 
     @model_validator(mode="after")
@@ -301,13 +311,4 @@ class Scenario(Settings):
     def features(self) -> frozenset[str]:
         """What this scenario offers to a policy's `needs`."""
         shared = {"shared_airtime", "ssb"} if self.protocol.airtime == "per_rsu" else set()
-        return self.rsu_antenna.provides | self.channel.provides | {*SENSORS, *shared}
-
-
-_NEEDS = {
-    "shared_airtime": "`protocol.airtime: per_rsu`",
-    "ssb": "`protocol.airtime: per_rsu`",
-    "weights": "an RSU antenna with element weights, such as `planar`",
-    "steering": "an RSU antenna that can be steered, such as `planar`",
-    "directions": "a channel whose paths have directions",
-}
+        return self.rsu_antenna.provides | self.channel.provides | {*self.all_sensors, *shared}

@@ -171,7 +171,7 @@ class Visit:
     def _attach(self, rsu: int) -> None:
         self.rsu = rsu
         self.network.mac.attach(self.ue_index, rsu)
-        self.network.recorder.event(self.ue_index, "join")
+        self.network.recorder.join(self.ue_index)
 
     def _move(self, rsu: int) -> None:
         self._detach()
@@ -200,7 +200,7 @@ class Visit:
         self._on_connect(self, self.connection)
 
     def _detach(self) -> None:
-        self.network.recorder.event(self.ue_index, "leave")
+        self.network.recorder.leave(self.ue_index)
         if self.connection is not None:
             self.network.disconnect(self.connection)
         self.network.mac.detach(self.ue_index)

@@ -9,6 +9,7 @@ import simpy
 
 from netsim.base.units import NS_PER_S
 from netsim.network.access.visit import Visit
+from netsim.network.blockages import LONGEST_WARNING_MS
 from netsim.network.connection import Connection
 from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import LinkEnd, checked_ns, checked_period_ns
@@ -193,6 +194,15 @@ class Link(LinkEnd):
             self._clock.call_at(self._clock.now_ns + ahead_ns, score, pairs)
         else:
             score(pairs)
+
+    def predict_blockage(self, *, within_ms: float) -> None:
+        """Warn that the direct line will be cut within this time. It is only scored."""
+        if not 0 < within_ms <= LONGEST_WARNING_MS:
+            raise ValueError(
+                f"within_ms must be over 0 and at most {LONGEST_WARNING_MS}, not {within_ms}"
+            )
+        if self.is_open:
+            self._network.recorder.warning(self._connection.ue_index, checked_ns(within_ms))
 
     def record(self, **values: float | str) -> None:
         """Add a row of the policy's own to the results' `records` table."""

@@ -39,7 +39,8 @@ class Policy:
     in attributes set in `prepare`.
     """
 
-    # Any of "positions", "steering", "weights", "shared_airtime", "ssb"; checked before a run.
+    # Sensors' names, such as "positions", and any of "steering", "weights", "shared_airtime" and
+    # "ssb"; checked before a run. It may be a property that reads the settings.
     needs: ClassVar[frozenset[str]] = frozenset()
     # Settings that training does not depend on, so that changing them keeps the trained model.
     run_time_settings: ClassVar[frozenset[str]] = frozenset()
@@ -125,7 +126,8 @@ def _settings_model(policy: Any) -> type[Settings]:
         if isinstance(value, FieldInfo) and name not in fields:
             raise TypeError(f"{policy.__name__}.{name} needs a type, as in `{name}: float = …`")
     for name in ("needs", "run_time_settings"):
-        if not isinstance(getattr(policy, name), set | frozenset):
+        is_computed = name == "needs" and isinstance(policy.needs, property)
+        if not is_computed and not isinstance(getattr(policy, name), set | frozenset):
             raise TypeError(f'{policy.__name__}.{name} must be a set, as in {{"positions"}}')
         fields.pop(name, None)  # if annotated without ClassVar
     if taken := {"kind", "label", "model", "tune"} & set(fields):

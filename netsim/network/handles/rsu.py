@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import simpy
@@ -108,13 +108,21 @@ class Rsu(Actor, Generic[LinkType]):
             checked_ns(pilot_us / 1000), network.connections[self._number],
         )  # fmt: skip
 
+    def read(self, sensor: str) -> Any:
+        """The latest reading of a sensor that the policy `needs`; None before its first."""
+        return self._feed(sensor).latest(self._network, self._number)
+
+    def next_reading(self, sensor: str) -> simpy.Event:
+        """The arrival of a sensor's next reading, which is the event's value."""
+        return self._feed(sensor).next_round(self._network, self._number)
+
     def positions(self) -> Positions:
         """The latest reports heard from connected vehicles nearby."""
-        return self._feed("positions").latest(self._network, self._number)
+        return self.read("positions")
 
     def next_positions(self) -> simpy.Event:
         """The arrival of the next round of position reports."""
-        return self._feed("positions").next_round()
+        return self.next_reading("positions")
 
     def bearing_rad(self, x_m: float, y_m: float, z_m: float) -> tuple[float, float]:
         """(azimuth, zenith) of a point of the world, in the frame of the panel that faces it."""
@@ -127,5 +135,5 @@ class Rsu(Actor, Generic[LinkType]):
 
     def _feed(self, sensor: str) -> Feed:
         if sensor not in self._feeds:
-            raise ValueError(f'these reports cost airtime: declare `needs = {{"{sensor}"}}`')
+            raise ValueError(f'to read this sensor, declare `needs = {{"{sensor}"}}`')
         return self._feeds[sensor]

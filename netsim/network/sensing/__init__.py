@@ -1,1 +1,1 @@
-"""What sensors tell the RSUs, as late feeds that cost airtime."""
+"""Sensors, and the late feeds that bring their readings to the RSUs."""

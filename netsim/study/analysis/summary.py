@@ -19,6 +19,7 @@ EVENT_METRICS = {
     "block_error_pct", "beam_failures_per_s", "blockage_recovery_ms", "handovers", "ping_pongs",
     "deadline_miss_pct", "availability_pct", "residual_error_pct", "handover_failures",
     "link_failures", "recoveries_per_s", "recovery_ms", "control_loss_pct", "service_pct",
+    "blockages", "blockages_foreseen_pct", "false_warnings_pct", "warning_time_ms",
 }  # fmt: skip
 
 

@@ -149,6 +149,7 @@ def policy_ratios(
         "control_loss_pct": Ratio(100 * policy.lost_messages, policy.messages),
         "top1_pct": Ratio(100 * policy.top1_hits, policy.predictions),
         "topk_pct": Ratio(100 * policy.topk_hits, policy.predictions),
+        **_warning_ratios(simulation, network, policy_index),
         "vehicles": Ratio(len({visit.vehicle for visit in visits}), 1),
         "served_s": Ratio(served_s, 1),
         "served_pct": Ratio(100 * all_served_s, vehicle_s),
@@ -170,6 +171,22 @@ def policy_ratios(
         uplink = _uplink_ratios(network, policy_index, oracle)
         row |= {UPLINK_PREFIX + name: found for name, found in uplink.items()}
     return row
+
+
+def _warning_ratios(
+    simulation: Simulation, network: Network, policy_index: int
+) -> dict[str, Ratio]:
+    """A run with no warning foresees 0%: left empty, its blockages would drop out of the pool."""
+    stays = (stay for stay in network.recorder.stays if stay.policy_index == policy_index)
+    score = simulation.blockages.score(stays, simulation.setup.warmup_ns)
+    warnings = score.foreseen + score.false_warnings
+    return {
+        "blockages": Ratio(score.blockages, 1),
+        "blockages_foreseen_pct": Ratio(100 * score.foreseen, score.blockages),
+        "false_warnings_pct": Ratio(100 * score.false_warnings, warnings),
+        "warning_time_ms": Ratio(score.lead_ns / NS_PER_MS, score.foreseen),
+        "time_warned_pct": Ratio(100 * score.warned_ns / NS_PER_S, score.clear_ns / NS_PER_S),
+    }
 
 
 def _uplink_ratios(

@@ -1,0 +1,16 @@
+extends: urban_canyon
+description: What a camera or a radar at the RSU is worth when trucks and buses report nothing.
+duration_s: 10
+
+positions: {silent_kinds: [truck, bus]}
+sensors:
+  camera: {}  # sees the whole street in front of the RSU
+  radar: {}
+
+policies:
+  reports: {kind: situational, warn_ms: 500}  # knows only the cars
+  camera: {kind: situational, sensors: [camera]}
+  radar: {kind: situational, sensors: [radar]}
+  exhaustive_broadcast:
+bounds: [ideal_beam]
+baseline: reports
