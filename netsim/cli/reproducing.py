@@ -62,3 +62,18 @@ def leaderboard(
     if city is None:
         print("No real city was run: its data does not come with netsim. Name one with --city.")
     print(f"Tables and the figure are in {folder}")
+
+
+def validation(
+    out: OutOption = None,
+    deepsense: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="The arrays of DeepSense 6G's scenarios 1, 2, 6 and 7."
+        ),
+    ] = None,
+) -> None:
+    """The radio beside 3GPP's models and measured sweeps, and what still disagrees."""
+    folder, _ = netsim.reproduce("validation", out, deepsense=deepsense, **_AS_COMMAND)
+    print((folder / "README.md").read_text(encoding="utf-8").partition("## What agrees")[0], end="")
+    print(f"Results are in {folder}")
