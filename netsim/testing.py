@@ -35,6 +35,7 @@ PROVING_GROUND: dict[str, Any] = {
     "channel": {"step_ms": 20},
     "protocol": {"report_loss_pct": 10},
     "positions": {"connected_pct": 70},
+    "sensors": {"camera": {}, "radar": {}},
     "training": {"episodes": 2, "duration_s": 2},
 }
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,29 +38,23 @@ class BlockageLog:
     """The spans in which something stood on each direct line. All networks share it."""
 
     def __init__(self, step_ns: int) -> None:
-        self._step_ns, self._found = step_ns, [np.empty((0, 4), np.int64)]
+        self._step_ns = step_ns
+        self._cuts: dict[tuple[int, int], list[Span]] = defaultdict(list)  # by vehicle and RSU
 
     def add(self, block: ChannelBlock) -> None:
         """Take note of the next block of the channel."""
         is_cut = (block.channels["sight"] != 0) & block.channels["in_reach"]
         links, steps = np.nonzero(np.diff(is_cut, prepend=False, append=False))
         spans_ns = (block.first_step + steps.reshape(-1, 2)) * self._step_ns
-        links = links[::2]
-        self._found.append(np.column_stack([block.vehicles[links], block.rsus[links], spans_ns]))
-
-    @cached_property
-    def _cuts(self) -> dict[tuple[int, int], list[Span]]:
-        """By vehicle and RSU, joined across blocks."""
-        cuts: dict[tuple[int, int], list[Span]] = defaultdict(list)
-        for vehicle, rsu, start_ns, end_ns in np.concatenate(self._found).tolist():
-            spans = cuts[vehicle, rsu]
-            if spans and spans[-1][1] == start_ns:
+        found = np.column_stack([block.vehicles[links[::2]], block.rsus[links[::2]], spans_ns])
+        for vehicle, rsu, start_ns, end_ns in found.tolist():
+            spans = self._cuts[vehicle, rsu]
+            if spans and spans[-1][1] == start_ns:  # it goes on from the last block
                 start_ns = spans.pop()[0]
             spans.append((start_ns, end_ns))
-        return cuts
 
     def score(self, stays: Iterable[Stay], warmup_ns: int) -> WarningScore:
-        """Once the run is over: the sum over some stays."""
+        """The sum over some stays."""
         score = WarningScore()
         for stay in stays:
             clear_ns = stay.start_ns

@@ -15,6 +15,7 @@ from netsim.scenario.deploying import control_notices, idle_key_notices
 from netsim.scenario.model import extent_of
 from netsim.scenario.points import Point, point_title
 from netsim.scenario.schema import Scenario
+from netsim.scenario.sensors import unread_notices
 from netsim.world.mobility.base import Extent
 from netsim.world.mobility.recorded import Recorded
 from netsim.world.mobility.trips import within
@@ -59,9 +60,11 @@ class Notices:
                 self.sentences.append(where + sentence)
 
     def add_control(self, point: Point, deployment: Deployment) -> None:
-        """Add why a point has ideal control though it asked for NR's."""
+        """Add why a point has ideal control though it asked for NR's, and what nothing reads."""
         said = control_notices(point.scenario, deployment)
         said += idle_key_notices(point.scenario, deployment)
+        needed = {need for entry in point.scenario.policies.values() for need in entry.needs}
+        said += unread_notices(point.scenario.sensors, needed)
         self.sentences += [sentence for sentence in said if sentence not in self.sentences]
 
 

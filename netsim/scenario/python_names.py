@@ -34,6 +34,7 @@ def _names(node: Any, key: yaml_tree.Key) -> Iterator[tuple[str, yaml_tree.Key]]
         words = ".".join(part for part in key if isinstance(part, str)).split(".")
         # A policy may be labelled `file`, and a label may hold dots.
         is_kind = "policies" in words and not (key[0] == "policies" and key[2:] in _ENTRY_DATA)
+        is_kind |= words[-2:-1] == ["sensors"]  # and so may a sensor be named
         if key[0:1] + key[2:] == ("sweep", POINT_NAME):
             return
         if python_file(node) or is_kind or words[-1] not in _DATA_KEYS:

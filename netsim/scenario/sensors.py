@@ -25,6 +25,15 @@ def wanted(need: str, offered: Collection[str]) -> str:
     return _NEEDS.get(need) or f"'{need}', which is not under `sensors`. {suggest(need, offered)}"
 
 
+def unread_notices(sensors: Collection[str], needed: Collection[str]) -> list[str]:
+    """A sensor that no policy names changes nothing, which could pass for its being worthless."""
+    return [
+        f"No policy reads the sensor '{name}'; `situational` would with `sensors: [{name}]`."
+        for name in sensors
+        if name not in needed
+    ]
+
+
 def _with_kinds(given: Any) -> Any:
     """As with policies, `kind` defaults to the name."""
     if given is None:

@@ -75,6 +75,8 @@ def _sizes(built: ScenarioModel, world: World) -> Iterator[tuple[float, float, s
     yield steps * pairs, 2e11, "channel updates × beam pairs", f"{smaller}, or {shorter}"
     yield slots * labels, 1e11, "slots × links × policies", f"raise protocol.slot_us, or {shorter}"
     yield link_ms / cqi_ms * labels, 5e8, "CQI reports", f"raise cqi.period_ms, or {shorter}"
+    frames = len(world.sites) * sum(duration_ms / s.period_ms for s in scenario.sensors.values())
+    yield frames, 1e8, "readings of sensors", f"raise their period_ms, or {shorter}"
     if flows := [flow for flow in scenario.flows if isinstance(flow, Packets)]:
         per_ms = sum(len(flow.arrivals(0, 0, NS_PER_S // 10)[0]) for flow in flows) / 100
         queued, larger = sum(flow.queue_packets for flow in flows), "use larger packets"

@@ -72,6 +72,13 @@ def test_a_vehicle_that_reports_is_not_there_twice(error_m):
     assert merged.reports["y_m"][1] == pytest.approx(8, abs=1.2)
 
 
+def test_nor_is_a_receiver_whose_report_lies_outside_its_track():
+    world = built({"x_m": 45, "y_m": 12}).world(1)
+    reported = true_reports(world, [0], 1.5)
+    reported.reports["y_m"] += 4
+    assert tracked(world, [Radar()]).merged(reported).reports["vehicle"].tolist() == [0]
+
+
 def test_a_silent_truck_is_not_taken_for_the_car_that_it_hides():
     world = built({"x_m": -10, "y_m": 2}, {"x_m": -10, "y_m": -1.5, "kind": "truck"}).world(1)
     merged = tracked(world, [Camera()]).merged(true_reports(world, [0], 1.5))

@@ -7,6 +7,7 @@ from timelines import PARKED, simulate
 import netsim
 from netsim import Building, Camera, InputError, Policy, PolicyError, Radar, Sensor, load_scenario
 from netsim.scenario.model import ScenarioModel
+from netsim.scenario.python_names import python_named
 
 MS = 1_000_000
 SURE = {"detection_pct": 100, "false_alarms": 0}
@@ -193,3 +194,15 @@ def test_sensors_are_set_and_replaced_like_other_parts():
 def test_faults_are_named(keys, message):
     with pytest.raises(InputError, match=message):
         load_scenario(PARKED | keys)
+
+
+def test_a_sensor_that_nobody_reads_is_noticed():
+    scenario = PARKED | {"sensors": {"camera": {}, "radar": {}}, "bounds": []}
+    policy = {"situational": {"sensors": ["radar"], "learning": "in_service"}}
+    (notice,) = netsim.run(scenario, policies=policy, jobs=1).notices
+    assert "No policy reads the sensor 'camera'" in notice
+
+
+def test_a_class_counts_as_code_whatever_its_sensor_is_called(tmp_path):
+    (file := tmp_path / "a.yaml").write_text("sensors: {model: 'mine:Sensor'}")
+    assert [found.name for found in python_named(file)] == ["mine:Sensor"]

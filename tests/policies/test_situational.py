@@ -83,9 +83,9 @@ def test_without_wide_beams_unconnected_vehicles_get_a_periodic_sweep():
 
 def test_a_link_recovers_from_a_model_of_another_street():
     wrong = {"duration_s": 20, "overrides": {"rsus.0.azimuth_deg": 0}}
-    weak = {"radio": {"tx_power_dbm": -12}, "training": wrong | {"seed": 1}}
+    weak = {"radio": {"tx_power_dbm": -6}, "training": wrong | {"seed": 1}}
     often, never = (row({"confirm": 1, "sweep_ms": ms}, **weak) for ms in (80, 1e6))
-    assert often["outage_pct"] < never["outage_pct"] - 2
+    assert often["outage_pct"] < never["outage_pct"] - 10
 
 
 def test_in_service_it_sweeps_less_only_while_predictions_prove_good():
