@@ -159,6 +159,7 @@ def _assign(node: Any, dotted: str, value: Any, at: Key, folder: Path) -> Any:
         else:
             items[number] = merged(node[number], value, (*at, number), folder)
         return items
+    node = {} if node is None and at == ("area",) else node
     if not isinstance(node, dict):
         raise InputError(f"{whole}: '{name}' is below a plain value")
     # A label may itself hold dots.
