@@ -11,6 +11,8 @@ policies:
   reports: {kind: situational, warn_ms: 500}  # knows only the cars
   camera: {kind: situational, sensors: [camera]}
   radar: {kind: situational, sensors: [radar]}
-  exhaustive_broadcast:
+  # These trust their predictions, and confirm none with pilots.
+  reports_unconfirmed: {kind: situational, confirm: 0, period_ms: 20}
+  camera_unconfirmed: {kind: situational, confirm: 0, period_ms: 20, sensors: [camera]}
 bounds: [ideal_beam]
 baseline: reports

@@ -4,6 +4,7 @@ import numpy as np
 
 from netsim.base.errors import InputError, suggest
 from netsim.base.units import NS_PER_S
+from netsim.network.sensing.positions import Positioning
 from netsim.radio.channels.ray_traced import buildings_within
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
 from netsim.scenario.schema import Scenario
@@ -51,7 +52,11 @@ def _check_traffic(scenario: Scenario) -> None:
     mobility, wanted, extent = scenario.mobility, scenario.served.kinds, extent_of(scenario)
     usual_kinds = set(BODIES) | {known.kind for known in CLASSES.values()}
     reaches_m = np.array([site.reach_m for site in scenario.rsus])
-    named = {*(wanted or ()), *scenario.served.mountings}
+    named = dict.fromkeys(wanted or (), "served.kinds")  # each kind, and the key that names it
+    named |= dict.fromkeys(scenario.served.mountings, "served.mountings")
+    for name, sensor in scenario.all_sensors.items():
+        key = f"{'sensors.' * (name in scenario.sensors)}{name}.silent_kinds"
+        named |= dict.fromkeys(sensor.silent_kinds if isinstance(sensor, Positioning) else (), key)
     kinds, nearest_m = set[str](), np.full(len(reaches_m), np.inf)
     for tracks in mobility.possible_tracks(extent):
         kinds |= set(tracks.kinds)
@@ -59,7 +64,7 @@ def _check_traffic(scenario: Scenario) -> None:
         for rsu in np.flatnonzero(nearest_m > reaches_m):
             found_m = _nearest_m(tracks, served, scenario.rsus[rsu], extent.duration_ns)
             nearest_m[rsu] = min(nearest_m[rsu], found_m)
-        if (nearest_m <= reaches_m).all() and named <= kinds | usual_kinds:
+        if (nearest_m <= reaches_m).all() and named.keys() <= kinds | usual_kinds:
             return
     if not kinds:
         hint = f". {mobility.whereabouts()}" if isinstance(mobility, Recorded) else ""
@@ -67,8 +72,8 @@ def _check_traffic(scenario: Scenario) -> None:
     for kind in wanted or []:
         if kind not in kinds | usual_kinds or kinds.isdisjoint(wanted or []):
             raise InputError(f"served.kinds: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
-    for kind in sorted(named - kinds - usual_kinds):
-        raise InputError(f"served.mountings: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
+    for kind in sorted(named.keys() - kinds - usual_kinds):
+        raise InputError(f"{named[kind]}: no vehicle is a '{kind}'. {suggest(kind, kinds)}")
     rsu = np.argmax(nearest_m > reaches_m)
     nearest = f"the nearest passes at {nearest_m[rsu]:.0f} m; " * bool(np.isfinite(nearest_m[rsu]))
     raise InputError(

@@ -263,7 +263,7 @@ class Scenario(Settings):
         for label, entry in self.policies.items():
             if lacking := entry.needs - self.features:
                 refuse(("policies", label), f"needs {wanted(min(lacking), self.features)}")
-        if self.positions.kind not in ("", POSITIONS):
+        if self.positions.kind != POSITIONS:
             refuse("positions.kind", "another kind of sensor goes under `sensors`")
         return self
 

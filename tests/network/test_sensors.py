@@ -206,3 +206,8 @@ def test_a_sensor_that_nobody_reads_is_noticed():
 def test_a_class_counts_as_code_whatever_its_sensor_is_called(tmp_path):
     (file := tmp_path / "a.yaml").write_text("sensors: {model: 'mine:Sensor'}")
     assert [found.name for found in python_named(file)] == ["mine:Sensor"]
+
+
+def test_a_misspelt_silent_kind_is_refused():
+    with pytest.raises(InputError, match="silent_kinds: no vehicle is a 'truk'"):
+        netsim.run(PARKED, overrides={"positions.silent_kinds": ["truk"]}, jobs=1)

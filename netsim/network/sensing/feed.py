@@ -12,12 +12,10 @@ from netsim.network.mac.state import OTHER, UPLINK
 from netsim.network.messages import POSITION, Positions
 from netsim.network.network import Network
 from netsim.network.protocol import ms_to_ns
-from netsim.network.sensing import base
-from netsim.network.sensing.base import ReportedSensor
+from netsim.network.sensing.base import ReportedSensor, Sensor
 from netsim.network.sensing.detections import Detections
 from netsim.world.sites import World
 
-Sensor = ReportedSensor  # TEMP
 _DRAW = 1 << 20  # stands for a report's attempt, so that no other message shares its draw
 _NO_REPORTS = Positions(frozen(np.empty(0, POSITION)), 0.0)
 
@@ -25,10 +23,8 @@ _NO_REPORTS = Positions(frozen(np.empty(0, POSITION)), 0.0)
 class Feed:
     """The process that brings one sensor's readings to every policy that asks for them."""
 
-    def __init__(self, clock: Clock, world: World, sensor: base.Sensor, seed: int) -> None:
+    def __init__(self, clock: Clock, world: World, sensor: Sensor, seed: int) -> None:
         self._clock, self._sensor, self._read = clock, sensor, sensor.open(world, seed)
-        if isinstance(sensor, ReportedSensor):  # TEMP
-            self._read = lambda ns, rsu, read=self._read: read(ns, world.sites[rsu])  # TEMP
         is_reported = isinstance(sensor, ReportedSensor)
         self._bits = sensor.bits if isinstance(sensor, ReportedSensor) else 0
         # By RSU, with no report missed.

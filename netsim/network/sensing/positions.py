@@ -13,13 +13,14 @@ from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_S
 from netsim.network.messages import POSITION, Positions
 from netsim.network.protocol import ms_to_ns
-from netsim.network.sensing.feed import Sensor
-from netsim.world.sites import Site, World
+from netsim.network.sensing.base import POSITIONS, ReportedSensor
+from netsim.world.sites import World
 
 
-class Positioning(Sensor):
+class Positioning(ReportedSensor):
     """What vehicles say about where they are."""
 
+    kind: str = Setting(POSITIONS, "Only this one.")
     error_m: float = Setting(1, "Root mean square of the error on each axis.", ge=0, le=1000)
     # DeepSense 6G's scenarios 1, 2, 6 and 7 have 47, 65, 79 and 85%.
     offset_pct: float = Setting(
@@ -28,13 +29,14 @@ class Positioning(Sensor):
     heading_error_deg: float = Setting(1, "Standard deviation of the heading.", ge=0, le=180)
     correlation_s: float = Setting(10, "Gauss–Markov time constant of both errors.", ge=0)
     connected_pct: float = Setting(100, "The share of vehicles that report.", ge=0, le=100)
+    silent_kinds: list[str] = Setting([], "Vehicle kinds of which none reports.")
 
-    def open(self, world: World, seed: int) -> Callable[[int | None, Site], Positions]:
+    def open(self, world: World, seed: int) -> Callable[[int, int], Positions]:
         take_round = lru_cache(maxsize=1)(Receivers(world, self, seed).round)
 
-        def read(time_ns: int | None, site: Site) -> Positions:
-            reports = np.empty(0, POSITION) if time_ns is None else take_round(time_ns)
-            return Positions(heard_within(reports, *site.circle_m), (time_ns or 0) / NS_PER_S)
+        def read(time_ns: int, rsu: int) -> Positions:
+            reports = heard_within(take_round(time_ns), *world.sites[rsu].circle_m)
+            return Positions(reports, time_ns / NS_PER_S)
 
         return read
 
@@ -48,6 +50,7 @@ class Receivers:
         self._kept = math.exp(-settings.period_ms / 1000 / max(settings.correlation_s, 1e-12))
         self._connected = np.empty(len(world.tracks))
         fill_uniform(derive(seed, "connected"), self._connected)
+        self._connected[[kind in settings.silent_kinds for kind in world.tracks.kinds]] = np.inf
         self._errors = np.zeros((len(world.tracks), 3))
         self._rounds = np.full(len(world.tracks), -1)
 
