@@ -34,6 +34,7 @@ def save_files(page, folder):
     [
         ("writing-policies.md", "second", "throughput_mbps"),
         ("extending.md", "own_parts", "worst_vehicle_mbps"),
+        ("sensors.md", "watched", "throughput_mbps"),
     ],
 )
 def test_the_commands_of_a_page_work(page, out, column, tmp_path, monkeypatch):
