@@ -20,7 +20,6 @@ from netsim.network.mac.schedulers import SCHEDULERS, Scheduler
 from netsim.network.mac.traffic import TRAFFIC, Packets, Traffic
 from netsim.network.protocol import Protocol, ms_to_ns
 from netsim.network.sensing.base import POSITIONS, Sensor
-from netsim.network.sensing.positions import Positioning
 from netsim.network.setup import BOUNDS, Bound
 from netsim.radio.antennas.base import ANTENNAS, Antenna
 from netsim.radio.channels.base import CHANNELS, Channel
@@ -32,7 +31,7 @@ from netsim.scenario.from_python import plain
 from netsim.scenario.later_values import with_files_anchored
 from netsim.scenario.metric import METRICS, Availability, Metric
 from netsim.scenario.ranking import SERVICE, Goal, Ranking, goal_of, why_empty, why_unknown
-from netsim.scenario.sensors import Sensors, wanted
+from netsim.scenario.sensors import PositionsBlock, Sensors, wanted
 from netsim.world.area import Area
 from netsim.world.buildings.base import BUILDINGS, Buildings
 from netsim.world.furniture import Poles, Trees
@@ -122,7 +121,7 @@ class Scenario(Settings):
     protocol: Protocol = Setting({}, "Slots, and the cost of control.")
     cell: Cell = Setting({}, "NR's SSBs, random access and failure timers.")
     uplink: Uplink = Setting({}, "The vehicle's power and grants.")
-    positions: Positioning = Setting({}, "Position reports.")
+    positions: PositionsBlock = Setting({}, "Position reports.")
     sensors: Sensors = Setting({}, "Further sensors at every RSU: each name with its settings.")
     traffic: Flow | list[Flow] = Setting("full_buffer", "What is sent: a flow, or a list of them.")
     scheduler: Annotated[Scheduler, SCHEDULERS] = Setting("round_robin", "Who gets a slot.")
@@ -263,8 +262,6 @@ class Scenario(Settings):
         for label, entry in self.policies.items():
             if lacking := entry.needs - self.features:
                 refuse(("policies", label), f"needs {wanted(min(lacking), self.features)}")
-        if self.positions.kind != POSITIONS:
-            refuse("positions.kind", "another kind of sensor goes under `sensors`")
         return self
 
     @model_validator(mode="after")

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from netsim.base.errors import suggest
 from netsim.base.settings import refuse
 from netsim.network.sensing.base import POSITIONS, SENSORS, Sensor
+from netsim.network.sensing.positions import Positioning
 
 MAX_SENSORS = 32
 # What else a policy can need, and where a scenario gets it.
@@ -57,4 +58,11 @@ def _with_kinds(given: Any) -> Any:
     return found
 
 
+def _of_its_own_kind(block: Positioning) -> Positioning:
+    if block.kind != POSITIONS:
+        refuse("kind", "another kind of sensor goes under `sensors`")
+    return block
+
+
+PositionsBlock = Annotated[Positioning, AfterValidator(_of_its_own_kind)]
 Sensors = Annotated[dict[str, Annotated[Sensor, SENSORS]], BeforeValidator(_with_kinds)]
