@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import dblquad
 from scipy.special import fresnel, hankel2, jv
-from tracer_kit import CONCRETE, WAVELENGTH_M, K, block, field, trace
+from tracer_kit import CARRIER_HZ, CONCRETE, SURFACES, WAVELENGTH_M, K, block, field, trace
 
 from netsim.base.units import to_db
 from netsim.radio.materials import foliage_db_per_m
 from netsim.radio.paths import Event
+from netsim.radio.tracer.tracing import Tracer
+from netsim.world.tracks import POSE
 
 SCREENS = {"clearance_m": 0.2}
 FREE = WAVELENGTH_M / (4 * np.pi)  # the field at 1 m
@@ -194,3 +196,20 @@ def test_an_antenna_inside_a_vehicle_gets_next_to_nothing_and_no_path_without_a_
     (paths,) = trace((0, 0, 1.6), (30, 0, 1.6), boxes=[(30, 0, 0, 12, 2.5, 3.8)], clutter=SCREENS)
     assert np.isfinite(paths["arrival"]).all()
     assert np.abs(paths["gain"]).sum() < 1e-3 * FREE / 30
+
+
+def test_an_antenna_inside_an_overlapping_vehicle_has_finite_paths():
+    boxes = [(20, 0, 0, 4.5, 1.8, 1.5), (21, 0.3, 0, 4.5, 1.8, 1.5)]
+    (paths,) = trace((0, 0, 0.5), (20, 0, 1.5), boxes=[(0, 0, 0, 4, 2, 1.5)], clutter=SCREENS)
+    (more,) = trace((0, -4, 0.5), (20, 0, 1.5), boxes=boxes, clutter=SCREENS)
+    (under,) = trace((0, 0, 0.5), (0, 0.5, 1.5), boxes=[(0, 0, 0, 4, 2, 1.5)], clutter=SCREENS)
+    for found in paths, more, under:
+        assert np.isfinite([found["departure"], found["arrival"]]).all()
+
+
+def test_a_pillar_between_two_searches_cuts_the_direct_ray():
+    tracer = Tracer((0, 0, 5), [block(18, -0.3, 19, 0.3)], SURFACES, CARRIER_HZ)
+    antennas_m = np.array([[(20, y_m, 1.6) for y_m in range(-2, 3)]], float)
+    nothing, wanted = (np.empty((0, 3)), np.empty((0, 5), POSE)), np.ones((1, 4), bool)
+    paths = tracer.trace(*nothing, np.zeros(1, int), antennas_m, wanted, stride=4).paths
+    assert paths["link"][paths["events"] == 0].tolist() == [0, 1, 3]

@@ -24,7 +24,14 @@ from netsim.radio.tracer.routes import (
     unpack,
 )
 from netsim.radio.tracer.scene import Scene
-from netsim.radio.tracer.screens import edge_point, knife_edge, leg_at, past_vehicles, ways_past
+from netsim.radio.tracer.screens import (
+    CLOSED_M,
+    edge_point,
+    knife_edge,
+    leg_at,
+    past_vehicles,
+    ways_past,
+)
 from netsim.radio.tracer.vectors import Vector, minus, norm, read, times, write
 
 
@@ -147,7 +154,7 @@ def split_at_edges(
     for side in range(4):
         share = knife_edge(ways[side], wavelength_m) / whole
         # Where all ways are closed their shares are equal, but a closed one has no edge to aim at.
-        if share < 1e-3 or (ways[side].at_m == 0 and ways[side].off_m == 0):
+        if share < 1e-3 or ways[side].detour_m >= CLOSED_M:
             continue
         paths[at + count] = paths[at]
         path, point = paths[at + count], edge_point(leg, ways[side], side >= 2)

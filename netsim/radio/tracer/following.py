@@ -14,7 +14,7 @@ from netsim.radio.tracer.search import search
 from netsim.radio.tracer.vectors import Vector, minus, norm, read
 from netsim.radio.tracer.workspace import MOST_HIDDEN, Workspace
 
-_SHORT_MOVE_M = 5  # no building fits between two places of one leg that are this near
+_SHORT_MOVE_M = 5  # hardly a building fits between two places of one leg that are this near
 TOO_RICH = -1
 
 
@@ -152,12 +152,14 @@ def _follow(
             continue
         target, first = read(motion.targets_m[step], row), count
         blocker = on_the_line(scene, source, target)
+        building = 0 < blocker < scene.first_vehicle
         if blocker:
-            building = blocker < scene.first_vehicle
             sight[row, step] = Sight.BUILDING.value if building else Sight.VEHICLE.value
         for route in routes[row]:
             if route < 0:
                 break
+            if building and route == UNWALLED:  # a kiosk or a pillar, which both searches missed
+                continue
             if evaluate(scene, options, lighting, layout, route, source, target, paths[count]) <= 0:
                 continue
             paths[count].link = row * motion.wanted.shape[1] + step

@@ -17,7 +17,7 @@ from netsim.radio.tracer.scene import Scene
 from netsim.radio.tracer.vectors import Vector, plus, read, times
 
 CLEAR_NU = 0.78  # an edge that is this far from the ray, in P.526's ν, takes nothing from it
-_CLOSED_M = 1e9  # the detour of a way that does not exist
+CLOSED_M = 1e9  # the detour of a way that does not exist
 
 
 class Leg(NamedTuple):
@@ -55,14 +55,14 @@ def _detour_m(leg: Leg, along_m: float, off_m: float) -> float:
 @inlined
 def _past_level(leg: Leg, enter_m: float, leave_m: float, z_m: float, up: float) -> Way:
     """Over (`up` 1) or under (−1) a level plate that the leg crosses between two points."""
-    worst, rise = Way(-_CLOSED_M, 0.0, 0.0), leg.heading[2]
+    worst, rise = Way(-CLOSED_M, 0.0, 0.0), leg.heading[2]
     level = math.sqrt(1 - rise**2)
     for at_m in enter_m, leave_m:
         off_m = z_m - leg.start[2] - rise * at_m
         if 0 < at_m < leg.length_m:
             detour_m = up * _detour_m(leg, at_m + off_m * rise, off_m * level)
         else:  # the leg ends above or below the plate
-            detour_m = math.copysign(_CLOSED_M, up * off_m + 1e-9 * (up < 0) - 1e-9 * (up > 0))
+            detour_m = math.copysign(CLOSED_M, up * off_m + 1e-9 * (up < 0) - 1e-9 * (up > 0))
         if detour_m > worst.detour_m:
             worst = Way(detour_m, at_m, off_m)
     return worst
@@ -76,7 +76,7 @@ def ways_past(
 
     It does not matter if the straight ray clears an edge by a detour of `clear_m`.
     """
-    closed, wall = Way(_CLOSED_M, 0.0, 0.0), walls[prism.first]
+    closed, wall = Way(CLOSED_M, 0.0, 0.0), walls[prism.first]
     nothing = False, closed, closed, closed, closed
     (x, y, _), (dx, dy, _) = leg.start, leg.heading
     enter_m, leave_m = -math.inf, math.inf
@@ -99,7 +99,7 @@ def ways_past(
             return nothing
     left = right = closed
     if not crosses or (enter_m > 0 and leave_m < leg.length_m):
-        left = right = Way(-_CLOSED_M, 0.0, 0.0)
+        left = right = Way(-CLOSED_M, 0.0, 0.0)
         per_level = 1 / math.sqrt(max(dx * dx + dy * dy, 1e-12))
         for index in range(prism.first, prism.first + 4):
             east_m, north_m = walls[index].x - x, walls[index].y - y
