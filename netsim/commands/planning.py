@@ -1,7 +1,7 @@
 """`netsim.coverage` and `netsim.place`."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from numbers import Real
@@ -38,6 +38,7 @@ from netsim.study.reuse.digests import texts_in
 
 MOST_INSTANTS = 2000
 HEIGHTS_M = 5.0, 8.0
+_NO_SWEEP = "The sweep is left out: each of its keys has the scenario's own value."
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,11 @@ def coverage(
         table, figures = found.table, coverage_maps(found)
         summary = [
             f"An RSU can be joined on {table['rsu'].notna().mean():.0%} of the area's lanes.",
-            f"About {found.service_pct:.0f}% of its vehicle-seconds get "
-            f"{loaded.service_area.least_mbps:g} Mbit/s.",
+            "No served vehicle was in it at these instants."
+            if pd.isna(found.service_pct)
+            else f"About {found.service_pct:.0f}% of its vehicle-seconds would get "
+            f"{loaded.service_area.least_mbps:g} Mbit/s on the downlink, with full buffers.",
+            *[_NO_SWEEP] * bool(loaded.sweep),
         ]
         if folder:
             for stem, figure in figures.items():
@@ -137,8 +141,14 @@ def place(
             write_csv(folder / "sites.csv", table)
             write_csv(folder / "growth.csv", growth)
         results, where = None, folder and folder / "timeline"
-        if confirm:
-            results = api.run(planned, where, jobs=jobs, cluster=cluster, progress=bars)
+        try:
+            if confirm:
+                results = api.run(planned, where, jobs=jobs, cluster=cluster, progress=bars)
+        except InputError as error:
+            kept = f"is in {folder}" if folder else "was found"
+            if folder:
+                save(growth_figure(growth, least_mbps, None), folder / "growth")
+            raise InputError(f"the plan {kept}, but the timeline cannot run it: {error}") from None
         found = None if results is None else results.summary.sort_values("policy")
         figure = growth_figure(growth, least_mbps, found)
         estimate_pct = float(growth["estimate_pct"][len(sites)])
@@ -148,6 +158,7 @@ def place(
         f"{counted(len(sites), 'RSU')}: an estimated {estimate_pct:.1f}% of the area's "
         f"vehicle-seconds get {least_mbps:g} Mbit/s, in the training traffic.",
         *notices,
+        *[_NO_SWEEP] * bool(loaded.sweep),
         *([] if results is None else _confirmation(results, list(planned.policies), target_pct)),
     ]
     return Plan(planned, table, growth, estimate_pct, results, figure, summary, folder)
@@ -168,8 +179,9 @@ def _check_wish(rsus: int | None, target_pct: float | None, heights_m: Sequence[
         raise InputError(f"a plan has at most {MOST_RSUS:,} RSUs")
     if target_pct is not None and not (isinstance(target_pct, Real) and 0 < target_pct <= 100):
         raise InputError(f"the target is a percentage above 0 and up to 100, not {target_pct!r}")
-    if not 0 < len(heights_m) <= 8 or not all(0 < height_m <= 200 for height_m in heights_m):
-        raise InputError("give 1 to 8 heights, each above 0 and up to 200 m")
+    given = list(heights_m) if isinstance(heights_m, Iterable) else []
+    if not 0 < len(given) <= 8 or not all(isinstance(m, Real) and 0 < m <= 200 for m in given):
+        raise InputError("give a list of 1 to 8 heights, each above 0 and up to 200 m")
 
 
 def _confirmation(results: Results, policies: list[str], target_pct: float | None) -> Iterator[str]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from netsim.base.errors import InputError
 from netsim.base.progress import Progress
 from netsim.planning.area_traffic import GENERATED_STRETCHES, STRETCH_S, lasting
 from netsim.planning.jobs import Traffic, model_of, outcomes, survey_of
@@ -12,6 +13,7 @@ from netsim.planning.service import Cells, ServiceModel
 from netsim.planning.spots import Spots, imagined_vehicles
 from netsim.planning.survey import Receivers
 from netsim.radio.paths import Sight
+from netsim.scenario.checks import check_frames, check_outdoors
 from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor, Tick
@@ -95,11 +97,15 @@ def survey_streets(
     count = min(max(least, scenario.replications), instants)
     traffic, each = Traffic.of(lasting(scenario, STRETCH_S, count)), -(-instants // count)
     built, seeds = model_of(*traffic[:2]), [run_seed(scenario, n) for n in range(count)]
+    check_outdoors(built.deployment.buildings, scenario.rsus)
+    check_frames(built, [(site.x_m, site.y_m) for site in scenario.rsus])
     if built.region.road_map is not None:
         spots = Spots.of_roads(built.region)
     else:
         surveys = (survey_of(*traffic[:2], [(seed, n)], each) for n, seed in enumerate(seeds))
         spots = Spots.of_traffic(np.concatenate([one.poses[one.in_area] for one in surveys]))
+    if not len(spots.roads):
+        raise InputError("area: it holds no piece of lane with served vehicles; widen it")
     places = np.array(spots[:2])
     tasks = [traffic.task(_look, seed, n, each, places) for n, seed in enumerate(seeds)]
     parts: list[Looks] = outcomes(executor, tasks, progress, "Tracing the streets")

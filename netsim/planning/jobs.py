@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from netsim.base.errors import InputError
 from netsim.base.progress import Progress
+from netsim.planning.area_traffic import surveyed_tracks
 from netsim.planning.survey import Survey
 from netsim.scenario.editing import validated
 from netsim.scenario.model import ScenarioModel
@@ -58,7 +59,7 @@ def survey_of(
     built, keys = model_of(tree, token), [(seed, number) for seed, number in stretches]
     for seed, number in keys:
         if (seed, number) not in _tracks:
-            _tracks[seed, number] = built.area_tracks(seed, replication=number)
+            _tracks[seed, number] = surveyed_tracks(built, seed, number)
     if (key := (*keys, instants)) not in _surveys:
         _surveys.clear()
         _surveys[key] = Survey(built, [_tracks[one] for one in keys], keys[0][0], instants)

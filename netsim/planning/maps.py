@@ -41,7 +41,8 @@ def coverage_maps(coverage: Coverage) -> dict[str, Figure]:
     }
     figures = {}
     for name, (column, label, palette, limits) in scales.items():
-        figures[name], axes = _base_map(coverage, "no path" if name == "best_snr" else "no RSU")
+        lacking = "out of reach, or no path" if name == "best_snr" else "no RSU"
+        figures[name], axes = _base_map(coverage, lacking)
         values = table[column] if name == "best_snr" else table[column].where(reached)
         if name == "blockage":
             behind = reached & ~table["in_sight"]

@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-import shapely
 
 from netsim.base.errors import InputError
 from netsim.base.phrases import counted
 from netsim.base.progress import Progress
 from netsim.planning.area_traffic import for_training
-from netsim.planning.first_sites import footprints
 from netsim.planning.fitting import Fitter
 from netsim.planning.jobs import Traffic, model_of
 from netsim.planning.maps import site_table
-from netsim.planning.poles import Pole, kerb_poles, read_poles
+from netsim.planning.poles import Pole, kerb_poles, outdoors, read_poles
+from netsim.scenario.checks import check_frames
 from netsim.scenario.model import ScenarioModel
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Executor
@@ -44,7 +43,9 @@ def find_sites(scenario: Scenario, wish: Wish, executor: Executor, progress: Pro
     if not any(flow.direction == "down" for flow in scenario.flows):
         raise InputError("traffic: the service is a downlink rate, and no flow goes down")
     traffic = Traffic.of(for_training(scenario))
-    poles, notices = _poles(model_of(*traffic[:2]), scenario, wish)
+    built = model_of(*traffic[:2])
+    poles, notices = _poles(built, scenario, wish)
+    check_frames(built, [pole[:2] for pole in poles[:: 1 + len(poles) // 100]])
     if wish.rsus and wish.rsus > len(poles):
         raise InputError(f"{wish.rsus} RSUs cannot stand on {counted(len(poles), 'pole')}")
     fitter = Fitter(
@@ -80,16 +81,12 @@ def _poles(built: ScenarioModel, scenario: Scenario, wish: Wish) -> tuple[list[P
                 "this traffic has no map of roads, so there are no kerbs to put RSUs on; give a "
                 "SUMO trace its `mobility.net`, or name a file of poles with --poles"
             )
-        if not (poles := kerb_poles(built.region.road_map, whole, buildings)):
+        poles = kerb_poles(built.region.road_map, whole, buildings)
+        if not (poles := outdoors(poles, buildings, wish.heights_m)):
             raise InputError("buildings leave no room for a pole on any kerb; try --poles")
         return poles, []
     poles = read_poles(wish.poles, scenario.mobility.projection())
-    heights_m = [pole.height_m or height_m for pole in poles for height_m in wish.heights_m]
-    walls = footprints(buildings, min(heights_m), max(heights_m))
-    indoors = set(
-        walls.query(shapely.points([pole[:2] for pole in poles]), "intersects")[0].tolist()
-    )
-    if len(indoors) == len(poles):
+    if not (free := outdoors(poles, buildings, wish.heights_m)):
         raise InputError(f"{wish.poles}: every pole stands inside a building")
-    notices = [f"{counted(len(indoors), 'pole')} inside buildings cannot be used."] * bool(indoors)
-    return [pole for number, pole in enumerate(poles) if number not in indoors], notices
+    indoors = len(poles) - len(free)
+    return free, [f"{counted(indoors, 'pole')} inside buildings cannot be used."] * bool(indoors)

@@ -1,5 +1,6 @@
 """Where an RSU could stand: along the kerbs, or on the user's own poles."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,16 +59,37 @@ def kerb_poles(road_map: RoadMap, whole: RoadMap, buildings: list[Building]) -> 
         scale *= 1.1 * len(kept) / _MOST_GENERATED
 
 
+def outdoors(
+    poles: list[Pole], buildings: list[Building], heights_m: Sequence[float]
+) -> list[Pole]:
+    """Those that hold no RSU within a building: at their own height, or at any of `heights_m`."""
+    points = shapely.points(np.reshape([pole[:2] for pole in poles], (-1, 2)))
+    pairs = footprints(buildings, -np.inf, np.inf).query(points, "intersects").T.tolist()
+    indoors = {
+        pole
+        for pole, number in pairs
+        for height_m in (poles[pole].height_m or any_m for any_m in heights_m)
+        if buildings[number].min_height_m <= height_m <= buildings[number].height_m
+    }
+    return [pole for number, pole in enumerate(poles) if number not in indoors]
+
+
 def read_poles(path: Path, projection: Projection | None) -> list[Pole]:
     """A table of x_m and y_m, or lon and lat, and optionally height_m and name."""
     table = TableReader(path, [name for names in (*_METRES, *_DEGREES) for name in names])
-    in_metres = bool(table.find(*_METRES[0], *_METRES[1]))
+    # A bare x and y may be in any frame, so a longitude goes before them.
+    is_bare, has_degrees = not table.find("x_m", "y_m"), projection and table.find(*_DEGREES[0])
+    in_metres = bool(table.find(*_METRES[0], *_METRES[1])) and not (is_bare and has_degrees)
     axes = table.require_all(_METRES if in_metres else _DEGREES)
     height, name = table.find(*_HEIGHT), table.find(*_NAME)
     rows = table.read([*axes, *filter(None, (height, name))])
     if not 0 < len(rows) <= MOST_POLES:
         raise InputError(f"{path} has {len(rows):,} poles; expected 1 to {MOST_POLES:,}")
     x, y = map(rows.numbers, axes)
+    if in_metres and is_bare and projection and _seem_degrees(x, y):
+        raise InputError(
+            f"{path}: x and y look like degrees; call them lon and lat, or else x_m and y_m"
+        )
     if in_metres:
         rows.refuse_any(np.maximum(abs(x), abs(y)) > MAX_COORDINATE_M, "it is beyond any map")
     elif projection is None:
@@ -83,3 +105,8 @@ def read_poles(path: Path, projection: Projection | None) -> list[Pole]:
         Pole(x_m, y_m, None if np.isnan(height_m) else height_m, str(label))
         for x_m, y_m, height_m, label in zip(*columns, strict=True)
     ]
+
+
+def _seem_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    """On the globe, and as metres all within one of each other."""
+    return bool(max(abs(x).max(), abs(y).max()) <= 180 and max(np.ptp(x), np.ptp(y)) < 1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsim.base.seeds import derive
 from netsim.base.units import to_db
 from netsim.radio.block import ChannelBlock, Traced
 from netsim.radio.channels.base import Propagation, Stretch
@@ -16,7 +17,7 @@ from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.paths import PathSet
 from netsim.scenario.model import ScenarioModel
 from netsim.world.mobility.drops import held_tracks
-from netsim.world.sites import SURROUNDINGS_M, Site
+from netsim.world.sites import SURROUNDINGS_M, Site, World
 from netsim.world.tracks import Tracks
 
 _GOLDEN = (5**0.5 - 1) / 2
@@ -28,7 +29,7 @@ class Receivers(NamedTuple):
     numbers: np.ndarray  # what the caller knows them by
     poses: np.ndarray  # POSE
     antennas_m: np.ndarray  # [receiver, (x, y, z)]
-    vehicles: np.ndarray  # those that carry them; -1 for one that floats
+    vehicles: np.ndarray  # those that carry them; negative for one that floats
 
     def near(self, site: Site) -> "Receivers":
         within = _distances_m(self.poses, site) <= site.reach_m
@@ -73,6 +74,16 @@ def _frozen(stretches: Sequence[Tracks], duration_ns: int, count: int, step_ns: 
     return held_tracks(np.concatenate(turns), step_ns, places, np.concatenate(bodies_m), kinds)
 
 
+def _with_carriers(tracks: Tracks, count: int, step_ns: int) -> Tracks:
+    """Frozen traffic, and so many more vehicles after its last instant."""
+    every = np.append(np.arange(len(tracks)), np.full(count, len(tracks) - 1))
+    turns, own = tracks.first_ns[every] // step_ns, tracks.samples[tracks.starts[every]]
+    turns[len(tracks) :] += 1
+    places = np.column_stack([own["x_m"], own["y_m"], own["heading_rad"]])
+    kinds = [tracks.kinds[vehicle] for vehicle in every.tolist()]
+    return held_tracks(turns, step_ns, places, tracks.bodies_m[every], kinds)
+
+
 class Survey:
     """`count` instants, spread over stretches of traffic that each last the scenario's duration."""
 
@@ -103,9 +114,10 @@ class Survey:
     ) -> Heard:
         """The links from a pole to the `receivers` of each instant; by default to the samples."""
         radio, facings_deg = self.built.scenario.radio, list(facings_deg)
-        world = replace(self.world, sites=[site])
-        propagate = self._channel.open(world, 0, radio.carrier_hz, self._seed)
         near = [one.near(site) for one in receivers or (s.samples for s in self.snapshots)]
+        world, near = self._carried(near)
+        seed = derive(self._seed, "pole", repr((site.x_m, site.y_m)))  # its own shadowing
+        propagate = self._channel.open(replace(world, sites=[site]), 0, radio.carrier_hz, seed)
         every = Receivers(*map(np.concatenate, zip(*near, strict=True)))
         instants = np.repeat(np.arange(len(near)), [len(one.numbers) for one in near])
         found = [
@@ -130,16 +142,32 @@ class Survey:
                 snr_db[number] = to_db(block.channels["best_snr"][:-1, 0])
         return Heard(every.numbers, instants, _distances_m(every.poses, site), sight, snr_db)
 
+    def _carried(self, near: list[Receivers]) -> tuple[World, list[Receivers]]:
+        """Give each antenna that floats an absent vehicle, as channels key their draws by vehicle.
+
+        The tracer draws nothing and pays for every box, so there they share one.
+        """
+        is_shared, carried, count = isinstance(self._channel, RayTraced), [], 0
+        for one in near:
+            floats = one.vehicles < 0
+            carriers = 0 if is_shared else len(self.world.tracks) + count + floats.cumsum() - 1
+            carried.append(one._replace(vehicles=np.where(floats, -1 - carriers, one.vehicles)))
+            count += int(floats.sum())
+        if is_shared or not count:
+            return self.world, carried
+        tracks = _with_carriers(self.world.tracks, count, self._channel.step_ns)
+        return self.built.world_of(tracks), carried
+
     def _trace(
         self, propagate: Propagation, site: Site, snapshot: Snapshot, receivers: Receivers
     ) -> PathSet:
         around = _distances_m(snapshot.poses, site) <= site.reach_m + SURROUNDINGS_M
         vehicles, poses = snapshot.vehicles[around], snapshot.poses[around]
-        # A last row, of a vehicle that is absent, carries the antennas that float.
-        rows = np.where(
-            receivers.vehicles < 0, len(vehicles), vehicles.searchsorted(receivers.vehicles)
-        )
-        vehicles, poses = np.append(vehicles, 0), np.append(poses, np.zeros(1, poses.dtype))
+        rows, floats = vehicles.searchsorted(receivers.vehicles), receivers.vehicles < 0
+        absent, ranks = np.unique(-1 - receivers.vehicles[floats], return_inverse=True)
+        rows[floats] = len(vehicles) + ranks
+        vehicles = np.append(vehicles, absent)
+        poses = np.append(poses, np.zeros(len(absent), poses.dtype))
         time_ns, step = snapshot.time_ns, snapshot.time_ns // self._channel.step_ns
         return propagate(_stretch(site, step, time_ns, vehicles, poses, rows, receivers.antennas_m))
 

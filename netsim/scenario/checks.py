@@ -30,17 +30,20 @@ def check_world(built: ScenarioModel) -> World:
     """The first replication's world. Raises InputError if it cannot give a meaningful result."""
     scenario, world = built.scenario, first_world(built)
     check_load(built, world)
-    for number, site in enumerate(world.sites):
-        if any(_encloses(building, site) for building in world.buildings):
-            raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")
+    check_outdoors(world.buildings, world.sites)
     _check_traffic(scenario)
     if scenario.judges_service:
         _check_area(built)
     for number in range(len(world.sites)):
         scenario.channel.open(world, number, scenario.radio.carrier_hz, 0)
-    if isinstance(scenario.buildings, Mapped) and world.buildings:
-        _check_frames(scenario.buildings, world)
+    check_frames(built, [(site.x_m, site.y_m) for site in world.sites])
     return world
+
+
+def check_outdoors(buildings: list[Building], sites: list[Site]) -> None:
+    for number, site in enumerate(sites):
+        if any(_encloses(building, site) for building in buildings):
+            raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")
 
 
 def _place(site: Site) -> str:
@@ -95,10 +98,13 @@ def _check_area(built: ScenarioModel) -> None:
     raise InputError("area: no served vehicle enters the polygon; is it in the traffic's frame?")
 
 
-def _check_frames(source: Mapped, world: World) -> None:
+def check_frames(built: ScenarioModel, places_m: list[tuple[float, float]]) -> None:
     """A map in other coordinates than the traffic's would silently be open ground."""
-    if not any(buildings_within(world.buildings, s.x_m, s.y_m, _FAR_MAP_M) for s in world.sites):
-        x_m, y_m = world.buildings[0].rings_m[0][0]
+    source, buildings = built.scenario.buildings, built.deployment.buildings
+    if not isinstance(source, Mapped) or not buildings:
+        return
+    if not any(buildings_within(buildings, *place_m, _FAR_MAP_M) for place_m in places_m):
+        x_m, y_m = buildings[0].rings_m[0][0]
         raise InputError(
             f"buildings: none in {source.file} is within {_FAR_MAP_M} m of an RSU, and the first "
             f"stands at ({x_m:.10g}, {y_m:.10g}); are the map and the traffic in one frame?"
