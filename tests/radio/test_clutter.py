@@ -198,13 +198,10 @@ def test_an_antenna_inside_a_vehicle_gets_next_to_nothing_and_no_path_without_a_
     assert np.abs(paths["gain"]).sum() < 1e-3 * FREE / 30
 
 
-def test_an_antenna_inside_an_overlapping_vehicle_has_finite_paths():
-    boxes = [(20, 0, 0, 4.5, 1.8, 1.5), (21, 0.3, 0, 4.5, 1.8, 1.5)]
-    (paths,) = trace((0, 0, 0.5), (20, 0, 1.5), boxes=[(0, 0, 0, 4, 2, 1.5)], clutter=SCREENS)
-    (more,) = trace((0, -4, 0.5), (20, 0, 1.5), boxes=boxes, clutter=SCREENS)
-    (under,) = trace((0, 0, 0.5), (0, 0.5, 1.5), boxes=[(0, 0, 0, 4, 2, 1.5)], clutter=SCREENS)
-    for found in paths, more, under:
-        assert np.isfinite([found["departure"], found["arrival"]]).all()
+def test_a_ray_straight_up_through_a_vehicle_has_a_direction():
+    (paths,) = trace((0, 0, 2), (0, 0, 3.5), boxes=[(0, 0, 0, 12, 2.5, 3.5)], clutter=SCREENS)
+    assert len(paths)
+    assert np.isfinite([paths["departure"], paths["arrival"]]).all()
 
 
 def test_a_pillar_between_two_searches_cuts_the_direct_ray():

@@ -166,14 +166,18 @@ class Recorded(Mobility):
         """True if they share vehicles' motion, whatever their names, clocks, order and formats."""
         if not isinstance(other, Recorded):
             return False
+        judged = []
         for evaluated, own in other._own_extents(extent):
             used = evaluated._read(own)
             span_ns = (own.episodes or 1) * own.duration_ns
             seen = Tracks.of(_stretch(used.tracks, used.start_ns, span_ns))
-            for source in self._each_file():
-                whole = source._read(replace(extent, episodes=None))
-                training = _stretch(whole.tracks, whole.start_ns, whole.end_ns - whole.start_ns)
-                if overlap(seen, span_ns, Tracks.of(training), used.start_ns - whole.start_ns):
+            judged.append((seen, span_ns, used.start_ns))
+        for source in self._each_file():  # outermost, so that each is read once
+            whole = source._read(replace(extent, episodes=None))
+            held_ns = whole.end_ns - whole.start_ns
+            training = Tracks.of(_stretch(whole.tracks, whole.start_ns, held_ns))
+            for seen, span_ns, start_ns in judged:
+                if overlap(seen, span_ns, training, start_ns - whole.start_ns):
                     return True
         return False
 
