@@ -210,3 +210,20 @@ def test_a_pillar_between_two_searches_cuts_the_direct_ray():
     nothing, wanted = (np.empty((0, 3)), np.empty((0, 5), POSE)), np.ones((1, 4), bool)
     paths = tracer.trace(*nothing, np.zeros(1, int), antennas_m, wanted, stride=4).paths
     assert paths["link"][paths["events"] == 0].tolist() == [0, 1, 3]
+
+
+def test_two_screens_add_in_db():
+    ends, boxes = ((0, 0, 2), (60, 0, 2)), [(20, 0, 0, 6, 2, 2.5), (40, 0, 0, 6, 2, 3)]
+    each_db = [direct_loss_db(*ends, [box]) for box in boxes]
+    assert min(each_db) > 6
+    assert direct_loss_db(*ends, boxes) == pytest.approx(sum(each_db), abs=0.05)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_bounce_ends_at_a_building_s_shadow_between_two_searches(way):
+    tracer = Tracer((0, 0, 5), [block(10, 0, 12, 30)], SURFACES, CARRIER_HZ, diffraction=False)
+    y_m = way * np.arange(-1.5, 3)
+    antennas_m = np.array([[(20, one_m, 1.6) for one_m in y_m]])
+    nothing, wanted = (np.empty((0, 3)), np.empty((0, 5), POSE)), np.ones((1, 4), bool)
+    paths = tracer.trace(*nothing, np.zeros(1, int), antennas_m, wanted, stride=4).paths
+    assert paths["link"][paths["events"] == 1].tolist() == np.flatnonzero(y_m[:4] < 0).tolist()
