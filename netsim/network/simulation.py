@@ -3,7 +3,7 @@
 import gc
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 
 import numpy as np
@@ -26,9 +26,12 @@ from netsim.network.sensing.feed import Feed
 from netsim.network.sensing.positions import Receivers
 from netsim.network.setup import ORACLE, Bound, Setup
 from netsim.radio.block import ChannelBlock, ChannelSampler
+from netsim.radio.channels.base import Channel
+from netsim.radio.lookahead import Lookahead
 from netsim.world.sites import World
 
-_UE_STEPS = 100_000  # bounds a block's memory where there are many vehicles
+# Where there are many vehicles blocks are short, to fit in memory and to overlap on several cores.
+_UE_STEPS, _LEAST_STEPS = 40_000, 20
 
 
 def _most_at_once(world: World) -> int:
@@ -36,6 +39,12 @@ def _most_at_once(world: World) -> int:
     first_ns, last_ns = world.tracks.first_ns[world.served], world.tracks.last_ns[world.served]
     gone = np.sort(last_ns).searchsorted(first_ns, "right")
     return 2 * int(np.max(np.arange(1, len(first_ns) + 1) - gone, initial=1))
+
+
+def block_steps_of(world: World, channel: Channel) -> int:
+    """How many of the channel's steps a simulation computes, and holds, at once."""
+    strides = max(_UE_STEPS // _most_at_once(world), _LEAST_STEPS) // channel.stride
+    return min(channel.block_steps, max(strides, 1) * channel.stride)
 
 
 @contextmanager
@@ -67,10 +76,15 @@ class Simulation:
         self.setup, self.recording, self.clock = setup, recording or Recording(), Clock()
         self.on_block: list[Callable[[ChannelBlock], None]] = []
         radio, codebook = setup.deployment.radio, setup.deployment.codebook
-        if not blocks:
-            self._sampler = ChannelSampler(setup.world, setup.channel, radio, codebook, setup.seed)
         self._blocks = {block.first_step: block for block in blocks}
-        self._most_ues = _most_at_once(setup.world)
+        self._most_ues, channel = _most_at_once(setup.world), setup.channel
+        steps = -(-setup.duration_ns // channel.step_ns)
+        self._firsts = range(0, steps, block_steps_of(setup.world, channel))
+        self.lookahead: Lookahead | None = None
+        if not blocks:
+            sampler = ChannelSampler(setup.world, channel, radio, codebook, setup.seed)
+            best_pairs = self.recording.best_pairs or "best_pairs" in setup.association.needs
+            self.lookahead = Lookahead(sampler, self._firsts, best_pairs)
         self._free_ues = list(range(self._most_ues))
         self._visits: dict[int, list[Visit]] = {}  # of each vehicle in reach, one for each network
         self._turns = np.cumsum(setup.world.served) + (setup.shared_turn or 0)
@@ -100,9 +114,10 @@ class Simulation:
         }
         self.end = self.clock.at(setup.duration_ns, CHANNEL)
 
-    def run(self) -> None:
-        """Simulate the whole duration."""
-        with watched(self.clock), _rare_collections():
+    def run(self, cores: int = 1) -> None:
+        """Simulate the whole duration. More `cores` change no result."""
+        helped = self.lookahead.helped(cores - 1) if self.lookahead else nullcontext()
+        with watched(self.clock), _rare_collections(), helped:
             self.clock.run(self.end)
         self.finish()
 
@@ -160,19 +175,13 @@ class Simulation:
         return SsbReceivers(self.clock, mac, deployment, deployment.ssbs, self.setup.seed)
 
     def _advance_channel(self) -> Process:
-        setup, channel = self.setup, self.setup.channel
-        steps, step_ns = -(-setup.duration_ns // channel.step_ns), channel.step_ns
-        fitting = max(_UE_STEPS // self._most_ues // channel.stride, 1) * channel.stride
-        block_steps = min(channel.block_steps, fitting)
+        setup, step_ns = self.setup, self.setup.channel.step_ns
         sources = [PacketSource(setup.flows, way, setup.seed) for way in (DOWNLINK, UPLINK)]
         lag_ns = self.networks[0].mac.scheduling_ns  # a slot is prepared from older packets
-        for first in range(0, steps, block_steps):
+        for first in self._firsts:
             if first:
                 yield self.clock.at(first * step_ns, CHANNEL)
-            if (block := self._blocks.get(first)) is None:
-                block = self._sampler.block(first, min(block_steps, steps - first))
-                if self.recording.best_pairs or "best_pairs" in setup.association.needs:
-                    block.find_best_pairs()
+            block = self.lookahead.block(first) if self.lookahead else self._blocks[first]
             span_ns = first * step_ns - lag_ns, (first + block.steps) * step_ns - lag_ns
             arrivals = [source.arrivals(block.vehicles, *span_ns) for source in sources]
             for network in self.networks:
@@ -186,16 +195,24 @@ class Simulation:
 
     def _start_vehicles(self, block: ChannelBlock) -> None:
         """Give each vehicle whose coverage changes in this block a process that follows it."""
-        for vehicle in sorted({*block.vehicles.tolist(), *self._visits}):
+        in_reach = block.channels["in_reach"][:-1]
+        # Most vehicles keep the same RSUs throughout, and those are known without a look at each.
+        changing = set(block.vehicles[~in_reach.all(axis=1)].tolist())
+        steady: dict[int, list[int]] = {}
+        for vehicle, rsu in zip(block.vehicles.tolist(), block.rsus.tolist(), strict=True):
+            steady.setdefault(vehicle, []).append(rsu)
+        for vehicle in sorted({*steady, *self._visits}):
+            before = self._visits[vehicle][0].in_reach if vehicle in self._visits else []
+            if vehicle not in changing and steady.get(vehicle) == before:
+                continue
             links = block.links_of(vehicle)
-            reached = block.channels["in_reach"][links.start : links.stop]
+            reached = in_reach[links.start : links.stop]
             rsus = block.rsus[links.start : links.stop]
             later_steps = 1 + np.flatnonzero((reached[:, 1:] != reached[:, :-1]).any(axis=0))
             changes = [
                 (block.first_step + step, rsus[reached[:, step]].tolist())
                 for step in (0, *later_steps.tolist())
             ]
-            before = self._visits[vehicle][0].in_reach if vehicle in self._visits else []
             if changes := changes[changes[0][1] == before :]:
                 self.clock.process(self._drive(vehicle, changes))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.base.jit import inlined, kernel
+from netsim.base.jit import inlined, long_kernel
 from netsim.radio.lanes import WIDTH, head, load, root, splat, store, total, where_less
 from netsim.radio.power import (
     CEILING,
@@ -51,7 +51,7 @@ def _store_ceiling(arrays: PathArrays, channel: Any, first_row: int, end_row: in
         store(arrays.scratch, CEILING, base, amplitudes)
 
 
-@kernel
+@long_kernel
 def find_best(
     arrays: PathArrays, channels: np.ndarray, sizes: np.ndarray, bounds: np.ndarray
 ) -> None:

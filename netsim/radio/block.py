@@ -35,43 +35,76 @@ class Traced(NamedTuple):
     found: PathSet
 
 
-class ChannelBlock:
-    """`channels[link_index, step]` is the LINK_CHANNEL between an RSU and a vehicle at one step.
+class RsuBlock:
+    """One RSU's part of a block. It writes to nothing shared, so any thread can make it.
 
-    Links are sorted by vehicle, then by RSU. A last row has no paths, and stands for any other.
     `seed` draws the vehicles' element errors; without it both ends are nominal.
     """
 
     def __init__(
-        self, traced: Sequence[Traced], radio: Radio, codebook: Codebook, seed: int | None = None
+        self, rsu: int, traced: Traced, radio: Radio, codebook: Codebook, seed: int | None
     ) -> None:
-        self.traced, self._codebook, self._budget = traced, codebook, radio.downlink_budget
-        self.first_step = traced[0].stretch.first_step
-        self.steps = traced[0].stretch.wanted.shape[1]
-        self._rays = np.zeros(
-            (codebook.ray_rows, sum(len(found.paths) for _, found in traced) + WIDTH), np.float32
+        stretch, found = traced
+        self.traced: Traced | None = traced
+        self.first_step, self.vehicles = stretch.first_step, stretch.vehicles[stretch.receivers]
+        self.channels = _link_channels(stretch, found)
+        self.channels["rsu_power"] = radio.power_ratio(stretch.site.tx_power_dbm)
+        self.channels["ends"] = np.arange(len(self.vehicles))[:, None]
+        self.rays = np.zeros((codebook.ray_rows, len(found.paths) + WIDTH), np.float32)
+        starts = self.channels["first"].ravel()[found.paths["link"]]
+        _fill_rays(self.rays[:, :-WIDTH], stretch, found.paths, starts, radio, codebook)
+        antennas, rsus = (codebook.rsu.antenna, codebook.vehicle.antenna), np.array([rsu])
+        self.element_gains = element_gains(
+            *antennas, rsus.repeat(len(self.vehicles)), self.vehicles, seed
         )
-        channels, first = [], 0
-        for stretch, found in traced:
-            channels.append(_link_channels(stretch, found, first))
-            channels[-1]["rsu_power"] = radio.power_ratio(stretch.site.tx_power_dbm)
-            rays = self._rays[:, first : first + len(found.paths)]
-            starts = channels[-1]["first"].ravel()[found.paths["link"]] - first
-            _fill_rays(rays, stretch, found.paths, starts, radio, codebook)
-            first += len(found.paths)
-        vehicles = [stretch.vehicles[stretch.receivers] for stretch, _ in traced]
-        order = np.argsort(np.concatenate(vehicles), kind="stable")
-        self.vehicles = np.concatenate(vehicles)[order]
-        self.rsus = np.repeat(np.arange(len(traced)), [len(v) for v in vehicles])[order]
+        self._codebook, self._budget = codebook, radio.downlink_budget
+
+    def find_best_pairs(self) -> None:
+        """As `ChannelBlock.find_best_pairs`."""
+        most_paths, table = int(self.channels["count"].max(initial=0)), self._codebook.table
+        arrays = PathArrays.of(self.rays, most_paths, table, self.element_gains, self._budget)
+        _find_best(arrays, self.channels, self._codebook)
+
+
+class ChannelBlock:
+    """`channels[link_index, step]` is the LINK_CHANNEL between an RSU and a vehicle at one step.
+
+    Links are sorted by vehicle, then by RSU. A last row has no paths, and stands for any other.
+    It is made from each RSU's part, or from its paths and the `seed` of `RsuBlock`.
+    """
+
+    def __init__(
+        self,
+        rsus: Sequence[Traced | RsuBlock],
+        radio: Radio,
+        codebook: Codebook,
+        seed: int | None = None,
+    ) -> None:
+        parts = [
+            RsuBlock(rsu, one, radio, codebook, seed) if isinstance(one, Traced) else one
+            for rsu, one in enumerate(rsus)
+        ]
+        self._codebook, self._budget = codebook, radio.downlink_budget
+        self.traced = {rsu: one.traced for rsu, one in enumerate(parts) if one.traced}
+        self.first_step, self.steps = parts[0].first_step, parts[0].channels.shape[1]
+        # Where each RSU's columns of the rays start, in the order of its paths.
+        self.first_paths = np.cumsum([0, *(one.rays.shape[1] - WIDTH for one in parts)])
+        rays = [one.rays[:, :-WIDTH] for one in parts[:-1]]
+        self._rays = np.concatenate([*rays, parts[-1].rays], axis=1) if rays else parts[0].rays
+        vehicles = np.concatenate([one.vehicles for one in parts])
+        owners = np.repeat(np.arange(len(parts)), [len(one.vehicles) for one in parts])
+        order = np.argsort(vehicles, kind="stable")
+        self.vehicles, self.rsus = vehicles[order], owners[order]
         ends = zip(self.vehicles.tolist(), self.rsus.tolist(), strict=True)
         self._link_indices = {link: index for index, link in enumerate(ends)}
-        channels.append(np.zeros((1, self.steps), LINK_CHANNEL))
-        channels[-1]["rsu_power"] = 1
-        self.channels = np.concatenate(channels).take([*order, -1], axis=0)
+        rows, nothing = np.append(order, -1), np.zeros((1, self.steps), LINK_CHANNEL)
+        nothing["rsu_power"] = 1
+        self.channels = np.concatenate([*(one.channels for one in parts), nothing]).take(rows, 0)
+        self.channels["first"][:-1] += self.first_paths[self.rsus, None]
         self.channels["ends"] = np.arange(len(self.channels))[:, None]
-        devices = np.append(self.rsus, 0), np.append(self.vehicles, 0)
-        antennas = codebook.rsu.antenna, codebook.vehicle.antenna
-        self._element_gains = element_gains(*antennas, *devices, seed)
+        gains = [one.element_gains for one in parts]
+        perfect = np.ones((1, *gains[0].shape[1:]), gains[0].dtype)
+        self._element_gains = np.concatenate([*gains, perfect]).take(rows, 0)
         self._most_paths = int(self.channels["count"].max(initial=0))
         self._arrays = self._new_arrays()
 
@@ -97,19 +130,23 @@ class ChannelBlock:
 
     def find_best_pairs(self) -> None:
         """Fill in each link's best pair, which only bounds and metrics need."""
-        ends = self._codebook.rsu, self._codebook.vehicle
-        sizes = np.array([[len(end.beams(0)) for end in ends], [len(end) for end in ends]])
-        find_best(self.arrays, self.channels.ravel(), sizes, np.empty(sizes[1, 0]))
+        _find_best(self.arrays, self.channels, self._codebook)
 
 
-def _link_channels(stretch: Stretch, found: PathSet, first: int) -> np.ndarray:
+def _find_best(arrays: PathArrays, channels: np.ndarray, codebook: Codebook) -> None:
+    ends = codebook.rsu, codebook.vehicle
+    sizes = np.array([[len(end.beams(0)) for end in ends], [len(end) for end in ends]])
+    find_best(arrays, channels.ravel(), sizes, np.empty(sizes[1, 0]))
+
+
+def _link_channels(stretch: Stretch, found: PathSet) -> np.ndarray:
     links = found.paths["link"]
     starts = np.flatnonzero(np.diff(links, prepend=-1))
     counts = np.bincount(links, minlength=stretch.wanted.size)
     if len(starts) != np.count_nonzero(counts) or counts.max(initial=0) > MAX_PATHS:
         raise InputError(f"a channel must give each link's paths together, {MAX_PATHS} at most")
     channels = np.zeros(stretch.wanted.size, LINK_CHANNEL)
-    channels["first"][links[starts]], channels["count"] = first + starts, counts
+    channels["first"][links[starts]], channels["count"] = starts, counts
     channels["sight"], channels["in_reach"] = found.sight.ravel(), stretch.wanted.ravel()
     return channels.reshape(stretch.wanted.shape)
 
@@ -173,15 +210,15 @@ class ChannelSampler:
 
     def block(self, first_step: int, steps: int) -> ChannelBlock:
         """The channel from `first_step` on. Call it in time order."""
-        traced = []
-        for stretch, propagate in zip(
-            self.stretches(first_step, steps), self._propagations, strict=True
-        ):
-            nothing = PathSet(np.empty(0, PATH), np.empty((0, steps), np.int8))
-            traced.append(
-                Traced(stretch, propagate(stretch) if len(stretch.receivers) else nothing)
-            )
-        return ChannelBlock(traced, self.radio, self.codebook, self._hardware_seed)
+        parts = [self.part(*one) for one in enumerate(self.stretches(first_step, steps))]
+        return ChannelBlock(parts, self.radio, self.codebook)
+
+    def part(self, rsu: int, stretch: Stretch) -> RsuBlock:
+        """One RSU's share of `block`. Call it in time order for each."""
+        found = PathSet(np.empty(0, PATH), np.empty(stretch.wanted.shape, np.int8))
+        if len(stretch.receivers):
+            found = self._propagations[rsu](stretch)
+        return RsuBlock(rsu, Traced(stretch, found), self.radio, self.codebook, self._hardware_seed)
 
     def stretches(self, first_step: int, steps: int) -> list[Stretch]:
         """Each RSU's surroundings from `first_step` on."""

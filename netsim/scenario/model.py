@@ -1,6 +1,6 @@
 """From a scenario's settings to the objects that a simulation is built from."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -34,11 +34,20 @@ def extent_of(scenario: Scenario, episode: int = 0, replication: int = 0) -> Ext
     """The time and area of one training episode or one replication."""
     duration_ns = scenario.whole_slots_ns(scenario.duration_s)
     circles_m = np.array([site.circle_m for site in scenario.rsus])
+    area_m = partial(_area_circle_m, scenario) if scenario.judges_service else None
     if scenario.channel.fixes_traffic:
-        return Extent(duration_ns, circles_m, 0, 1)
-    if episode:
-        return Extent(duration_ns, circles_m, episode)
-    return Extent(duration_ns, circles_m, replication, max(scenario.replications, replication + 1))
+        return Extent(duration_ns, circles_m, 0, 1, area_m)
+    # The training trace is read once, for any number of episodes.
+    if episode or getattr(scenario.mobility, "file", "") == scenario.training.trace:
+        return Extent(duration_ns, circles_m, episode or replication, None, area_m)
+    episodes = max(scenario.replications, replication + 1)
+    return Extent(duration_ns, circles_m, replication, episodes, area_m)
+
+
+def _area_circle_m(scenario: Scenario, region: Region | None = None) -> tuple[float, ...]:
+    x_m, y_m, radius_m = (region or scenario.service_area.region(scenario.mobility)).circle_m
+    # A window is judged whole, even if the vehicle leaves the area within it.
+    return x_m, y_m, radius_m + FASTEST_MPS * scenario.service_area.window_s
 
 
 class ScenarioModel:
@@ -74,9 +83,7 @@ class ScenarioModel:
 
     def area_tracks(self, seed: int, episode: int = 0, replication: int = 0) -> Tracks:
         """The traffic of `world`, but all of it that is in the service area, near an RSU or not."""
-        scenario, (x_m, y_m, radius_m) = self.scenario, self.region.circle_m
-        # A window is judged whole, even if the vehicle leaves the area within it.
-        circle_m = x_m, y_m, radius_m + FASTEST_MPS * scenario.service_area.window_s
+        scenario, circle_m = self.scenario, _area_circle_m(self.scenario, self.region)
         extent = extent_of(scenario, episode, replication)
         return scenario.mobility.tracks_within(seed, extent, circle_m)
 

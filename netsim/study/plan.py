@@ -47,10 +47,10 @@ class RunPlan:
         return tree
 
     @cached_property
-    def files(self) -> frozenset[Path]:
+    def files(self) -> frozenset[str]:
         """What a run of it reads."""
         settings = self.scenario.model_dump(exclude={"training"})
-        return frozenset([*files_in(settings), *self.model_files.values()])
+        return frozenset(map(str, [*files_in(settings), *self.model_files.values()]))
 
 
 def plan_run(scenario: Scenario, built: ScenarioModel) -> RunPlan:
@@ -90,8 +90,9 @@ def simulation_task(
     episode: int = 0,
     replay: bool = False,
     series: str = "",
+    labels: Sequence[str] | None = None,
 ) -> Task:
-    """The task that runs one group of `group_runs` once."""
+    """The task that runs one group of `group_runs` once, or only these `labels` of it."""
     trees: list[dict[str, Any]] = [plan.tree | {"training": {}} for plan in plans]
     files = frozenset().union(*(plan.files for plan in plans))
-    return Task(simulate, [trees, seed, replication, episode, replay, series], files)
+    return Task(simulate, [trees, seed, replication, episode, replay, series, labels], files)

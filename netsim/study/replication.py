@@ -11,7 +11,7 @@ from netsim.learning.model_file import TrainedModel, read_model
 from netsim.network.handles.policy import LabelledPolicy
 from netsim.network.protocol import ms_to_ns
 from netsim.network.recorder import Recording
-from netsim.network.setup import Bound, Setup
+from netsim.network.setup import ORACLE, Bound, Setup
 from netsim.network.simulation import Simulation
 from netsim.radio.block import ChannelBlock
 from netsim.scenario.editing import validated
@@ -19,7 +19,7 @@ from netsim.scenario.metric import Metric, Ratio
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
 from netsim.scenario.ranking import SERVICE
 from netsim.scenario.schema import Scenario
-from netsim.study.executors.tasks import Tick
+from netsim.study.executors.tasks import Tick, task_cores
 from netsim.study.optimal import solve_optima
 from netsim.study.recording.columns import PlainTables, joined, plain_tables
 from netsim.study.recording.metrics import TRACE_COLUMNS, OracleBits, oracle_bits_of
@@ -75,7 +75,7 @@ def run_with_progress(simulation: Simulation, tick: Tick) -> None:
     simulation.on_block.append(
         lambda _: tick(simulation.clock.now_ns / simulation.setup.duration_ns)
     )
-    simulation.run()
+    simulation.run(task_cores())
 
 
 def policy_keys(tree: dict[str, Any]) -> list[str]:
@@ -99,12 +99,14 @@ def simulate(
     episode: int,
     replay: bool,
     series: str,
+    labels: Sequence[str] | None,
     tick: Tick,
 ) -> list[PlainTables]:
     """One replication of scenarios that differ only in their policies: the tables of each.
 
     They share one simulation: the channel, the bounds and any policy that they have in common.
-    So do the trials of a `series`, if it is not empty.
+    So do the trials of a `series`, if it is not empty. With `labels` it is only those policies and
+    bounds of one scenario, for `splitting.rejoined`.
     """
     scenarios = [validated(tree, Path()) for tree in trees]
     first, shelf, run = scenarios[0], shelf_of(series), (seed, replication, episode)
@@ -113,7 +115,9 @@ def simulate(
         key: item
         for tree, scenario in zip(trees, scenarios, strict=True)
         for key, item in zip(policy_keys(tree), scenario.policies.items(), strict=True)
+        if labels is None or item[0] in labels
     }
+    own_bounds = [bound for bound in first.bounds if labels is None or bound in labels]
     places = {bound: (run, bound) for bound in map(str, first.bounds)}  # on the shelf
     for key, (_, entry) in entries.items() if series else ():
         if is_built_in(entry.dump("python")):
@@ -124,7 +128,8 @@ def simulate(
         if key not in by_key:
             arrays = read_model(entry.model).arrays if entry.model else None
             policies[key] = built.prepare_policy(label, entry.make(), arrays)
-    bounds = [bound for bound in first.bounds if bound not in by_key]
+    # Every part needs the oracle, as each policy's share of it is found vehicle by vehicle.
+    bounds = [b for b in first.bounds if b not in by_key and b in (*own_bounds, ORACLE)]
     if policies or bounds:
         setup = shelf.made(
             (run, "setup"),
@@ -136,7 +141,7 @@ def simulate(
         if replay:
             from netsim.study.recording.replay import ReplayRecorder
 
-            recorder = ReplayRecorder(simulation)
+            recorder = ReplayRecorder(simulation, {*bounds} - {*own_bounds})
         _run_keeping_blocks(simulation, tick, shelf, (run, "blocks"))
         oracle = shelf.made((run, "oracle's bits"), lambda: oracle_bits_of(simulation))
         each = _tables_by_network(simulation, oracle)
@@ -146,7 +151,7 @@ def simulate(
     for key in by_key.keys() & places:
         shelf.put(places[key], by_key[key], size_of(by_key[key]))
     results = [
-        joined([by_key[key] for key in (*policy_keys(tree), *first.bounds) if key in by_key])
+        joined([by_key[key] for key in (*policy_keys(tree), *own_bounds) if key in by_key])
         for tree in trees
     ]
     excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
@@ -159,7 +164,9 @@ def simulate(
             _add_service(tables, built, area_tracks)
         _add_metrics(tables, first.metrics)
         tables["runs"] = [row | trace for row in tables["runs"]]
-    return [results[0] | recorder.tables()] if replay else results
+    if replay:
+        return [results[0] | (recorder.tables() if labels is None else {"replay": recorder.part()})]
+    return results
 
 
 def _add_service(tables: PlainTables, built: ScenarioModel, tracks: Tracks) -> None:
@@ -176,7 +183,6 @@ def _run_keeping_blocks(simulation: Simulation, tick: Tick, shelf: Shelf, place:
 
     def keep(block: ChannelBlock) -> None:
         nonlocal size
-        block.traced = ()  # only the replay reads the paths
         size += size_of(vars(block))
         blocks.append(block)
         if size > shelf.free_bytes:

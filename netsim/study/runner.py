@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,6 +21,7 @@ from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.notices import Notices
 from netsim.scenario.points import Point, point_title, sweep_points
 from netsim.scenario.schema import Scenario
+from netsim.scenario.workload import Workload, load_of
 from netsim.study import tuning
 from netsim.study.executors.tasks import Executor, Failure, Task, run_tasks
 from netsim.study.plan import RunPlan, group_runs, plan_run, simulation_task, world_key
@@ -28,6 +29,7 @@ from netsim.study.replication import Run, simulate
 from netsim.study.reuse.digests import digest, files_in, texts_in
 from netsim.study.reuse.manifest import Manifest
 from netsim.study.reuse.trials import is_built_in, series_of, shelf_of
+from netsim.study.splitting import Outcomes, rejoined, split_run
 from netsim.study.training import TrainingPlan, train_all
 from netsim.world.mobility.logged_passes import samples_digest
 
@@ -50,6 +52,7 @@ class Study:
         self.failures: dict[Run, Failure] = {}
         self.notices = Notices()
         self._last_built: dict[str, ScenarioModel] = {}
+        self._loads: list[Workload] = []  # by sweep point, roughly
         for point in self.points:
             try:
                 self._plan_point(point)
@@ -66,13 +69,15 @@ class Study:
             shelf = shelf_of(self.series)
             built = shelf.made("model", lambda: ScenarioModel(scenario))
             self._last_built = {key: built}
-            self.notices.add(point, shelf.made("checked", lambda: check_world(built)))
+            self.notices.add(point, world := shelf.made("checked", lambda: check_world(built)))
+            self._last_load = load_of(world, scenario.duration_s, instants=3)
             self.notices.add_control(point, self._last_built[key].deployment)
         return self._last_built[key]
 
     def _plan_point(self, point: Point) -> None:
         scenario, built = point.scenario, self._built(point)
         self.plans.append(plan_run(scenario, built))
+        self._loads.append(self._last_load)
         tuned = [label for label, entry in scenario.policies.items() if entry.tune]
         self._grids.append([tuning.candidates_of(built, scenario, label) for label in tuned])
         for training in self.plans[-1].trainings.values():
@@ -205,19 +210,23 @@ class Study:
         def run_groups(groups: list[list[Run]], title: str) -> list[Run]:
             """Run each group as one simulation. Returns the runs of failed groups of several."""
             suspects: list[Run] = []
+            each = executor.processes() // len(groups) if groups else 0
+            parts = [self._tasks(group, bool(store.folder), each, executor) for group in groups]
+            outcomes = Outcomes(list(map(len, parts)))
 
-            def on_outcome(number: int, outcome: Any) -> None:
-                group = groups[number]
-                if not isinstance(outcome, Failure):
-                    store.add_inputs(self.manifest.inputs)
-                    for run, tables in zip(group, outcome, strict=True):
-                        store.add(run, tables)
-                elif len(group) == 1:
-                    self.failures[group[0]] = outcome
-                else:
+            def on_outcome(number: int, part: Any) -> None:
+                index, found = outcomes.add(number, part)
+                group, failures = groups[index], [one for one in found if isinstance(one, Failure)]
+                if failures and len(group) == 1:
+                    self.failures[group[0]] = failures[0]
+                elif failures:
                     suspects.extend(group)
+                elif found:
+                    store.add_inputs(self.manifest.inputs)
+                    for run, *own in zip(group, *found, strict=True):
+                        store.add(run, rejoined(own, self.plans[run.point].scenario.labels))
 
-            tasks = [self._task(group, with_replay=store.folder is not None) for group in groups]
+            tasks = [task for own in parts for task in own]
             run_tasks(executor, tasks, on_outcome, progress, [title] * len(tasks), self.manifest)
             return sorted(suspects)
 
@@ -229,15 +238,18 @@ class Study:
         """A moment of its first run, which loads the same kernels but runs no user's code."""
         brief = {"duration_s": 0.05, "warmup_s": 0, "baseline": None, "ranking": {}, "metrics": []}
         tree = self.plans[0].tree | brief | {"policies": {"exhaustive": {}}, "training": {}}
-        return Task(simulate, [[tree], 0, 0, 0, False, ""]) if is_built_in(tree) else None
+        return Task(simulate, [[tree], 0, 0, 0, False, "", None]) if is_built_in(tree) else None
 
-    def _task(self, group: list[Run], with_replay: bool) -> Task:
+    def _tasks(
+        self, group: list[Run], with_replay: bool, processes: int, executor: Executor
+    ) -> list[Task]:
+        """One task, or several if that is quicker on the `processes` that this group can have."""
         plans, replication = [self.plans[run.point] for run in group], group[0].replication
-        replay = with_replay and group[0] == Run(0, 0)
-        return simulation_task(
-            plans,
-            run_seed(self.scenario, replication),
-            replication,
-            replay=replay,
-            series=self.series,
-        )
+        seed, replay = run_seed(self.scenario, replication), with_replay and group[0] == Run(0, 0)
+        task = partial(simulation_task, plans, seed, replication, replay=replay, series=self.series)
+        if len(group) == 1 and processes > 1 and not self.series:
+            load = self._loads[group[0].point]
+            parts, expected_s = split_run(plans[0].scenario, load, processes, executor.lends_cores)
+            if len(parts) > 1:
+                return [task(labels=part)._replace(expected_s=expected_s) for part in parts]
+        return [task()]

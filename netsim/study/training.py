@@ -196,8 +196,8 @@ def _train_task(label: str, tree: dict[str, Any], episodes: int, tick: Tick) -> 
 def _task_of(plan: TrainingPlan) -> Task:
     unused = {"metrics"}  # so that editing one trains nothing again
     tree = plan.scenario.model_dump(mode="json", exclude=unused)
-    files = frozenset(files_in(plan.scenario.model_dump(exclude=unused)))
-    return Task(_train_task, [plan.label, tree, plan.episodes], files, (plan.file,))
+    files = frozenset(map(str, files_in(plan.scenario.model_dump(exclude=unused))))
+    return Task(_train_task, [plan.label, tree, plan.episodes], files, (str(plan.file),))
 
 
 def train_all(

@@ -100,7 +100,7 @@ def score_all(
             seed = derive(training.seed, "tuning", episode)
             trials.append((members, episode))
             task = simulation_task([one.trial for one in members], seed, episode=episode)
-            tasks.append(task._replace(products=tuple(one.file for one in members)))
+            tasks.append(task._replace(products=tuple(str(one.file) for one in members)))
     scores: dict[str, dict[int, Ratio]] = {one.key: {} for one in wanted}
 
     def on_outcome(number: int, outcome: Any) -> None:

@@ -12,10 +12,11 @@ import numpy as np
 from timing import SHARED, cpu_s, netsim, show
 
 from netsim import InputError, load_scenario
+from netsim.radio.block import ChannelSampler
 from netsim.radio.channels.ray_traced import RayTraced
 from netsim.radio.materials import permittivity
 from netsim.radio.tracer.tracing import Surfaces, Tracer
-from netsim.scenario.model import ScenarioModel
+from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.study.replication import build_simulation
 from netsim.world.buildings.base import Building
 from netsim.world.sites import World
@@ -136,10 +137,9 @@ def _erlangen_link_s(site):
     built = ScenarioModel(load_scenario(file, overrides, ["exhaustive"]))
     world: World = built.world(0)
     channel: RayTraced = built.scenario.channel
-    stretches = [
-        build_simulation(built, 0, {})._sampler.stretches(first, 200)[0]
-        for first in range(0, 6000, 200)
-    ]
+    setup, deployment = built.setup(run_seed(built.scenario, 0)), built.deployment
+    sampler = ChannelSampler(setup.world, channel, deployment.radio, deployment.codebook, 0)
+    stretches = [sampler.stretches(first, 200)[0] for first in range(0, 6000, 200)]
     stretches = [stretch for stretch in stretches if len(stretch.receivers)]
     propagate = channel.open(world, 0, 28e9, 0)
     return cpu_s(lambda: [*map(propagate, stretches)], 3) / sum(s.wanted.sum() for s in stretches)

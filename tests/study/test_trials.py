@@ -6,7 +6,7 @@ from study_kit import TINY, assert_same
 
 import netsim
 from netsim.network.simulation import Simulation
-from netsim.radio.block import ChannelSampler
+from netsim.radio.lookahead import Lookahead
 from netsim.study.executors.tasks import run_task
 from netsim.study.reuse import trials
 from netsim.study.runner import Study
@@ -29,13 +29,13 @@ def trial(period_ms, study=STUDY, **more):
 @pytest.fixture
 def work(monkeypatch):
     """The blocks of channel that were computed, and the labels that were simulated."""
-    done, block, run = [], ChannelSampler.block, Simulation.run
+    done, block, run = [], Lookahead.block, Simulation.run
 
-    def noted_run(simulation):
+    def noted_run(simulation, cores):
         done.extend(label for network in simulation.networks for label in network.labels)
-        run(simulation)
+        run(simulation, cores)
 
-    monkeypatch.setattr(ChannelSampler, "block", lambda *a: done.append("block") or block(*a))
+    monkeypatch.setattr(Lookahead, "block", lambda *a: done.append("block") or block(*a))
     monkeypatch.setattr(Simulation, "run", noted_run)
     return done
 

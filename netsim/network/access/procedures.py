@@ -96,7 +96,7 @@ class LinkMonitor:
         self._limits = np.array([(*sinrs, *counts)], _LIMITS)
         self._watches = np.zeros(network.mac.most_ues, _WATCH)
         self._alarms: dict[int, Callable[[int], None]] = {}
-        self._watched = np.empty(0, np.int64)
+        self._watched: np.ndarray | None = None  # the keys of `_alarms`, once a check needs them
         network.clock.process(self._check(ms_to_ns(cell.monitor_period_ms)))
 
     def watch(self, ue_index: int, on_alarm: Callable[[int], None] | None) -> None:
@@ -105,7 +105,7 @@ class LinkMonitor:
         self._alarms.pop(ue_index, None)
         if on_alarm is not None:
             self._alarms[ue_index] = on_alarm
-        self._watched = np.array(list(self._alarms), np.int64)
+        self._watched = None
 
     def is_failing(self, ue_index: int) -> bool:
         """Whether the last check of a UE's beam was a failure instance."""
@@ -115,12 +115,14 @@ class LinkMonitor:
         clock, mac = self._network.clock, self._network.mac
         for number in count(1):
             yield clock.at(number * period_ns)
-            block, state = mac.block, mac.control_state
+            if self._watched is None:
+                self._watched = np.fromiter(self._alarms, np.int64)
+            block, state, watched = mac.block, mac.control_state, self._watched
             if _check_links(
                 state, block.arrays, block.channels, block.rsus, mac.step, self._limits,
-                self._watched, self._watches, clock.now_ns,
+                watched, self._watches, clock.now_ns,
             ):  # fmt: skip
-                for ue_index in self._watched[self._watches["alarm"][self._watched] > 0].tolist():
+                for ue_index in watched[self._watches["alarm"][watched] > 0].tolist():
                     self._alarms[ue_index](int(self._watches[ue_index]["alarm"]))
 
 

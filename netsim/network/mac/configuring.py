@@ -17,6 +17,7 @@ from netsim.network.protocol import ms_to_ns
 from netsim.radio.phy.block_errors import SCHEME, TRANSPORT_BLOCK
 from netsim.radio.phy.nr import SLOT_NS, SYMBOLS_PER_SLOT, Coding
 from netsim.radio.phy.nr_control import ack_threshold, grant_threshold
+from netsim.world.sites import Site
 
 _BUFFER_REPORTS = 16  # on their way at once
 
@@ -67,6 +68,7 @@ def empty_state(
         np.zeros(rows, state.LINK_COUNTERS),
         np.zeros(most_ues, np.int64),
         ledgers,
+        _neighbours(deployment.sites),
         np.zeros((len(ledgers), 32), state.BOOKING),
         np.zeros((len(ledgers), 2), state.WINDOW),
         np.zeros((len(ledgers), 2, SYMBOLS_PER_SLOT + 1), state.GRANT),
@@ -76,6 +78,16 @@ def empty_state(
         np.zeros((rows, max(*queues, 1)), state.PACKET),
         np.zeros((directions, policies, state.LATENCY_BINS), np.int64),
     )
+
+
+def _neighbours(sites: Sequence[Site]) -> np.ndarray:
+    x_m, y_m, radii_m = np.array([site.circle_m for site in sites]).T
+    meet = np.hypot(x_m - x_m[:, None], y_m - y_m[:, None]) <= radii_m + radii_m[:, None]
+    np.fill_diagonal(meet, False)
+    rows = np.full((len(sites), meet.sum(axis=1).max()), -1)
+    for row, others in zip(rows, meet, strict=True):
+        row[: others.sum()] = np.flatnonzero(others)
+    return rows
 
 
 def _configure_coding(config: Any, deployment: Deployment, coding: Coding, seed: int) -> None:

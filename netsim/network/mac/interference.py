@@ -46,10 +46,10 @@ def at_rsu(
 ) -> float:
     """The power of other cells' UEs through an RSU's `beam`, over the noise."""
     config, power = mac.configs[0], 0.0
-    for other in range(len(mac.ledgers)):
+    for other in mac.neighbours[rsu]:
+        if other < 0:
+            break
         window = mac.windows[other, UPLINK]
-        if other == rsu:
-            continue
         for grant in mac.grants[other, UPLINK, : window.grants]:
             sender = mac.ues[grant.row - config.most_ues]
             share = mac.ues[grant.row].power_share * grant.data_ns / window.length_ns

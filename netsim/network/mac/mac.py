@@ -13,6 +13,7 @@ from netsim.network.mac.arrivals import Arrivals
 from netsim.network.mac.configuring import empty_state
 from netsim.network.mac.counters import close_interval
 from netsim.network.mac.interference import control_sinr
+from netsim.network.mac.members import Members
 from netsim.network.mac.orders import order_pair
 from netsim.network.mac.schedulers import Scheduler
 from netsim.network.mac.slots import advance_slots
@@ -78,6 +79,7 @@ class Mac:
         )
         self._slots_read_orders = best_beam or len(self.directions) > 1  # before they are due
         self._warm_up_counters = np.zeros_like(self._state.counters)
+        self._members = Members(self._state.members, self._state.ledgers, self.shares_airtime)
 
     @property
     def state(self) -> MacState:
@@ -193,7 +195,7 @@ class Mac:
             # Vehicles take their configured grants in different slots.
             ue["configured_ns"] = self._clock.now_ns + ue_index * self.slot_ns
         self._find_links(ue_index)
-        self._sort_members()
+        self._members.move(ue_index, rsu if self.shares_airtime else ue_index)
 
     def set_waiting(self, ue_index: int, procedure: int) -> None:
         """Note which procedure a UE is in, or that it is CONNECTED, to name its outage's cause."""
@@ -209,8 +211,8 @@ class Mac:
     def release(self, ue_index: int) -> None:
         """Free a UE's rows."""
         self.present.remove(ue_index)
-        self._state.ues[ue_index]["end_link"] = 0  # airtime that it has booked disturbs nobody
-        self._sort_members()
+        self.state.ues[ue_index]["end_link"] = 0  # airtime that it has booked disturbs nobody
+        self._members.remove(ue_index)
 
     def order_pair(self, ue_index: int, beams: tuple[int, int], sinr_db: float = math.nan) -> None:
         """From the next slot on, send on this pair, and if one is given at this SINR's rate."""
@@ -265,13 +267,3 @@ class Mac:
         for row, arrivals in zip(self.rows(ue_index), self._arrivals, strict=False):
             pending = arrivals.pending(vehicle, self._played_ns - self.scheduling_ns)
             self._state.ues[row]["next_arrival"], self._state.ues[row]["end_arrival"] = pending
-
-    def _sort_members(self) -> None:
-        """Tell the slot kernel which UEs each ledger serves."""
-        own, present = self.state, np.array(self.present, np.int64)
-        ledgers = own.ues["rsu"][present] if self.shares_airtime else present
-        own.members[: len(present)] = present[np.argsort(ledgers, kind="stable")]
-        counts = np.bincount(ledgers, minlength=len(own.ledgers))
-        own.ledgers["end_member"] = np.cumsum(counts)
-        own.ledgers["first_member"] = own.ledgers["end_member"] - counts
-        own.ledgers["is_open"] = self.shares_airtime | (counts > 0)

@@ -248,6 +248,7 @@ class MacState(NamedTuple):
     counters: np.ndarray  # LINK_COUNTERS[UE]
     members: np.ndarray  # the UEs present, sorted by ledger
     ledgers: np.ndarray  # LEDGER[RSU, or UE]
+    neighbours: np.ndarray  # [RSU, n]: the others whose UEs it may hear, in order, and then -1
     bookings: np.ndarray  # BOOKING[ledger, n], in time order; none overlap
     windows: np.ndarray  # WINDOW[ledger, direction]
     grants: np.ndarray  # GRANT[ledger, direction, n]

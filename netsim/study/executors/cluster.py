@@ -2,15 +2,18 @@
 
 import logging
 import os
+import re
 import shutil
 import threading
+import time
+import uuid
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
 
 import distributed
 
@@ -21,12 +24,13 @@ from netsim.base.provenance.imports import inputs_of
 from netsim.base.provenance.inputs import MISSING, WRITTEN, is_listing, outdated, state
 from netsim.base.provenance.own_code import is_own, simulator_digest
 from netsim.base.registry import python_file
-from netsim.study.executors.tasks import Failure, Listener, Task, TaskResult, run_task
+from netsim.study.executors.tasks import Failure, Listener, Task, TaskResult, Tick, run_task
 from netsim.study.reuse.digests import map_leaves, texts_in
 
 _CONNECT_S = 10
 _WAITING = "Waiting for a Dask worker"
 _MOST_SUBMITTED = 2000
+SHARE_EVERY_S = 1.0
 # A worker's threads would only compete for the GIL, and users' code need not be thread-safe.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -49,7 +53,7 @@ class _Upload(distributed.WorkerPlugin):
 
     def __init__(self, name: str, place: str, folder: Path, files: set[Path]) -> None:
         self.name, self._place = name, place
-        self._contents = {str(file.relative_to(folder)): file.read_bytes() for file in files}
+        self._contents = {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
     def setup(self, worker: Any) -> None:
         for name, content in self._contents.items():
@@ -60,26 +64,54 @@ class _Upload(distributed.WorkerPlugin):
         shutil.rmtree(_folder_on(worker, self._place), ignore_errors=True)
 
 
-def _on_worker(task: Task, uploads: dict[str, tuple[str, str]], code: str) -> TaskResult:
-    """`uploads` gives, for each text that names a file, its upload and its folder on the client."""
-    if code != simulator_digest():
-        return TaskResult(None, {}, simulator_digest())
-    folders = {
-        text: str(_folder_on(distributed.get_worker(), uploads[text][0])) for text in uploads
-    }
-    places = {text: folders[text] + text.removeprefix(uploads[text][1]) for text in uploads}
-    arguments = map_leaves(task.arguments, lambda v: places.get(v, v) if isinstance(v, str) else v)
-    with _ONE_AT_A_TIME:
-        outcome, inputs, _ = run_task(task._replace(arguments=arguments), lambda share: None)
+class Sent(NamedTuple):
+    """Where a text that names a file leads. All of it is text, as the two systems may differ."""
 
-    def as_on_client(message: str) -> str:
-        for text, folder in folders.items():
-            message = message.replace(folder, uploads[text][1])
-        return message
+    upload: str
+    folder: str  # on the client, ending in that system's separator
+    leaf: str  # the rest of the text: the file's name, and any class
+
+    @classmethod
+    def of(cls, upload: str, text: str, folder: PurePath) -> "Sent":
+        start = str(folder / "_")[:-1]
+        return cls(upload, start, text.removeprefix(start))
+
+
+def run_sent(task: Task, sent: dict[str, Sent], home: PurePath, tick: Tick) -> TaskResult:
+    """Run a task on the files that were put below `home`, and name them as the client does."""
+    places = {text: str(home / one.upload / one.leaf) for text, one in sent.items()}
+    arguments = map_leaves(task.arguments, lambda v: places.get(v, v) if isinstance(v, str) else v)
+    outcome, inputs, code = run_task(task._replace(arguments=arguments), tick)
+    folders = {str(home / one.upload / "_")[:-1]: one.folder for one in sent.values()}
+
+    def as_on_client(text: str, name: str) -> str:
+        """`name` is the pattern of a file's name within its folder."""
+        for here, there in folders.items():
+            parts = re.split(f"{re.escape(here)}({name})", text)
+            parts[1::2] = [there + part.replace(here[-1], there[-1]) for part in parts[1::2]]
+            text = "".join(parts)
+        return text
 
     if isinstance(outcome, Failure):
-        outcome = outcome._replace(message=as_on_client(outcome.message))
-    return TaskResult(outcome, {as_on_client(name): then for name, then in inputs.items()}, code)
+        outcome = outcome._replace(message=as_on_client(outcome.message, r"\S*"))
+    return TaskResult(outcome, {as_on_client(k, ".*"): then for k, then in inputs.items()}, code)
+
+
+def _on_worker(task: Task, sent: dict[str, Sent], code: str, topic: str, number: int) -> TaskResult:
+    """The share of task `number` that is done goes to the client under `topic`."""
+    if code != simulator_digest():
+        return TaskResult(None, {}, simulator_digest())
+    worker = distributed.get_worker()
+
+    def tick(share: float) -> None:
+        nonlocal told_s
+        if time.monotonic() - told_s >= SHARE_EVERY_S:
+            told_s = time.monotonic()
+            worker.log_event(topic, [number, float(share)])
+
+    with _ONE_AT_A_TIME:
+        told_s, task = time.monotonic(), task._replace(cores=worker.state.nthreads)
+        return run_sent(task, sent, Path(worker.local_directory), tick)
 
 
 def _check_sent(result: TaskResult) -> TaskResult:
@@ -96,6 +128,8 @@ def _check_sent(result: TaskResult) -> TaskResult:
 class ClusterExecutor:
     """The workers of the Dask scheduler at `address`."""
 
+    lends_cores = False
+
     def __init__(self, address: str, progress: Progress) -> None:
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
@@ -104,12 +138,15 @@ class ClusterExecutor:
         self._progress = progress
         self._plugins: dict[str, str] = {}
 
-    def _upload_files(self, task: Task) -> dict[str, tuple[str, str]]:
+    def processes(self) -> int:
+        return max(len(self._client.nthreads()), 1)
+
+    def _upload_files(self, task: Task) -> dict[str, Sent]:
         """Send the files that a task names, unless they were sent before."""
         uploads = {}
         for text in sorted(texts_in(task.arguments)):
             file = python_file(text) or Path(text)
-            if file in task.files:
+            if str(file) in task.files:
                 # Classes of one folder share one upload's modules, as they do here.
                 is_code, folder = python_file(text) is not None, file.parent
                 name = f"netsim-{text_digest([self._client.id, folder if is_code else file])[:24]}"
@@ -117,16 +154,41 @@ class ClusterExecutor:
                     files = _with_siblings(file, text) if is_code else {file}
                     self._plugins[text] = f"{name}-{len(self._plugins)}"
                     self._client.register_plugin(_Upload(self._plugins[text], name, folder, files))
-                uploads[text] = name, str(folder)
+                uploads[text] = Sent.of(name, text, folder)
         return uploads
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
+        topic, lock, unfinished = (
+            f"netsim-{uuid.uuid4().hex}",
+            threading.Lock(),
+            {*range(len(tasks))},
+        )
+
+        def hear(event: tuple[float, tuple[int, float]]) -> None:  # on Dask's own thread
+            with lock:
+                if event[1][0] in unfinished:
+                    on_share(*event[1])
+
+        def finish(number: int, outcome: TaskResult | Failure) -> None:
+            with lock:
+                unfinished.remove(number)
+                on_outcome(number, outcome)
+
+        self._client.subscribe_topic(topic, hear)
+        try:
+            self._run(tasks, topic, finish)
+        finally:
+            with lock:
+                unfinished.clear()
+        self._client.unsubscribe_topic(topic)
+
+    def _run(self, tasks: Sequence[Task], topic: str, on_outcome: Listener) -> None:
         waiting, numbers = enumerate(tasks), {}
         finished = distributed.as_completed(loop=self._client.loop)
 
         def submit(count: int) -> None:
             for number, task in islice(waiting, count):
-                arguments = task, self._upload_files(task), simulator_digest()
+                arguments = task, self._upload_files(task), simulator_digest(), topic, number
                 # As one object, so that Dask does not search the arguments for its own keys.
                 future = self._client.submit(partial(_on_worker, *arguments), pure=False)
                 numbers[future.key] = number

@@ -128,6 +128,8 @@ class LocalExecutor:
     In a loop, a new worker first loads its kernels by a `rehearsal`, so none waits for it.
     """
 
+    lends_cores = True
+
     def __init__(
         self,
         jobs: int | None,
@@ -142,12 +144,23 @@ class LocalExecutor:
             self._crew.close(leaving=(jobs or _cores()) - 1)
         self._wanted_workers, self._rehearsal = False, rehearsal
 
+    def processes(self) -> int:
+        return self._jobs or _cores()
+
+    def _with_cores(self, tasks: Sequence[Task]) -> list[Task]:
+        """The tasks of a last round that cannot fill the cores share the spare ones."""
+        last = len(tasks) % self.processes()
+        lent = [
+            task._replace(cores=self.processes() // last) for task in tasks[len(tasks) - last :]
+        ]
+        return [*tasks[: len(tasks) - last], *lent]
+
     def _start_workers(self, queue: _TaskQueue, task_s: float) -> None:
         """Start as many as the work would repay, if each waiting task takes `task_s`."""
         count, workers = len(queue.waiting), self._crew.workers
         work_s = count * task_s + _LOOP_GOES_ON * self._crew.unshared_s
         if self._jobs != 1 and work_s >= WORTH_A_WORKER_S:
-            wanted = min(1 + int(work_s / _START_S), (self._jobs or _cores()) - 1, count)
+            wanted = min(1 + int(work_s / _START_S), self.processes() - 1, count)
             self._wanted_workers |= wanted > 0
             if len(workers) < wanted and self._classes.can_be_sent():
                 module = queue.tasks[0].function.__module__
@@ -155,7 +168,7 @@ class LocalExecutor:
                 workers += [Worker(module, rehearsal) for _ in range(wanted - len(workers))]
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
-        crew = self._crew
+        crew, tasks = self._crew, self._with_cores(tasks)
         crew.workers = [worker for worker in crew.workers if worker.process.is_alive()]
         queue, done = _TaskQueue(tasks, on_outcome, on_share), 0
         if is_short := self._keeps and len(tasks) <= _MOST_FAMILIAR and not self._classes.obstacle:
@@ -180,6 +193,8 @@ class LocalExecutor:
         def work() -> None:
             nonlocal done
             while (number := queue.take(None)) is not None:
+                if tasks[number].expected_s and queue.waiting:
+                    self._start_workers(queue, tasks[number].expected_s)
                 feed()
                 outcome = run_task(tasks[number], partial(tick, number))
                 tick(number, 1)

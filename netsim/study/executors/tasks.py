@@ -3,6 +3,7 @@
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -22,12 +23,25 @@ Listener = Callable[[int, Any], None]
 
 
 class Task(NamedTuple):
-    """`function(*arguments, tick)`. The arguments are plain values, and name files in full."""
+    """`function(*arguments, tick)`. The arguments are plain values, and name files in full.
+
+    Files are texts throughout, since a worker on another system cannot unpickle our `Path`.
+    """
 
     function: Callable[..., Any]
     arguments: list[Any]
-    files: frozenset[Path] = frozenset()  # those that it reads
-    products: tuple[Path, ...] = ()  # the cached files that its result goes into
+    files: frozenset[str] = frozenset()  # those that it reads
+    products: tuple[str, ...] = ()  # the cached files that its result goes into
+    expected_s: float = 0  # its CPU time, if workers should start without waiting to see that
+    cores: int = 1  # that it may use; the executor decides
+
+
+_cores = ContextVar("cores", default=1)
+
+
+def task_cores() -> int:
+    """How many cores the running task may use."""
+    return _cores.get()
 
 
 class Failure(NamedTuple):
@@ -52,6 +66,7 @@ class TaskResult(NamedTuple):
 
 
 def run_task(task: Task, tick: Tick) -> TaskResult:
+    token = _cores.set(task.cores)
     try:
         outcome = task.function(*task.arguments, tick)
     except (Exception, SystemExit) as error:
@@ -60,11 +75,18 @@ def run_task(task: Task, tick: Tick) -> TaskResult:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             message = f"{type(error).__name__} at {frame.filename}, line {frame.lineno}: {error}"
         outcome = Failure(message, traceback.format_exc(), isinstance(error, InputError))
+    finally:
+        _cores.reset(token)
     return TaskResult(outcome, inputs_of(texts_in(task.arguments)), simulator_digest())
 
 
 class Executor(Protocol):
     """Does tasks, on this machine or on a cluster."""
+
+    lends_cores: bool  # whether a task may use the cores of the processes that have none
+
+    def processes(self) -> int:
+        """How many tasks it can do at once."""
 
     def run(self, tasks: Sequence[Task], on_outcome: Listener, on_share: Listener) -> None:
         """Do all tasks. The listeners are called one at a time, from any thread.
@@ -92,11 +114,11 @@ def run_tasks(
     shares: dict[int, float] = {}
     manifest = manifest or Manifest({})
     files = {
-        file: manifest.products.get(file) or (file_digest(file), {})
+        file: manifest.products.get(Path(file)) or (file_digest(Path(file)), {})
         for file in {file for task in tasks for file in task.files}
     }
     tasks_left = Counter(product for task in tasks for product in task.products)
-    product_inputs: defaultdict[Path, Inputs] = defaultdict(dict)
+    product_inputs: defaultdict[str, Inputs] = defaultdict(dict)
 
     def on_share(number: int, share: float) -> None:
         title = titles[number]
@@ -124,7 +146,7 @@ def run_tasks(
             merge(product_inputs[product], result.inputs)
             tasks_left[product] -= 1
             if not tasks_left[product]:
-                manifest.add_product(product, product_inputs[product])
+                manifest.add_product(Path(product), product_inputs[product])
         on_share(number, 1)
         del shares[number]
 

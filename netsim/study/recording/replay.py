@@ -1,6 +1,7 @@
 """Samples of one replication's scene, from which the report draws its replay."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,12 @@ from netsim.network.mac.state import USE_NAMES
 from netsim.network.network import Network
 from netsim.network.recorder import Event
 from netsim.network.simulation import Simulation
+from netsim.study.recording.replay_parts import replay_tables
 from netsim.world.sites import SURROUNDINGS_M
 
 WINDOW_NS, FRAMES = 10 * NS_PER_S, 200
 # The window closes early once it holds MOST_ROWS, which keeps the page to a few megabytes.
-MOST_ROWS, MOST_RSUS, MOST_CORNERS, MOST_PATTERNS, RAYS_PER_LINK = 120_000, 4, 20_000, 200, 5
+MOST_ROWS, MOST_RSUS, MOST_CORNERS, RAYS_PER_LINK = 120_000, 4, 20_000, 5
 
 _PATTERN_DEG = np.arange(-180, 180, 0.5)
 _PATTERN_ZENITH_RAD = np.radians(95)  # vehicles lie a little below an RSU's horizon
@@ -29,7 +31,9 @@ class ReplayRecorder:
     A frame shows the last slot before its time, and the data sent since the frame before.
     """
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, unwatched: Collection[str] = ()) -> None:
+        """The networks of the `unwatched` labels are left to another simulation of this run."""
+        self._networks = [n for n in simulation.networks if n.labels[0] not in unwatched]
         self._simulation, self._setup, self._world = (
             simulation,
             simulation.setup,
@@ -46,11 +50,13 @@ class ReplayRecorder:
         self._times_ns: list[int] = []
         self._rows = 0
         # [network][UE, (vehicle, bits, data time)] at the previous frame
-        self._sent = [np.zeros((len(n.mac.orders), 3), np.int64) for n in simulation.networks]
+        self._sent = [np.zeros((len(n.mac.orders), 3), np.int64) for n in self._networks]
+        assert simulation.lookahead
+        simulation.lookahead.paths_of = self._rsus
         simulation.clock.process(self._watch())
 
     def _watch(self) -> Process:
-        setup, clock, networks = self._setup, self._simulation.clock, self._simulation.networks
+        setup, clock, networks = self._setup, self._simulation.clock, self._networks
         step_ns = setup.channel.step_ns
         window_ns = min(WINDOW_NS, setup.duration_ns - setup.warmup_ns)
         period_ns = min(-(-window_ns // (FRAMES * step_ns)) * step_ns, window_ns)
@@ -80,17 +86,19 @@ class ReplayRecorder:
             chunks[name].append(values)
 
     def _frame(self, logged: list[int]) -> None:
-        networks, now_ns = self._simulation.networks, self._simulation.clock.now_ns
+        networks, now_ns = self._networks, self._simulation.clock.now_ns
         step = (now_ns - 1) // self._setup.channel.step_ns
         within = step - networks[0].mac.block.first_step
+        block = networks[0].mac.block
+        in_reach = block.channels["in_reach"][:-1, within] & self._is_watched[block.rsus]
         link_indices = np.unique(
             np.concatenate([self._links(n, within) for n in range(len(networks))])
         )
-        if not len(link_indices) and not self._times_ns:
+        if not in_reach.any() and not self._times_ns:
             return
         for network, first in zip(networks, logged, strict=True):
             self._events += [
-                (network.labels[event.policy_index], *event[1:])
+                (network.labels[event.policy_index], *event[1:], len(self._times_ns))
                 for event in network.recorder.events[first:]
                 if event.rsu in self._rsus and event.event in USE_NAMES
             ]
@@ -101,7 +109,7 @@ class ReplayRecorder:
 
     def _links(self, number: int, step: int) -> np.ndarray:
         """Keep the state of one network's watched links; returns their indices."""
-        network, sent = self._simulation.networks[number], self._sent[number]
+        network, sent = self._networks[number], self._sent[number]
         present, mac = np.array(network.mac.present, np.int64), network.mac.state
         links, counters = mac.ues[present], mac.counters[present]
         totals = np.column_stack([links["vehicle"], counters["bits"], counters["data_ns"]])
@@ -152,7 +160,7 @@ class ReplayRecorder:
             stretch, found = block.traced[rsu]
             vehicles = stretch.vehicles[stretch.receivers]
             served = block.vehicles[link_indices[block.rsus[link_indices] == rsu]]
-            offset = sum(len(other.paths) for _, other in block.traced[:rsu])
+            offset = block.first_paths[rsu]
             channels = block.channels[link_indices[block.rsus[link_indices] == rsu], step]
             counts = channels["count"].astype(int)
             ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
@@ -182,6 +190,11 @@ class ReplayRecorder:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The `replay_*` tables that have rows; none if no vehicle was ever served."""
+        labels = [label for network in self._networks for label in network.labels]
+        return replay_tables([self.part()], labels, MOST_ROWS)
+
+    def part(self) -> dict[str, pd.DataFrame]:
+        """What `replay_tables` needs of this simulation."""
         if not self._times_ns:
             return {}
         tables = {
@@ -199,13 +212,13 @@ class ReplayRecorder:
         sites = [{"rsu": n, **self._world.sites[n].model_dump(exclude=unused)} for n in self._rsus]
         tables |= {
             "frames": pd.DataFrame({"time_ns": self._times_ns}),
-            "events": pd.DataFrame(self._events, columns=["policy", *Event._fields[1:]]),
+            "events": pd.DataFrame(self._events, columns=["policy", *Event._fields[1:], "frame"]),
             "rsus": pd.DataFrame(sites),
             "bodies": self._bodies(np.unique(tables["poses"]["vehicle"])),
             "buildings": self._buildings(),
             "patterns": self._patterns(pd.concat([links["beam"], links["best_beam"]])),
         }
-        return {f"replay_{name}": table for name, table in tables.items() if len(table)}
+        return tables
 
     def _bodies(self, vehicles: np.ndarray) -> pd.DataFrame:
         tracks, (ahead_m, left_m) = self._world.tracks, self._world.offsets_m(vehicles)
@@ -234,9 +247,9 @@ class ReplayRecorder:
         return pd.DataFrame(rows, columns=["building", "ring", "x_m", "y_m"])
 
     def _patterns(self, used: pd.Series) -> pd.DataFrame:
-        """The main lobes of the most used array beams, which widen and split far from broadside."""
+        """The main lobes of the array beams in use, which widen and split far from broadside."""
         codebook = self._setup.deployment.codebook
-        beams = used[used >= 0].value_counts().index.to_numpy()[:MOST_PATTERNS]
+        beams = np.unique(used[used >= 0])
         beams = beams[codebook.table.beams["columns"][2 * beams] > 0]
         if not len(beams):
             return pd.DataFrame()

@@ -1,8 +1,8 @@
 """The contract of a source of moving vehicles, and the registry of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -33,6 +33,8 @@ class Extent:
     sites_m: np.ndarray  # [RSU, (x, y, radius)]: nothing outside these circles is needed
     episode: int = 0  # a recording serves replication or training episode n with its n-th stretch
     episodes: int | None = None  # how many stretches will be asked for; None for any number
+    # Gives the circle of any `tracks_within` to come, so that one reading of a file serves both.
+    area_m: Callable[[], tuple[float, ...]] | None = field(default=None, compare=False)
 
 
 class Excerpt(NamedTuple):

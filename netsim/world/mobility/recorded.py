@@ -14,13 +14,12 @@ from netsim.base.errors import InputError
 from netsim.base.settings import InputFile, Setting
 from netsim.base.units import NEVER_NS, NS_PER_S
 from netsim.io.streams import version
-from netsim.world.mobility import collector, trace_notices, trips
+from netsim.world.mobility import collector, kept, trace_notices, trips
 from netsim.world.mobility.base import Excerpt, Extent, Mobility
-from netsim.world.mobility.findings import Finding
 from netsim.world.mobility.fixes import MAX_TIME_S, FixBatch
 from netsim.world.mobility.overlap import overlap
 from netsim.world.mobility.presence import Presences
-from netsim.world.mobility.recording import Reading, Recording, read_recording
+from netsim.world.mobility.recording import Reading, Recording, read_recordings
 from netsim.world.mobility.vehicle_types import are_vehicles
 from netsim.world.mobility.wrong_kind import refuse_if_foreign
 from netsim.world.projection import Projection
@@ -145,14 +144,27 @@ class Recorded(Mobility):
 
     def _read(self, extent: Extent) -> Recording:
         """As much of the file as `extent.episodes` need, or else as memory allows."""
-        request = self._request(extent)
-        _findings(*request)  # kept for longer than the tracks, so that notices read no file again
-        return _recording(*request)
+        if found := kept.recording(request := self._request(extent)):
+            return found
+        _first_batch(self, self.versions())
+        requests = [request]
+        if extent.area_m:
+            wide = self._request(replace(extent, sites_m=np.array([extent.area_m()], float)))
+            requests += [wide] * (wide != request and not kept.recording(wide))
+        span = self.start_s, request[3], round(self.max_gap_s * NS_PER_S)
+        form = self.in_time_order, self.recorded_point, self.road_rad
+        readings = [Reading(self.file, np.array(one[2]), *span, *form) for one in requests]
+        recordings = read_recordings(lambda: map(self.placed, self.batches()), readings)
+        for one, recording in zip(requests, recordings, strict=True):
+            kept.keep(one, recording)
+        return recordings[0]
 
     def replay_notices(self, extent: Extent) -> list[str]:
         """What was assumed of the vehicles that all of an extent's episodes replay."""
-        requests = (source._request(own) for source, own in self._own_extents(extent))
-        findings = [finding for request in requests for finding in _findings(*request)]
+        findings = []
+        for source, own in self._own_extents(extent):
+            known = kept.findings(source._request(own))
+            findings += source._read(own).findings if known is None else known
         return trace_notices.sentences(findings, self.advice)
 
     def _own_extents(self, extent: Extent) -> list[tuple["Recorded", Extent]]:
@@ -171,7 +183,7 @@ class Recorded(Mobility):
             span_ns = (own.episodes or 1) * own.duration_ns
             seen = Tracks.of(_stretch(used.tracks, used.start_ns, span_ns))
             for source in self._each_file():
-                whole = source._read(replace(extent, episodes=None))
+                whole = source._read(replace(extent, episodes=None, area_m=None))
                 training = _stretch(whole.tracks, whole.start_ns, whole.end_ns - whole.start_ns)
                 if overlap(seen, span_ns, Tracks.of(training), used.start_ns - whole.start_ns):
                     return True
@@ -206,7 +218,8 @@ class Recorded(Mobility):
         return _NearbyTracks(**vars(nearby), everyone=recording.everyone, zero_ns=zero_ns)
 
     def tracks_within(self, seed: int, extent: Extent, circle_m: tuple[float, ...]) -> Tracks:
-        wide, excerpt = replace(extent, sites_m=np.array([circle_m], float)), self.excerpt(extent)
+        excerpt = self.excerpt(replace(extent, area_m=lambda: circle_m))
+        wide = replace(extent, sites_m=np.array([circle_m], float), area_m=None)
         if self.excerpt(wide) == excerpt:
             return self.tracks(seed, wide)
         # So many vehicles filled the memory before this stretch; read it alone.
@@ -233,7 +246,7 @@ class Recorded(Mobility):
         return recording.start_ns + stretch * extent.duration_ns
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _first_batch(source: Recorded, versions: object) -> FixBatch:
     try:
         for batch in source.batches():
@@ -245,7 +258,7 @@ def _first_batch(source: Recorded, versions: object) -> FixBatch:
         raise
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=256)
 def _seems_lonlat(source: Recorded, versions: object) -> bool:
     return source.seems_lonlat()
 
@@ -261,19 +274,3 @@ def _stretch(tracks: list[Track], zero_ns: int, duration_ns: int) -> Iterator[Tr
             seen[track.name] += 1
             number = f"{TRIP_MARK}{seen[track.name]}" if seen[track.name] > 1 else ""
             yield track._replace(name=track.name + number, samples=samples)
-
-
-@lru_cache(maxsize=3)  # the evaluated trace, and the training trace's first stretch and whole
-def _recording(source: Recorded, versions: object, circles: _Circles, wanted_ns: int) -> Recording:
-    _first_batch(source, versions)
-    span = source.start_s, wanted_ns, round(source.max_gap_s * NS_PER_S)
-    form = source.in_time_order, source.recorded_point, source.road_rad
-    reading = Reading(source.file, np.array(circles), *span, *form)
-    return read_recording(lambda: map(source.placed, source.batches()), reading)
-
-
-@lru_cache(maxsize=256)
-def _findings(
-    source: Recorded, versions: object, circles: _Circles, wanted_ns: int
-) -> list[Finding]:
-    return _recording(source, versions, circles, wanted_ns).findings

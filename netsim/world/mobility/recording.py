@@ -1,6 +1,6 @@
 """From a file's rows to the trips near the RSUs, on the file's own clock."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from netsim.world.mobility.findings import Finding, contradictions
 from netsim.world.mobility.fixes import FixBatch
 from netsim.world.mobility.presence import Presences
 from netsim.world.tracks import Track
+
+_Spans = dict[str, tuple[float, float]]  # the first and last time of each recording in a file
 
 
 class Reading(NamedTuple):
@@ -40,10 +42,21 @@ class Recording(NamedTuple):
     findings: list[Finding]
 
 
-def read_recording(batches: Callable[[], Iterable[FixBatch]], reading: Reading) -> Recording:
+def read_recordings(
+    batches: Callable[[], Iterable[FixBatch]], readings: Sequence[Reading]
+) -> list[Recording]:
+    """Several readings of one file, in one pass."""
+    found = zip(readings, _collected(batches(), readings), strict=True)
+    return [_recording(batches, reading, *collected) for reading, collected in found]
+
+
+def _recording(
+    batches: Callable[[], Iterable[FixBatch]],
+    reading: Reading,
+    collector: FixCollector,
+    spans_s: _Spans,
+) -> Recording:
     """Of recordings that share a clock, one plays at a time: the first, or the longer one."""
-    spans_s: dict[str, tuple[float, float]] = {}
-    collector = _collected(_noting_spans(batches(), spans_s), reading)
     start_s, end_s = collector.start_ns / NS_PER_S, collector.until_ns / NS_PER_S
     after_s, busy_s, playing, findings = {}, -np.inf, "", []
     for label in sorted(spans_s, key=lambda one: (spans_s[one][0], -spans_s[one][1], one)):
@@ -55,7 +68,7 @@ def read_recording(batches: Callable[[], Iterable[FixBatch]], reading: Reading) 
         if last_s > busy_s:
             busy_s, playing = last_s, label
     if findings:
-        collector = _collected(_one_at_a_time(batches(), after_s), reading)
+        [(collector, _)] = _collected(_one_at_a_time(batches(), after_s), [reading])
     try:
         recording = _assembled(collector, reading)
     except InputError as error:
@@ -63,18 +76,14 @@ def read_recording(batches: Callable[[], Iterable[FixBatch]], reading: Reading) 
     return recording._replace(findings=list(dict.fromkeys(findings + recording.findings)))
 
 
-def _noting_spans(
-    batches: Iterable[FixBatch], spans_s: dict[str, tuple[float, float]]
-) -> Iterator[FixBatch]:
-    for batch in batches:
-        if batch.recordings is not None:
-            order = np.argsort(batch.time_s)
-            labels, times_s = batch.recordings[order].tolist(), batch.time_s[order].tolist()
-            lasts_s = dict(zip(labels, times_s, strict=True))
-            for label, first_s in dict(zip(labels[::-1], times_s[::-1], strict=True)).items():
-                known_s = spans_s.get(label, (np.inf, -np.inf))
-                spans_s[label] = min(known_s[0], first_s), max(known_s[1], lasts_s[label])
-        yield batch
+def _note_spans(batch: FixBatch, spans_s: _Spans) -> None:
+    if batch.recordings is not None:
+        order = np.argsort(batch.time_s)
+        labels, times_s = batch.recordings[order].tolist(), batch.time_s[order].tolist()
+        lasts_s = dict(zip(labels, times_s, strict=True))
+        for label, first_s in dict(zip(labels[::-1], times_s[::-1], strict=True)).items():
+            known_s = spans_s.get(label, (np.inf, -np.inf))
+            spans_s[label] = min(known_s[0], first_s), max(known_s[1], lasts_s[label])
 
 
 def _one_at_a_time(batches: Iterable[FixBatch], after_s: dict[str, float]) -> Iterator[FixBatch]:
@@ -87,17 +96,25 @@ def _one_at_a_time(batches: Iterable[FixBatch], after_s: dict[str, float]) -> It
             yield batch._replace(names=names).take(played)
 
 
-def _collected(batches: Iterable[FixBatch], reading: Reading) -> FixCollector:
-    collector = FixCollector(reading.circles_m, reading.start_s, reading.wanted_ns, reading.gap_ns)
+def _collected(
+    batches: Iterable[FixBatch], readings: Sequence[Reading]
+) -> list[tuple[FixCollector, _Spans]]:
+    wanting = found = [
+        (FixCollector(one.circles_m, one.start_s, one.wanted_ns, one.gap_ns), _Spans())
+        for one in readings
+    ]
     for batch in batches:
-        try:
-            collector.add(batch)
-        except InputError as error:
-            raise InputError(f"{reading.file}: {error}") from None
-        is_past = collector.is_ordered and collector.last_ns > collector.until_ns
-        if reading.in_time_order and is_past:
+        for collector, spans_s in wanting:
+            _note_spans(batch, spans_s)
+            try:
+                collector.add(batch)
+            except InputError as error:
+                raise InputError(f"{readings[0].file}: {error}") from None
+        if readings[0].in_time_order:
+            wanting = [(c, s) for c, s in wanting if not c.is_ordered or c.last_ns <= c.until_ns]
+        if not wanting:
             break
-    return collector
+    return found
 
 
 def _assembled(collector: FixCollector, reading: Reading) -> Recording:

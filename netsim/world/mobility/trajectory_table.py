@@ -252,13 +252,13 @@ class TrajectoryTable(Recorded):
         return table_bodies.bodies(types, sizes_m, wrong)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=256)
 def _layout(source: TrajectoryTable, versions: object) -> Layout:
     unit_m = _METRES[source.length_unit or PRESETS[source.preset].get("length_unit", "m")]
     return layout_of(source.file, source.preset, source.columns, source.ignore, unit_m)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=256)
 def _clock(source: TrajectoryTable, versions: object) -> clock_times.Clock | None:
     return source.read_clock()
 

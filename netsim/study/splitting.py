@@ -1,0 +1,90 @@
+"""Spreading the policies of one run over several tasks, when there are processes to spare.
+
+In `paired` mode no policy affects another, so the tables are those of one simulation. Each task
+computes the channel for itself, which pays only where the networks outweigh it.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netsim.network.setup import ORACLE
+from netsim.radio.channels.ray_traced import RayTraced
+from netsim.scenario.schema import Scenario
+from netsim.scenario.workload import Workload
+from netsim.study.recording.columns import PlainTables, joined
+
+# Typical CPU times. They only choose a split, and change no result.
+_TRACED_UPDATE_S, _OTHER_UPDATE_S, _NETWORK_VEHICLE_S = 4e-5, 6e-6, 3.5e-3
+START_S = 1.5  # of another process
+_LEAST_GAIN = 1.1
+
+
+class Split(NamedTuple):
+    parts: list[list[str]]  # the labels of each task
+    expected_s: float  # of one of them
+
+
+def split_run(scenario: Scenario, load: Workload, processes: int, lends_cores: bool) -> Split:
+    """The split that should finish first; with `lends_cores` idle processes help on the channel."""
+    update_s = _TRACED_UPDATE_S if isinstance(scenario.channel, RayTraced) else _OTHER_UPDATE_S
+    channel_s = load.links * scenario.duration_s * 1000 / scenario.channel.step_ms * update_s
+    network_s, labels = load.in_reach * scenario.duration_s * _NETWORK_VEHICLE_S, scenario.labels
+    # A user's metric is given the columns that any policy has recorded.
+    most = len(scenario.policies) if scenario.mode == "paired" and not scenario.metrics else 1
+    best = Split([labels], np.inf)
+    for count in range(1, max(min(processes, most), 1) + 1):
+        others = [label for label in labels if label != ORACLE]
+        parts = [others[first::count] for first in range(count)]
+        played_s = network_s * (len(parts[0]) + (ORACLE in labels))
+        parts[-1] += [ORACLE] * (ORACLE in labels)
+        cores = processes // count if lends_cores else 1
+        expected_s = max(played_s, (played_s + channel_s) / cores) + START_S * (count > 1)
+        if expected_s * _LEAST_GAIN < best.expected_s:
+            best = Split(parts, expected_s)
+    return best
+
+
+class Outcomes:
+    """Holds the outcomes of consecutive tasks, `counts[n]` for simulation n, until it has all."""
+
+    def __init__(self, counts: list[int]) -> None:
+        self._counts, self._held = counts, defaultdict[int, dict[int, Any]](dict)
+        self._owners = np.repeat(range(len(counts)), counts).tolist()
+
+    def add(self, task: int, outcome: Any) -> tuple[int, list[Any]]:
+        """The task's simulation, and all its outcomes in order if this was the last."""
+        owner = self._owners[task]
+        self._held[owner][task] = outcome
+        is_whole = len(self._held[owner]) == self._counts[owner]
+        return owner, [one for _, one in sorted(self._held.pop(owner).items())] if is_whole else []
+
+
+def rejoined(parts: Sequence[PlainTables], labels: list[str]) -> PlainTables:
+    """The tables of a run, from those that `simulate` gave for each part of its `labels`."""
+    if len(parts) == 1:
+        return parts[0]
+    each = [
+        {name: own for name, table in part.items() if (own := _rows_of(label, name, table))}
+        for label in labels
+        for part in parts
+    ]
+    tables = joined(each)
+    if "replay" in parts[0]:
+        from netsim.study.recording import replay
+
+        tables |= replay.replay_tables([p["replay"] for p in parts], labels, replay.MOST_ROWS)
+    return tables
+
+
+def _rows_of(label: str, name: str, table: Any) -> Any:
+    if name == "replay":
+        return None
+    if isinstance(table, list):
+        return [row for row in table if row["policy"] == label]
+    own = np.flatnonzero(table["policy"] == label)  # they lie together
+    return (
+        {key: column[own[0] : own[-1] + 1] for key, column in table.items()} if len(own) else None
+    )
