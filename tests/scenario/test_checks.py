@@ -50,7 +50,7 @@ def test_a_trace_elsewhere_says_where_it_is(tmp_path):
 
 def test_the_load_counts_links_and_neighbours():
     world = check(mobility=PARKED, served={"kinds": ["car"]}, rsus=[{}, {"x_m": 50}])
-    assert load_of(world, 10) == (3, 3, 3, 3)
+    assert load_of(world, 10) == (3, 2, 3, 2, 3, 3)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,10 @@ def test_the_load_counts_links_and_neighbours():
         ({"rsus": [{}, {"y_m": 500}]}, "rsus.1: .*the nearest passes at 500 m"),
         ({"served": {"kinds": ["car", "buss"]}}, "no vehicle is a 'buss'. Did you mean 'bus'"),
         ({"served": {"kinds": ["van"]}}, "no vehicle is a 'van'"),
-        ({"rsus": [{}] * 600}, "1,200 links at once"),
+        (
+            {"rsus": [{}] * 1000, "mobility": PARKED | {"vehicles": [{}] * 21}},
+            "21,000 links at once",
+        ),
         (
             {"duration_s": 86_400, "channel": {"step_ms": 0.125}, "output": {"sample_ms": None}},
             "channel updates",
@@ -81,4 +84,4 @@ def test_the_load_counts_links_and_neighbours():
 )
 def test_faults_are_named(keys, message):
     with pytest.raises(InputError, match=message):
-        check(mobility=PARKED, **keys)
+        check(**{"mobility": PARKED} | keys)
