@@ -181,6 +181,8 @@ class Simulation:
         for first in self._firsts:
             if first:
                 yield self.clock.at(first * step_ns, CHANNEL)
+                for network in self.networks:
+                    network.mac.end_block()
             block = self.lookahead.block(first) if self.lookahead else self._blocks[first]
             span_ns = first * step_ns - lag_ns, (first + block.steps) * step_ns - lag_ns
             arrivals = [source.arrivals(block.vehicles, *span_ns) for source in sources]
@@ -189,6 +191,7 @@ class Simulation:
             self._start_vehicles(block)
             for listen in self.on_block:
                 listen(block)
+            del block  # so that it is freed before the next is put together
             if not first:
                 for instance in self._instances.values():
                     self.clock.call_at(0, instance.start)

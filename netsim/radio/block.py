@@ -35,42 +35,43 @@ class Traced(NamedTuple):
     found: PathSet
 
 
-class RsuBlock:
-    """One RSU's part of a block. It writes to nothing shared, so any thread can make it.
+class RsuBlock(NamedTuple):
+    """One RSU's part of a block. Making it writes to nothing shared, so any thread can."""
 
-    `seed` draws the vehicles' element errors; without it both ends are nominal.
-    """
+    stretch: Stretch
+    found: PathSet  # without any paths, if nobody will read them
+    channels: np.ndarray  # these three as in a ChannelBlock of this RSU alone
+    rays: np.ndarray
+    element_gains: np.ndarray
 
-    def __init__(
-        self, rsu: int, traced: Traced, radio: Radio, codebook: Codebook, seed: int | None
-    ) -> None:
+    @classmethod
+    def of(
+        cls, rsu: int, traced: Traced, radio: Radio, codebook: Codebook, seed: int | None
+    ) -> "RsuBlock":
+        """`seed` draws the vehicles' element errors; without it both ends are nominal."""
         stretch, found = traced
-        self.traced: Traced | None = traced
-        self.first_step, self.vehicles = stretch.first_step, stretch.vehicles[stretch.receivers]
-        self.channels = _link_channels(stretch, found)
-        self.channels["rsu_power"] = radio.power_ratio(stretch.site.tx_power_dbm)
-        self.channels["ends"] = np.arange(len(self.vehicles))[:, None]
-        self.rays = np.zeros((codebook.ray_rows, len(found.paths) + WIDTH), np.float32)
-        starts = self.channels["first"].ravel()[found.paths["link"]]
-        _fill_rays(self.rays[:, :-WIDTH], stretch, found.paths, starts, radio, codebook)
-        antennas, rsus = (codebook.rsu.antenna, codebook.vehicle.antenna), np.array([rsu])
-        self.element_gains = element_gains(
-            *antennas, rsus.repeat(len(self.vehicles)), self.vehicles, seed
-        )
-        self._codebook, self._budget = codebook, radio.downlink_budget
+        channels, vehicles = _link_channels(stretch, found), stretch.vehicles[stretch.receivers]
+        channels["rsu_power"] = radio.power_ratio(stretch.site.tx_power_dbm)
+        channels["ends"] = np.arange(len(vehicles))[:, None]
+        rays = np.zeros((codebook.ray_rows, len(found.paths) + WIDTH), np.float32)
+        starts = channels["first"].ravel()[found.paths["link"]]
+        _fill_rays(rays[:, :-WIDTH], stretch, found.paths, starts, radio, codebook)
+        antennas = codebook.rsu.antenna, codebook.vehicle.antenna
+        gains = element_gains(*antennas, np.full(len(vehicles), rsu), vehicles, seed)
+        return cls(stretch, found, channels, rays, gains)
 
-    def find_best_pairs(self) -> None:
+    def find_best_pairs(self, radio: Radio, codebook: Codebook) -> None:
         """As `ChannelBlock.find_best_pairs`."""
-        most_paths, table = int(self.channels["count"].max(initial=0)), self._codebook.table
-        arrays = PathArrays.of(self.rays, most_paths, table, self.element_gains, self._budget)
-        _find_best(arrays, self.channels, self._codebook)
+        most_paths, budget = int(self.channels["count"].max(initial=0)), radio.downlink_budget
+        arrays = PathArrays.of(self.rays, most_paths, codebook.table, self.element_gains, budget)
+        _find_best(arrays, self.channels, codebook)
 
 
 class ChannelBlock:
     """`channels[link_index, step]` is the LINK_CHANNEL between an RSU and a vehicle at one step.
 
     Links are sorted by vehicle, then by RSU. A last row has no paths, and stands for any other.
-    It is made from each RSU's part, or from its paths and the `seed` of `RsuBlock`.
+    It is made from each RSU's part, or from its paths and the `seed` of `RsuBlock.of`.
     """
 
     def __init__(
@@ -81,18 +82,18 @@ class ChannelBlock:
         seed: int | None = None,
     ) -> None:
         parts = [
-            RsuBlock(rsu, one, radio, codebook, seed) if isinstance(one, Traced) else one
+            RsuBlock.of(rsu, one, radio, codebook, seed) if isinstance(one, Traced) else one
             for rsu, one in enumerate(rsus)
         ]
         self._codebook, self._budget = codebook, radio.downlink_budget
-        self.traced = {rsu: one.traced for rsu, one in enumerate(parts) if one.traced}
-        self.first_step, self.steps = parts[0].first_step, parts[0].channels.shape[1]
+        self.traced = [Traced(one.stretch, one.found) for one in parts]
+        self.first_step, self.steps = parts[0].stretch.first_step, parts[0].channels.shape[1]
         # Where each RSU's columns of the rays start, in the order of its paths.
         self.first_paths = np.cumsum([0, *(one.rays.shape[1] - WIDTH for one in parts)])
         rays = [one.rays[:, :-WIDTH] for one in parts[:-1]]
         self._rays = np.concatenate([*rays, parts[-1].rays], axis=1) if rays else parts[0].rays
-        vehicles = np.concatenate([one.vehicles for one in parts])
-        owners = np.repeat(np.arange(len(parts)), [len(one.vehicles) for one in parts])
+        vehicles = np.concatenate([one.stretch.vehicles[one.stretch.receivers] for one in parts])
+        owners = np.repeat(np.arange(len(parts)), [len(one.channels) for one in parts])
         order = np.argsort(vehicles, kind="stable")
         self.vehicles, self.rsus = vehicles[order], owners[order]
         ends = zip(self.vehicles.tolist(), self.rsus.tolist(), strict=True)
@@ -218,7 +219,8 @@ class ChannelSampler:
         found = PathSet(np.empty(0, PATH), np.empty(stretch.wanted.shape, np.int8))
         if len(stretch.receivers):
             found = self._propagations[rsu](stretch)
-        return RsuBlock(rsu, Traced(stretch, found), self.radio, self.codebook, self._hardware_seed)
+        traced = Traced(stretch, found)
+        return RsuBlock.of(rsu, traced, self.radio, self.codebook, self._hardware_seed)
 
     def stretches(self, first_step: int, steps: int) -> list[Stretch]:
         """Each RSU's surroundings from `first_step` on."""

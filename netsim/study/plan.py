@@ -90,9 +90,9 @@ def simulation_task(
     episode: int = 0,
     replay: bool = False,
     series: str = "",
-    labels: Sequence[str] | None = None,
+    part: dict[str, Any] | None = None,
 ) -> Task:
-    """The task that runs one group of `group_runs` once, or only these `labels` of it."""
+    """The task that runs one group of `group_runs` once, or a `part` of it as `simulate` has."""
     trees: list[dict[str, Any]] = [plan.tree | {"training": {}} for plan in plans]
     files = frozenset().union(*(plan.files for plan in plans))
-    return Task(simulate, [trees, seed, replication, episode, replay, series, labels], files)
+    return Task(simulate, [trees, seed, replication, episode, replay, series, part or {}], files)

@@ -14,6 +14,7 @@ from netsim.network.recorder import Recording
 from netsim.network.setup import ORACLE, Bound, Setup
 from netsim.network.simulation import Simulation
 from netsim.radio.block import ChannelBlock
+from netsim.radio.exchange import Exchange
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
@@ -99,17 +100,18 @@ def simulate(
     episode: int,
     replay: bool,
     series: str,
-    labels: Sequence[str] | None,
+    part: Mapping[str, Any],
     tick: Tick,
 ) -> list[PlainTables]:
     """One replication of scenarios that differ only in their policies: the tables of each.
 
     They share one simulation: the channel, the bounds and any policy that they have in common.
-    So do the trials of a `series`, if it is not empty. With `labels` it is only those policies and
-    bounds of one scenario, for `splitting.rejoined`.
+    So do the trials of a `series`, if it is not empty. A `part` of one scenario, for
+    `splitting.rejoined`, has the `labels` to simulate, and may have the settings of an `exchange`.
     """
     scenarios = [validated(tree, Path()) for tree in trees]
     first, shelf, run = scenarios[0], shelf_of(series), (seed, replication, episode)
+    labels = part.get("labels")
     built = shelf.made("model", lambda: ScenarioModel(first))
     entries = {
         key: item
@@ -138,6 +140,8 @@ def simulate(
         )
         blocks = shelf.items.get((run, "blocks"), ())
         simulation = _assemble(first, setup, list(policies.values()), bounds, blocks)
+        if "exchange" in part and simulation.lookahead:
+            simulation.lookahead.exchange = Exchange(*part["exchange"])
         if replay:
             from netsim.study.recording.replay import ReplayRecorder
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -211,7 +212,7 @@ class Study:
             """Run each group as one simulation. Returns the runs of failed groups of several."""
             suspects: list[Run] = []
             each = executor.processes() // len(groups) if groups else 0
-            parts = [self._tasks(group, bool(store.folder), each, executor) for group in groups]
+            parts = [self._tasks(one, bool(store.folder), each, executor, stack) for one in groups]
             outcomes = Outcomes(list(map(len, parts)))
 
             def on_outcome(number: int, part: Any) -> None:
@@ -231,8 +232,9 @@ class Study:
             return sorted(suspects)
 
         title = f"Resuming after {len(finished)} runs" if finished else "Running"
-        suspects = run_groups([group for group in groups if group], title)
-        run_groups([[run] for run in suspects], "Finding the runs that fail")
+        with ExitStack() as stack:
+            suspects = run_groups([group for group in groups if group], title)
+            run_groups([[run] for run in suspects], "Finding the runs that fail")
 
     def rehearsal(self) -> Task | None:
         """A moment of its first run, which loads the same kernels but runs no user's code."""
@@ -245,10 +247,15 @@ class Study:
         }
         brief |= {"policies": {"exhaustive": {}}, "training": {}}
         tree = self.plans[0].tree | brief
-        return Task(simulate, [[tree], 0, 0, 0, False, "", None]) if is_built_in(tree) else None
+        return Task(simulate, [[tree], 0, 0, 0, False, "", {}]) if is_built_in(tree) else None
 
     def _tasks(
-        self, group: list[Run], with_replay: bool, processes: int, executor: Executor
+        self,
+        group: list[Run],
+        with_replay: bool,
+        processes: int,
+        executor: Executor,
+        stack: ExitStack,
     ) -> list[Task]:
         """One task, or several if that is quicker on the `processes` that this group can have."""
         plans, replication = [self.plans[run.point] for run in group], group[0].replication
@@ -256,7 +263,8 @@ class Study:
         task = partial(simulation_task, plans, seed, replication, replay=replay, series=self.series)
         if len(group) == 1 and processes > 1 and not self.series:
             load = self._loads[group[0].point]
-            parts, expected_s = split_run(plans[0].scenario, load, processes, executor.lends_cores)
-            if len(parts) > 1:
-                return [task(labels=part)._replace(expected_s=expected_s) for part in parts]
+            split = split_run(plans[0].scenario, load, processes, executor.is_local)
+            if len(split.labels) > 1:
+                tasks = [task(part=part) for part in split.parts(stack)]
+                return [one._replace(expected_s=split.expected_s) for one in tasks]
         return [task()]

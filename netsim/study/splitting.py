@@ -1,11 +1,13 @@
 """Spreading the policies of one run over several tasks, when there are processes to spare.
 
-In `paired` mode no policy affects another, so the tables are those of one simulation. Each task
-computes the channel for itself, which pays only where the networks outweigh it.
+In `paired` mode no policy affects another, so the tables are those of one simulation. On one
+machine the tasks share the ray tracing; elsewhere each computes the channel for itself.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,31 +21,48 @@ from netsim.study.recording.columns import PlainTables, joined
 # Typical CPU times. They only choose a split, and change no result.
 _TRACED_UPDATE_S, _OTHER_UPDATE_S, _NETWORK_VEHICLE_S = 4e-5, 6e-6, 3.5e-3
 START_S = 1.5  # of another process
-_LEAST_GAIN = 1.1
+_HELD_UP = 0.2  # of the channel's time: what its threads hold up the networks by
+_LEAST_GAIN = 1.05
 
 
 class Split(NamedTuple):
-    parts: list[list[str]]  # the labels of each task
+    labels: list[list[str]]  # of each task
     expected_s: float  # of one of them
+    shares_channel: bool
+
+    def parts(self, stack: ExitStack) -> list[dict[str, Any]]:
+        """The `part` of each task's `simulate`. Their folder lasts as long as `stack`."""
+        parts: list[dict[str, Any]] = [{"labels": labels} for labels in self.labels]
+        if self.shares_channel:
+            with suppress(OSError):  # then each computes all of it
+                own = TemporaryDirectory(prefix="netsim-channel-", ignore_cleanup_errors=True)
+                folder = stack.enter_context(own)
+                for number, part in enumerate(parts):
+                    part["exchange"] = [folder, number, len(parts)]
+        return parts
 
 
-def split_run(scenario: Scenario, load: Workload, processes: int, lends_cores: bool) -> Split:
-    """The split that should finish first; with `lends_cores` idle processes help on the channel."""
-    update_s = _TRACED_UPDATE_S if isinstance(scenario.channel, RayTraced) else _OTHER_UPDATE_S
-    channel_s = load.links * scenario.duration_s * 1000 / scenario.channel.step_ms * update_s
+def split_run(scenario: Scenario, load: Workload, processes: int, is_local: bool) -> Split:
+    """The split that should finish first."""
+    # The other channels are cheap, and their shadowing goes on from block to block.
+    is_traced = type(scenario.channel) is RayTraced
+    updates = load.links * scenario.duration_s * 1000 / scenario.channel.step_ms
+    channel_s = updates * (_TRACED_UPDATE_S if is_traced else _OTHER_UPDATE_S)
     network_s, labels = load.in_reach * scenario.duration_s * _NETWORK_VEHICLE_S, scenario.labels
     # A user's metric is given the columns that any policy has recorded.
     most = len(scenario.policies) if scenario.mode == "paired" and not scenario.metrics else 1
-    best = Split([labels], np.inf)
+    best, others = Split([labels], np.inf, False), [one for one in labels if one != ORACLE]
     for count in range(1, max(min(processes, most), 1) + 1):
-        others = [label for label in labels if label != ORACLE]
         parts = [others[first::count] for first in range(count)]
         played_s = network_s * (len(parts[0]) + (ORACLE in labels))
         parts[-1] += [ORACLE] * (ORACLE in labels)
-        cores = processes // count if lends_cores else 1
-        expected_s = max(played_s, (played_s + channel_s) / cores) + START_S * (count > 1)
+        sharers = min(count, len(scenario.rsus)) if is_local and is_traced else 1
+        cores = processes // count if is_local else 1
+        own_s = channel_s / sharers
+        expected_s = max(played_s + _HELD_UP * own_s, (played_s + own_s) / cores)
+        expected_s += START_S * (count > 1)
         if expected_s * _LEAST_GAIN < best.expected_s:
-            best = Split(parts, expected_s)
+            best = Split(parts, expected_s, sharers > 1)
     return best
 
 

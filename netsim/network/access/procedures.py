@@ -112,18 +112,21 @@ class LinkMonitor:
         return bool(self._watches[ue_index]["instances"])
 
     def _check(self, period_ns: int) -> Process:
-        clock, mac = self._network.clock, self._network.mac
         for number in count(1):
-            yield clock.at(number * period_ns)
-            if self._watched is None:
-                self._watched = np.fromiter(self._alarms, np.int64)
-            block, state, watched = mac.block, mac.control_state, self._watched
-            if _check_links(
-                state, block.arrays, block.channels, block.rsus, mac.step, self._limits,
-                watched, self._watches, clock.now_ns,
-            ):  # fmt: skip
-                for ue_index in watched[self._watches["alarm"][watched] > 0].tolist():
-                    self._alarms[ue_index](int(self._watches[ue_index]["alarm"]))
+            yield self._network.clock.at(number * period_ns)
+            self._raise_alarms()
+
+    def _raise_alarms(self) -> None:
+        if self._watched is None:
+            self._watched = np.fromiter(self._alarms, np.int64)
+        mac, watched = self._network.mac, self._watched
+        block, state = mac.block, mac.control_state
+        if _check_links(
+            state, block.arrays, block.channels, block.rsus, mac.step, self._limits, watched,
+            self._watches, self._network.clock.now_ns,
+        ):  # fmt: skip
+            for ue_index in watched[self._watches["alarm"][watched] > 0].tolist():
+                self._alarms[ue_index](int(self._watches[ue_index]["alarm"]))
 
 
 @fixed_kernel

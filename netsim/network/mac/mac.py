@@ -110,8 +110,13 @@ class Mac:
         step = self._clock.now_ns // self.step_ns - self.block.first_step
         return step - (step == self.block.steps)  # the run's last instant has none of its own
 
+    def end_block(self) -> None:
+        """Play the channel block's last slots, and let go of it. `move_to` the next at once."""
+        _ = self.state
+        del self.block
+
     def move_to(self, block: ChannelBlock, arrivals: Sequence[Arrivals]) -> None:
-        """Finish the old channel block, and take up the next with each direction's packets."""
+        """Take up the next channel block, with each direction's packets."""
         self.state.configs["first_step"] = block.first_step
         self.block, self._arrivals = block, arrivals
         for ue_index in self.present:

@@ -128,7 +128,7 @@ def _check_sent(result: TaskResult) -> TaskResult:
 class ClusterExecutor:
     """The workers of the Dask scheduler at `address`."""
 
-    lends_cores = False
+    is_local = False
 
     def __init__(self, address: str, progress: Progress) -> None:
         try:

@@ -128,7 +128,7 @@ class LocalExecutor:
     In a loop, a new worker first loads its kernels by a `rehearsal`, so none waits for it.
     """
 
-    lends_cores = True
+    is_local = True
 
     def __init__(
         self,

@@ -83,7 +83,7 @@ def run_task(task: Task, tick: Tick) -> TaskResult:
 class Executor(Protocol):
     """Does tasks, on this machine or on a cluster."""
 
-    lends_cores: bool  # whether a task may use the cores of the processes that have none
+    is_local: bool  # then its tasks share a disk, and may use the cores of idle processes
 
     def processes(self) -> int:
         """How many tasks it can do at once."""
