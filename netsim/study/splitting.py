@@ -19,7 +19,8 @@ from netsim.scenario.workload import Workload
 from netsim.study.recording.columns import PlainTables, joined
 
 # Typical CPU times. They only choose a split, and change no result.
-_TRACED_UPDATE_S, _OTHER_UPDATE_S, _NETWORK_VEHICLE_S = 4e-5, 6e-6, 3.5e-3
+_TRACED_UPDATE_S, _OTHER_UPDATE_S, _NETWORK_VEHICLE_S = 3e-5, 6e-6, 3.5e-3
+_ORACLE_SHARE = 0.4  # of another network's time, as it has no control
 START_S = 1.5  # of another process
 _HELD_UP = 0.2  # of the channel's time: what its threads hold up the networks by
 _LEAST_GAIN = 1.05
@@ -54,13 +55,15 @@ def split_run(scenario: Scenario, load: Workload, processes: int, is_local: bool
     best, others = Split([labels], np.inf, False), [one for one in labels if one != ORACLE]
     for count in range(1, max(min(processes, most), 1) + 1):
         parts = [others[first::count] for first in range(count)]
-        played_s = network_s * (len(parts[0]) + (ORACLE in labels))
+        oracle_s = network_s * _ORACLE_SHARE * (ORACLE in labels)
+        longest_s, mean_s = (n * network_s + oracle_s for n in (len(parts[0]), len(others) / count))
         parts[-1] += [ORACLE] * (ORACLE in labels)
         sharers = min(count, len(scenario.rsus)) if is_local and is_traced else 1
-        cores = processes // count if is_local else 1
-        own_s = channel_s / sharers
-        expected_s = max(played_s + _HELD_UP * own_s, (played_s + own_s) / cores)
-        expected_s += START_S * (count > 1)
+        cores, own_s = processes // count if is_local else 1, channel_s / sharers
+        # Of those that share the channel, the ones with less to play trace more.
+        busy_s = own_s + (mean_s if sharers > 1 else longest_s)
+        expected_s = max(longest_s + _HELD_UP * own_s, busy_s / cores)
+        expected_s += START_S / sharers * (count > 1)
         if expected_s * _LEAST_GAIN < best.expected_s:
             best = Split(parts, expected_s, sharers > 1)
     return best

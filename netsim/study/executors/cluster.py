@@ -101,7 +101,7 @@ def _on_worker(task: Task, sent: dict[str, Sent], code: str, topic: str, number:
     """The share of task `number` that is done goes to the client under `topic`."""
     if code != simulator_digest():
         return TaskResult(None, {}, simulator_digest())
-    worker = distributed.get_worker()
+    worker, told_s = distributed.get_worker(), time.monotonic()
 
     def tick(share: float) -> None:
         nonlocal told_s
@@ -110,7 +110,7 @@ def _on_worker(task: Task, sent: dict[str, Sent], code: str, topic: str, number:
             worker.log_event(topic, [number, float(share)])
 
     with _ONE_AT_A_TIME:
-        told_s, task = time.monotonic(), task._replace(cores=worker.state.nthreads)
+        task = task._replace(cores=worker.state.nthreads)
         return run_sent(task, sent, Path(worker.local_directory), tick)
 
 
