@@ -26,7 +26,7 @@ class Traffic(NamedTuple):
 
     tree: dict[str, Any]
     token: str
-    files: frozenset[Path]
+    files: frozenset[str]
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Traffic":
@@ -37,7 +37,7 @@ class Traffic(NamedTuple):
             )
         settings = scenario.model_dump(exclude=_NOT_SURVEYED)
         tree, files = scenario.model_dump(mode="json", exclude=_NOT_SURVEYED), files_in(settings)
-        return cls(tree, uuid.uuid4().hex, frozenset(files))
+        return cls(tree, uuid.uuid4().hex, frozenset(map(str, files)))
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Task:
         """`function(tree, token, *arguments, tick)`."""

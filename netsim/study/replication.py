@@ -1,5 +1,6 @@
 """One replication: a simulation built and run."""
 
+import time
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from netsim.base.errors import InputError
 from netsim.base.units import NEVER_NS
 from netsim.learning.model_file import TrainedModel, read_model
+from netsim.network.clock import Process
 from netsim.network.handles.policy import LabelledPolicy
 from netsim.network.protocol import ms_to_ns
 from netsim.network.recorder import Recording
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Tables = dict[str, "pd.DataFrame"]
+TELL_EVERY_S, _LOOK_STEPS = 2.0, 4
 _RESERVED_COLUMNS = {
     "replication", "replications", "empty_replications", "seed", "rank", "rare_events", "batch",
     "batches", *TRACE_COLUMNS,
@@ -73,9 +76,21 @@ def build_simulation(
 
 def run_with_progress(simulation: Simulation, tick: Tick) -> None:
     """Run a simulation, and tell `tick` the share of it that is done."""
-    simulation.on_block.append(
-        lambda _: tick(simulation.clock.now_ns / simulation.setup.duration_ns)
-    )
+    clock, setup, told_s = simulation.clock, simulation.setup, time.monotonic()
+
+    def tell(*_: object) -> None:
+        nonlocal told_s
+        tick(clock.now_ns / setup.duration_ns)
+        told_s = time.monotonic()
+
+    def within_blocks() -> Process:  # one of a city's takes many seconds
+        while True:
+            yield clock.at(clock.now_ns + _LOOK_STEPS * setup.channel.step_ns)
+            if time.monotonic() - told_s > TELL_EVERY_S:
+                tell()
+
+    simulation.on_block.append(tell)
+    clock.process(within_blocks())
     simulation.run(task_cores())
 
 

@@ -16,7 +16,7 @@ from netsim.radio import exchange, lookahead
 from netsim.radio.block import ChannelSampler
 from netsim.radio.channels.path_loss import PathLoss
 from netsim.scenario.workload import Workload
-from netsim.study import runner, splitting
+from netsim.study import replication, runner, splitting
 from netsim.study.executors.local import LocalExecutor
 from netsim.study.executors.tasks import Task, task_cores
 from netsim.study.recording import replay
@@ -92,6 +92,13 @@ def test_a_simulation_needs_no_other_to_share_with(parts, tmp_path, monkeypatch,
         assert len(list(tmp_path.glob("*/*.part"))) <= 2 * 3
     if fate == "starts late":  # two blocks of three RSUs were left for it
         assert len(parts) == 3 * 12 - 2 * 3
+
+
+def test_a_slow_block_shows_progress_within_it(monkeypatch):
+    monkeypatch.setattr(replication, "TELL_EVERY_S", -1)
+    shares = []
+    replication.run_with_progress(build(TOWN, {"duration_s": 0.1}), shares.append)
+    assert shares == pytest.approx([0, 0.2, 0.4, 0.6, 0.8])
 
 
 class Own(PathLoss):
