@@ -37,9 +37,8 @@ def extent_of(scenario: Scenario, episode: int = 0, replication: int = 0) -> Ext
     area_m = partial(_area_circle_m, scenario) if scenario.judges_service else None
     if scenario.channel.fixes_traffic:
         return Extent(duration_ns, circles_m, 0, 1, area_m)
-    # The training trace is read once, for any number of episodes.
-    if episode or getattr(scenario.mobility, "file", "") == scenario.training.trace:
-        return Extent(duration_ns, circles_m, episode or replication, None, area_m)
+    if episode:
+        return Extent(duration_ns, circles_m, episode, None, area_m)
     episodes = max(scenario.replications, replication + 1)
     return Extent(duration_ns, circles_m, replication, episodes, area_m)
 
