@@ -1,5 +1,6 @@
 """From a scenario's settings to the objects that a simulation is built from."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -63,9 +64,17 @@ class ScenarioModel:
         self._poles_m = scenario.poles.build(self._buildings)
         self.deployment = deploy(scenario, buildings)
 
+    def extent(self, episode: int = 0, replication: int = 0) -> Extent:
+        """That of `extent_of`, but a training trace is read whole at once, for all episodes."""
+        scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
+        is_training = getattr(scenario.mobility, "file", "") == scenario.training.trace
+        if is_training and not scenario.channel.fixes_traffic:
+            return replace(extent, episodes=None)
+        return extent
+
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
         """The RSUs, buildings and vehicle tracks of one replication or training episode."""
-        extent = extent_of(self.scenario, episode, replication)
+        extent = self.extent(episode, replication)
         return self.world_of(checked_tracks(self.scenario.mobility, seed, extent))
 
     def world_of(self, tracks: Tracks) -> World:
@@ -87,7 +96,7 @@ class ScenarioModel:
     def area_tracks(self, seed: int, episode: int = 0, replication: int = 0) -> Tracks:
         """The traffic of `world`, but all of it that is in the service area, near an RSU or not."""
         scenario, circle_m = self.scenario, _area_circle_m(self.scenario, self.region)
-        extent = extent_of(scenario, episode, replication)
+        extent = self.extent(episode, replication)
         return scenario.mobility.tracks_within(seed, extent, circle_m)
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:

@@ -19,7 +19,7 @@ from netsim.radio.block import ChannelBlock
 from netsim.radio.exchange import Exchange
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
-from netsim.scenario.model import ScenarioModel, extent_of, run_seed
+from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.ranking import SERVICE
 from netsim.scenario.schema import Scenario
 from netsim.study.executors.tasks import Tick, task_cores
@@ -173,7 +173,7 @@ def simulate(
         joined([by_key[key] for key in (*policy_keys(tree), *own_bounds) if key in by_key])
         for tree in trees
     ]
-    excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
+    excerpt = first.mobility.excerpt(built.extent(episode, replication))
     trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}
     area_tracks = built.area_tracks(seed, episode, replication) if first.judges_service else None
     for tables in results:

@@ -16,6 +16,7 @@ from netsim.base.units import NEVER_NS, NS_PER_S
 from netsim.io.streams import version
 from netsim.world.mobility import collector, kept, trace_notices, trips
 from netsim.world.mobility.base import Excerpt, Extent, Mobility
+from netsim.world.mobility.findings import Finding
 from netsim.world.mobility.fixes import MAX_TIME_S, FixBatch
 from netsim.world.mobility.overlap import overlap
 from netsim.world.mobility.presence import Presences
@@ -161,11 +162,13 @@ class Recorded(Mobility):
 
     def replay_notices(self, extent: Extent) -> list[str]:
         """What was assumed of the vehicles that all of an extent's episodes replay."""
-        findings = []
-        for source, own in self._own_extents(extent):
-            known = kept.findings(source._request(own))
-            findings += source._read(own).findings if known is None else known
-        return trace_notices.sentences(findings, self.advice)
+        each = (source.findings(own) for source, own in self._own_extents(extent))
+        return trace_notices.sentences([one for found in each for one in found], self.advice)
+
+    def findings(self, extent: Extent) -> list[Finding]:
+        """What was assumed in reading `file`."""
+        known = kept.findings(self._request(extent))
+        return self._read(extent).findings if known is None else known
 
     def _own_extents(self, extent: Extent) -> list[tuple["Recorded", Extent]]:
         """Each file, with its share of the episodes."""
