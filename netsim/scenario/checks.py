@@ -30,7 +30,8 @@ def check_world(built: ScenarioModel) -> World:
     scenario, world = built.scenario, first_world(built)
     check_load(built, world)
     for number, site in enumerate(world.sites):
-        if any(_encloses(building, site) for building in world.buildings):
+        around = buildings_within(world.buildings, site.x_m, site.y_m, 0)
+        if any(_encloses(building, site) for building in around):
             raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")
     _check_traffic(scenario)
     if scenario.judges_service:

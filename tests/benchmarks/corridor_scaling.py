@@ -22,6 +22,7 @@ from netsim.scenario.model import ScenarioModel
 from netsim.scenario.workload import load_of
 
 APART_M, BLOCK_M, CARS_PER_RSU, TRUCKS_PER_RSU = 100, 120, 25, 3
+_TRACE_S = 5
 FEW = ["nr_ssb", "tracking", "geometric"]
 MANY = [*FEW, "exhaustive", "exhaustive_broadcast", "fixed", "hierarchical", "bandit"]
 
@@ -38,18 +39,21 @@ def corridor(rsus, folder):
 
 
 def grid(rsus, folder):
-    """Two-way streets between square blocks, with an RSU at each junction."""
+    """A trace on two-way streets between square blocks, with an RSU at each junction."""
     rows = max(n for n in range(1, int(rsus**0.5) + 1) if not rsus % n)
     junctions = [BLOCK_M * complex(x, y) for x in range(rsus // rows) for y in range(rows)]
-    rng, vehicles, each = np.random.default_rng(0), [], (CARS_PER_RSU + TRUCKS_PER_RSU) // 4
+    rng, rows_of_trace, each = np.random.default_rng(0), [], (CARS_PER_RSU + TRUCKS_PER_RSU) // 4
     for junction in junctions:
         kinds = rng.permutation(["car"] * CARS_PER_RSU + ["truck"] * TRUCKS_PER_RSU).tolist()
         for kind, (turn, slot) in zip(kinds, product(range(4), range(each)), strict=True):
             along_m = BLOCK_M * ((slot + rng.uniform(0, 0.2)) / each - 0.5)
             at = junction + complex(along_m, -1.75) * 1j**turn
-            vehicles.append(
-                {"x_m": at.real, "y_m": at.imag, "heading_deg": 90 * turn, "kind": kind}
-            )
+            name, velocity_mps = f"{kind}_{len(rows_of_trace)}", 14 * 1j**turn
+            for time_s in range(_TRACE_S):
+                now = at + velocity_mps * time_s
+                rows_of_trace.append(f"{time_s},{name},{now.real:.2f},{now.imag:.2f},{kind}")
+    trace = Path(folder) / f"grid_{rsus}.csv"
+    trace.write_text("\n".join(["time_s,vehicle,x_m,y_m,kind", *rows_of_trace]))
     houses = [
         [[[BLOCK_M * x + a + east, BLOCK_M * y + b + north] for a, b in square]]
         for square in [[(0, 0), (48, 0), (48, 48), (0, 48)]]
@@ -60,7 +64,7 @@ def grid(rsus, folder):
     file.write_text(json.dumps({"type": "MultiPolygon", "coordinates": houses}))
     site = {"height_m": 6, "azimuth_deg": 45, "reach_m": 75}
     return {
-        "mobility": {"kind": "listed", "vehicles": vehicles},
+        "mobility": {"kind": "table", "file": str(trace)},
         "buildings": {"kind": "geojson", "file": str(file), "coordinates": "metres"},
         "rsus": [site | {"x_m": at.real - 6, "y_m": at.imag - 6} for at in junctions],
     }
