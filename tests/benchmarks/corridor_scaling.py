@@ -120,7 +120,7 @@ if __name__ == "__main__":
     parser.add_argument("--rsus", type=int, default=200, help="to compare with 10, for size")
     parser.add_argument("--seconds", type=float, default=0.5, help="simulated, for size")
     parser.add_argument("--cores-rsus", type=int, default=10)
-    parser.add_argument("--cores-seconds", type=float, default=3)
+    parser.add_argument("--cores-seconds", type=float, default=15)
     parser.add_argument("--policies", nargs="+", type=int, default=[1, 3, 8], help="for cores")
     given = parser.parse_args()
     for layout in given.layouts if "size" in given.sections else ():
