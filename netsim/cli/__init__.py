@@ -12,7 +12,7 @@ from netsim.cli.beam_logs import dataset, evaluate
 from netsim.cli.checking import check, list_, schema
 from netsim.cli.creating import new
 from netsim.cli.planning import import_
-from netsim.cli.reproducing import beamwidth, leaderboard, situational, validation
+from netsim.cli.reproducing import beamwidth, leaderboard, prediction, situational, validation
 from netsim.cli.running import report, run, train
 
 
@@ -34,7 +34,10 @@ app = _group(
     [run, check, list_, schema, new, import_, train, report, dataset, evaluate],
 )
 app.add_typer(
-    _group("Make published tables and figures.", [situational, beamwidth, leaderboard, validation]),
+    _group(
+        "Make published tables and figures.",
+        [situational, beamwidth, leaderboard, prediction, validation],
+    ),
     name="reproduce",
 )
 

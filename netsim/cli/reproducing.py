@@ -77,3 +77,16 @@ def validation(
     folder, _ = netsim.reproduce("validation", out, deepsense=deepsense, **_AS_COMMAND)
     print((folder / "README.md").read_text(encoding="utf-8").partition("## What agrees")[0], end="")
     print(f"Results are in {folder}")
+
+
+def prediction(
+    out: OutOption = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Few rows, two speeds, and two short seeds.")
+    ] = False,
+    jobs: JobsOption = None,
+) -> None:
+    """3GPP's beam prediction in space and in time, and what it is worth in throughput."""
+    folder, _ = netsim.reproduce("prediction", out, quick=quick, jobs=jobs, **_AS_COMMAND)
+    print((folder / "README.md").read_text(encoding="utf-8").partition("## Method")[0], end="")
+    print(f"Results are in {folder}")

@@ -58,10 +58,20 @@ def _validation(
     return Reproduction(folder, {"figures": figures})
 
 
+def _prediction(
+    out: Path | None, quick: bool, jobs: int | None, progress: Progress
+) -> Reproduction:
+    from netsim.experiments.prediction.reproduction import reproduce
+    from netsim.experiments.prediction.trials import FULL, QUICK
+
+    return Reproduction(*reproduce(out, QUICK if quick else FULL, jobs, progress))
+
+
 _EXPERIMENTS: dict[str, Callable[..., Reproduction]] = {
     "situational": _situational,
     "beamwidth": _beamwidth,
     "leaderboard": _leaderboard,
+    "prediction": _prediction,
     "validation": _validation,
 }
 

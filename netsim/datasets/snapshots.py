@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.base.units import NS_PER_S, to_db
+from netsim.learning.beam_sets import ssb_pairs
 from netsim.network.control.measuring import measure_sweep, measurement_config
 from netsim.network.messages import Positions
 from netsim.network.protocol import ms_to_ns
@@ -27,13 +28,15 @@ class Snapshot(NamedTuple):
     blocked: bool
     snr_db: np.ndarray  # of each narrow pair
     reported_db: np.ndarray  # the same from a sweep: noisy and quantised
+    ssb_db: np.ndarray  # likewise, of each of `ssb_pairs`
 
 
 def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapshot]:
     """Every link in reach at every channel step, by time."""
     scenario, codebook = built.scenario, built.deployment.codebook
     sampler = ChannelSampler(world, scenario.channel, scenario.radio, codebook, seed)
-    pairs, step_ns = np.array(codebook.pairs()), scenario.channel.step_ns
+    narrow, step_ns = len(codebook.pairs()), scenario.channel.step_ns
+    pairs = np.vstack([codebook.pairs(), ssb_pairs(built.deployment)])
     config = measurement_config(built.deployment, seed)
     snrs, best = np.empty(len(pairs)), np.empty(1, np.int64)
     steps = -(-scenario.whole_slots_ns(scenario.duration_s) // step_ns)
@@ -48,7 +51,8 @@ def snapshots(built: ScenarioModel, world: World, seed: int) -> Iterator[Snapsho
             )  # fmt: skip
             sweep_snrs(block.arrays, channel, pairs, snrs, NO_FIELDS)
             rsu, blocked = int(block.rsus[link_index]), bool(channel["sight"])
-            yield Snapshot(time_ns, vehicle, rsu, blocked, to_db(snrs), reported_db)
+            levels_db = to_db(snrs[:narrow]), reported_db[:narrow], reported_db[narrow:]
+            yield Snapshot(time_ns, vehicle, rsu, blocked, *levels_db)
 
 
 class Listener:

@@ -14,15 +14,18 @@ from netsim.base.files import written_whole
 from netsim.base.progress import Progress, silent
 from netsim.base.seeds import derive
 from netsim.base.units import NS_PER_S
+from netsim.datasets.set_columns import angle_columns, with_examples
 from netsim.datasets.snapshots import Listener, Snapshot, snapshots
 from netsim.io.csv_out import write_csv
 from netsim.io.tables import MAX_COLUMNS
+from netsim.learning.beam_sets import BeamSets, Layout, Task, step_ms
 from netsim.learning.log_predictors import ENCODER
 from netsim.learning.situation import Encoder
 from netsim.network.messages import reported_antenna_m
 from netsim.scenario.checks import check_world
 from netsim.scenario.editing import changed
 from netsim.scenario.model import ScenarioModel, extent_of
+from netsim.scenario.points import point_title, sweep_points
 from netsim.scenario.schema import Scenario
 from netsim.study.results.folders import check_is_new
 from netsim.world.mobility.drops import RECEIVER, Drops
@@ -79,7 +82,8 @@ def _table(
     built: ScenarioModel, world: World, replication: int, rows: list[Any], report: int | None
 ) -> pa.Table:
     taken, fixes, features = zip(*rows, strict=True)
-    times_ns, vehicles, rsus, blocked, snr_db, reported_db = map(np.array, zip(*taken, strict=True))
+    times_ns, vehicles, rsus, blocked, *levels = map(np.array, zip(*taken, strict=True))
+    snr_db, reported_db, ssb_db = levels
     reported, true = np.array(fixes), world.tracks.poses_at(vehicles, times_ns)
     sites_m = np.array([site.position_m for site in world.sites])[rsus]
     unreported = np.zeros(snr_db.shape, bool)
@@ -99,11 +103,15 @@ def _table(
         "rsu": rsus,
     }
     noise_dbm = built.scenario.radio.noise_dbm
-    for stem, levels_db, mask in (("power", snr_db, None), ("reported", reported_db, unreported)):
+    for stem, levels_db, mask in (
+        ("power", snr_db, None),
+        ("reported", reported_db, unreported),
+        ("ssb", ssb_db, None),
+    ):
         for pair, column in enumerate((levels_db.T + noise_dbm).astype(np.float32)):
             blanks = None if mask is None else mask[:, pair]
             columns[f"{stem}_db_{pair}"] = pa.array(column, mask=blanks)
-    return pa.table(columns)
+    return pa.table(columns | angle_columns(built.deployment, len(rows)))
 
 
 def dataset_pieces(
@@ -113,15 +121,54 @@ def dataset_pieces(
     drops: bool = False,
     sample_ms: float | None = None,
     report: int | None = None,
+    task: Task | None = None,
     progress: Progress = silent,
 ) -> Iterator[pa.Table]:
-    """A beam log that covers the scenario's replications, or as many as give `rows` rows."""
-    if scenario.sweep:
-        raise InputError("a dataset is of one scenario; remove its sweep with --set sweep=null")
-    built = ScenarioModel(sampled(scenario, drops, sample_ms))
+    """A beam log that covers each sweep point's replications, or as many as give `rows` rows."""
+    if task and report:
+        raise InputError("report blanks the levels that Set B is taken from; give only one of them")
+    if task and (task.history > 1 or any(task.ahead_ms)):
+        if drops or isinstance(scenario.mobility, Drops):
+            raise InputError("drops have no past or future; prediction in time needs passes")
+        sample_ms = step_ms(task) if sample_ms is None else sample_ms
+    points, prepared = sweep_points(scenario), []
+    for point in points:  # all are checked before any is sampled
+        try:
+            prepared.append(_prepared(sampled(point.scenario, drops, sample_ms), task))
+        except InputError as error:
+            place = f"sweep: at {point_title(point.keys)}: " if point.keys else ""
+            raise InputError(f"{place}{error}") from error
+    layouts = [Layout.of(built.deployment) for built, _ in prepared]
+    if len({(len(rsu), narrow, len(ssbs), wide) for rsu, narrow, ssbs, wide in layouts}) > 1:
+        raise InputError("the sweep changes the number of beams; write a log for each codebook")
+    for number, (point, (built, sets)) in enumerate(zip(points, prepared, strict=True)):
+
+        def show(title: str, done: float, total: float, before: int = number) -> None:
+            progress(title, before + done / total, len(points))
+
+        for piece in _point_pieces(built, sets, rows, report, show if point.keys else progress):
+            # Points share their traffic, and so keep a pass's name: it is held out in all at once.
+            for key, value in ({"point": number} | point.keys if point.keys else {}).items():
+                piece = piece.append_column(key, pa.repeat(value, len(piece)))
+            yield piece
+
+
+def _prepared(scenario: Scenario, task: Task | None) -> tuple[ScenarioModel, BeamSets | None]:
+    built = ScenarioModel(scenario)
     if (pairs := len(built.deployment.codebook.pairs())) > (most := MAX_COLUMNS // 2 - 100):
         raise InputError(f"these antennas have {pairs} narrow pairs; a log holds at most {most}")
     check_world(built)
+    return built, task and BeamSets(task, Layout.of(built.deployment))
+
+
+def _point_pieces(
+    built: ScenarioModel,
+    sets: BeamSets | None,
+    rows: int | None,
+    report: int | None,
+    progress: Progress,
+) -> Iterator[pa.Table]:
+    scenario = built.scenario
     written = 0
     sampled_already = set()
     for replication in count() if rows else range(scenario.replications):
@@ -130,7 +177,8 @@ def dataset_pieces(
             return  # the recording has run out, and repeated rows would leak into a test split
         sampled_already |= {excerpt} - {None}
         progress("Sampling", written if rows else replication, rows or scenario.replications)
-        for piece in _pieces(built, replication, report):
+        pieces = _pieces(built, replication, report)
+        for piece in with_examples(pieces, sets) if sets else pieces:
             piece = piece.slice(0, rows and rows - written)
             written += len(piece)
             yield piece
@@ -148,6 +196,8 @@ def write_dataset(scenario: Scenario, out: str | Path, **options: Any) -> int:
     check_is_new(path)
     pieces, written = dataset_pieces(scenario, **options), 0
     first = next(pieces)
+    if first.num_columns > MAX_COLUMNS:
+        raise InputError(f"this log has {first.num_columns} columns; the limit is {MAX_COLUMNS}")
 
     def tables() -> Iterator[pa.Table]:
         nonlocal written

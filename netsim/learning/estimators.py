@@ -2,13 +2,15 @@
 
 import json
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from netsim.base.errors import InputError, suggest
+from netsim.learning.live_models import held
 from netsim.learning.trees import PackedTrees, is_packable, pack
 
 _FOREST = {"n_estimators": 30, "min_samples_leaf": 5, "max_features": 1.0}
@@ -32,7 +34,19 @@ def _classes() -> dict[str, Any]:
 
 
 def make(name: str, parameters: Mapping[str, Any]) -> Any:
-    """An unfitted estimator, from a short name or that of a class in scikit-learn."""
+    """An unfitted estimator, from a short name, a class's in scikit-learn, or a user's object's."""
+    from sklearn.base import clone
+
+    estimator = _named(name) if (own := held(name)) is None else clone(own)
+    known = estimator.get_params()
+    if unknown := set(parameters) - set(known):
+        hint = suggest(min(unknown), known)
+        raise InputError(f"{type(estimator).__name__} has no '{min(unknown)}'. {hint}")
+    seeded = {key: 0 for key in known if key.endswith("random_state") and known[key] is None}
+    return estimator.set_params(**{**seeded, **parameters})
+
+
+def _named(name: str) -> Any:
     from sklearn import ensemble
 
     name, defaults = SHORT_NAMES.get(name, (name, {}))
@@ -43,20 +57,25 @@ def make(name: str, parameters: Mapping[str, Any]) -> Any:
         hint = suggest(bare, [*SHORT_NAMES, *_classes()])
         raise InputError(f"scikit-learn has no regressor or classifier '{name}'. {hint}")
     try:
-        estimator = kind(**defaults)
+        return kind(**defaults)
     except TypeError:
         raise InputError(f"{bare} is built from other estimators; name a plain one") from None
-    known = estimator.get_params(deep=False)
-    if unknown := set(parameters) - set(known):
-        raise InputError(f"{bare} has no '{min(unknown)}'. {suggest(min(unknown), known)}")
-    seeded = {"random_state": 0} if "random_state" in known else {}
-    return estimator.set_params(**{**seeded, **parameters})
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without the warnings that scikit-learn gives of ordinary beam data."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
 
 
 def _fitted(estimator: Any, samples: np.ndarray, targets: np.ndarray) -> Any:
     """Classifiers learn each row's highest column; all but trees get standardised features."""
     from sklearn.base import is_classifier
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.multioutput import MultiOutputRegressor
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -72,9 +91,7 @@ def _fitted(estimator: Any, samples: np.ndarray, targets: np.ndarray) -> Any:
     if not is_tree:
         estimator = make_pipeline(StandardScaler(), estimator)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
+        with quietly():
             return estimator.fit(samples, targets)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} cannot be fitted: {error}") from error

@@ -1,6 +1,6 @@
 """Predictors of the best beams of a beam log. Each learns from some rows and ranks the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -97,13 +97,16 @@ def fixed_beam(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarray
     return np.tile(highest(wins, RANKS), (len(asked), 1))
 
 
-def predictors(log: BeamLog, estimators: list[str]) -> dict[str, Predictor]:
-    """Those that suit a log, and the named estimators on its positions."""
+def predictors(log: BeamLog, estimators: Mapping[str, str]) -> dict[str, Predictor]:
+    """Those that suit a log, and the estimators, which are names by label, on its positions."""
     learners = {
         "location_forest": Learner("forest", "power"),
         "location_classifier": Learner("classifier", "power"),
         "nearest_neighbours": Learner("KNeighborsClassifier", "power"),
-        **{name: Learner(name, "nearness", decade_db=_TREES.decade_db) for name in estimators},
+        **{
+            label: Learner(name, "nearness", decade_db=_TREES.decade_db)
+            for label, name in estimators.items()
+        },
     }
     has_lists = all(ENCODER.names[column] in log.extras for column in ENCODER.paper_columns())
     return {

@@ -21,5 +21,6 @@ POLICIES = Registry(
         "fingerprint": "netsim.policies.fingerprint:Fingerprint",
         "bandit": "netsim.policies.bandit:Bandit",
         "adaptive": "netsim.policies.adaptive:Adaptive",
+        "predictive": "netsim.policies.predictive:Predictive",
     },
 )

@@ -18,6 +18,7 @@ from netsim.base.errors import InputError
 from netsim.base.frames import as_file, is_frame
 from netsim.base.registry import name_of
 from netsim.base.settings import Part, Settings, explained
+from netsim.learning.live_models import is_model, model_name
 from netsim.network.handles.policy import Policy, settings_model
 from netsim.scenario.entries import MAX_LABEL, label_of
 from netsim.scenario.yaml_tree import MAX_DEPTH, MAX_VALUES
@@ -30,6 +31,8 @@ def plain(value: Any, at: tuple[str, ...] = ()) -> Any:
     if is_frame(value):
         file = str(as_file(value))
         return {"kind": "table", "file": file} if _last_key(at) == "mobility" else file
+    if _last_key(at) == "estimator" and is_model(value):
+        return model_name(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, type) and issubclass(value, Part | Policy):

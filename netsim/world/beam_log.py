@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,9 @@ _MOST_DB = 1000
 _MOST_BLANK_SHARE = 0.03
 _METRES = ("x_m",), ("y_m",)
 _DEGREES = ("lon", "longitude"), ("lat", "latitude")
+_SET_STEMS = (
+    "ssb_db", "rsu_beam_azimuth_deg", "rsu_beam_zenith_deg", "ssb_azimuth_deg", "ssb_zenith_deg",
+)  # fmt: skip
 _EXPECTED = *chain(*_METRES, *_DEGREES), "pass", "power_0", "power_1", "power_db_0", "power_db_1"
 
 
@@ -42,6 +45,20 @@ class BeamLog:
     skipped: int  # rows without a position or without any power
     sample_files: tuple[Path, ...] = ()  # where its values lie, if it is an index
     notices: tuple[str, ...] = ()  # what had to be assumed, in whole sentences
+    labels: np.ndarray | None = None  # [row]: its pass as the log names it
+    points: np.ndarray | None = None  # [row]: its point of a sweep, numbered
+    ssb_db: np.ndarray | None = None  # [row, SSB × wide vehicle beam], as reported
+    # Of "rsu_beam" and "ssb", if logged: [beam, (azimuth, zenith)], and NaN where rows differ.
+    angles_deg: dict[str, np.ndarray] = field(default_factory=dict)
+    row_numbers: np.ndarray | None = None  # [row]: among all of the table's, from 0
+
+    def places(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns by which some rows can be found in the log."""
+        passes = self.passes if self.labels is None else self.labels
+        found = {"row": self.row_numbers, "point": self.points, "pass": passes}
+        found["time_s"] = self.times_s
+        return {name: column[rows] for name, column in found.items() if column is not None}
+
     blank_share: float = 0  # of the powers
 
     @cached_property
@@ -60,8 +77,11 @@ class _Columns(NamedTuple):
     reported: list[str]
 
 
-def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
-    """Read a log, with those of the columns `extras` that it has. Raises InputError."""
+def read_beam_log(path: Path, extras: Collection[str] = (), *, sets: bool = False) -> BeamLog:
+    """Read a log, with those of the columns `extras` that it has. Raises InputError.
+
+    Its points, SSBs and angles are read only for `sets`, which is prediction from a Set B.
+    """
     table = TableReader(path, (*_EXPECTED, *deepsense.COLUMNS))
     has_powers = _series(table, "power") or _series(table, "power_db")
     if table.find(*deepsense.COLUMNS) and not has_powers:
@@ -73,7 +93,28 @@ def read_beam_log(path: Path, extras: Collection[str] = ()) -> BeamLog:
         return replace(log, sample_files=tuple(files), notices=tuple(notices))
     columns = _columns_of(table)
     optional = [name for name in ("pass", "rsu", "time_s", *extras) if table.find(name)]
-    return _log_of(path, table.read([*chain(*columns), *optional]), columns, extras)
+    series = {stem: _series(table, stem) for stem in _SET_STEMS if sets}
+    optional += chain(*series.values(), ["point"] if sets and table.find("point") else [])
+    rows = table.read([*chain(*columns), *optional])
+    log = _log_of(path, rows, columns, extras)
+    return _with_sets(path, log, rows, series) if sets else log
+
+
+def _with_sets(path: Path, log: BeamLog, rows: InputRows, series: dict[str, list[str]]) -> BeamLog:
+    rows, angles_deg = rows.take(np.isin(np.arange(len(rows)), log.row_numbers)), {}
+    for end in "rsu_beam", "ssb":
+        azimuths, zeniths = series[f"{end}_azimuth_deg"], series[f"{end}_zenith_deg"]
+        if len(azimuths) != len(zeniths):
+            raise InputError(f"{path}: each {end}_azimuth_deg needs its {end}_zenith_deg")
+        if azimuths:
+            found = np.column_stack([rows.numbers(name) for name in azimuths + zeniths]).round(2)
+            angles_deg[end] = np.where(np.ptp(found, axis=0), np.nan, found[0]).reshape(2, -1).T
+    return replace(
+        log,
+        points=_codes(rows.texts("point")) if "point" in rows.cells.column_names else None,
+        ssb_db=_filled(_matrix(rows, series["ssb_db"])) if series["ssb_db"] else None,
+        angles_deg=angles_deg,
+    )
 
 
 def _columns_of(table: TableReader) -> _Columns:
@@ -141,6 +182,8 @@ def _log_of(path: Path, rows: InputRows, columns: _Columns, extras: Collection[s
         _filled(_matrix(rows, reported)) if reported else None,
         {name: rows.numbers(name) for name in extras if name in optional},
         int((~kept).sum()),
+        labels=rows.texts("pass") if "pass" in optional else None,
+        row_numbers=np.flatnonzero(kept),
         blank_share=blank_share,
     )
 

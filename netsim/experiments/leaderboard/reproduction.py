@@ -33,7 +33,7 @@ _STEERED_BOUND = {
     "policies": {"fixed": {"level": 1, "interval_ms": 1e6}},  # a scenario needs one
     "bounds": [IDEAL_BEAM],
 }
-_OTHER_STREET = {
+OTHER_STREET = {
     "mobility.lanes_per_direction": 2,
     "mobility.mean_gap_m": 35,
     "buildings.layout": 1,
@@ -84,7 +84,7 @@ def cases(city: Path | None) -> Iterator[Case]:
         "position_error_3_m": {"positions.error_m": 3},
         "half_connected": {"positions.connected_pct": 50},
         "none_connected": {"positions.connected_pct": 0},
-        "untrained_street": _OTHER_STREET | {"training.overrides": trained_on},
+        "untrained_street": OTHER_STREET | {"training.overrides": trained_on},
     }
     for name, changes in stresses.items():
         yield Case(name, load_scenario(street, changes))
