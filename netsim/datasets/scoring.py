@@ -92,16 +92,6 @@ def scores(levels_db: np.ndarray, ranked: np.ndarray) -> dict[str, float]:
 def held_out_ranks(log: BeamLog, predict: Predictor, fold_of: np.ndarray) -> np.ndarray:
     """Each row's beams, best first, as predicted from the other folds."""
     ranked = np.empty((len(fold_of), RANKS), np.int64)
-    for fold in np.unique(fold_of):
-        asked = np.flatnonzero(fold_of == fold)
-        found = predict(log, np.flatnonzero(fold_of != fold), asked)
-        ranked[asked] = found.take(range(RANKS), axis=1, mode="clip")
-    return ranked
-
-
-def held_out_ranks(log: BeamLog, predict: Predictor, fold_of: np.ndarray) -> np.ndarray:
-    """Each row's beams, best first, as predicted from the other folds."""
-    ranked = np.empty((len(fold_of), RANKS), np.int64)
 
     def hold_out(fold: int) -> None:
         asked = np.flatnonzero(fold_of == fold)

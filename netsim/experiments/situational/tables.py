@@ -117,7 +117,7 @@ def claims(found: Found) -> list[tuple[str, bool, str]]:
     ]  # fmt: skip
 
 
-def _markdown(table: pd.DataFrame) -> str:
+def markdown(table: pd.DataFrame) -> str:
     rows = [[*table.columns], ["---"] * table.shape[1], *table.to_numpy().tolist()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -145,7 +145,7 @@ def write(found: Found, plan: Plan, folder: Path) -> pd.DataFrame:
                 text[f"{measure}, paper"] = [f"{v:g}".replace("nan", "") for v in part["paper"]]
             text[measure] = [f"{row.ours:.2f} ± {row.sd:.2f}" for row in part.itertuples()]
         write_csv(folder / f"{stem}.csv", numbers)
-        sections.append(f"## {title}\n\n{_markdown(text)}")
+        sections.append(f"## {title}\n\n{markdown(text)}")
 
     rmse = {"rmse_db": "rmse_db_{}"}
     table("table_1", "Table I: the strongest power from each form of label, 1 dB", _FORMS, rmse)
@@ -172,7 +172,7 @@ def write(found: Found, plan: Plan, folder: Path) -> pd.DataFrame:
         f"training and {plan.test:,} test drops of `paper_situational`. Forests have 30 trees in "
         f"Table II and {plan.trees} elsewhere. The paper leaves out the street, the traffic and "
         "the estimators' settings, so ours are assumed, and its tracer is another.\n\n"
-        f"## What comes out, and what does not\n\n{_markdown(verdicts)}"
+        f"## What comes out, and what does not\n\n{markdown(verdicts)}"
     )
     pictures = "\n".join(f"![Figure {n}](figure_{n}.png)" for n in (3, 4, 5))
     text = "\n\n".join([head, *sections, f"## Figures\n\n{pictures}\n"])
