@@ -8,17 +8,21 @@ import pyarrow as pa
 from netsim.learning.beam_sets import BeamSets, Layout, angles_deg, windows
 from netsim.network.deployment import Deployment
 
-_MOST_ANGLES = 1024  # beams at one end; those of more would crowd the powers out of a log
+# The angles of more would crowd the powers out of a log.
+_MOST_BEAMS, _MOST_PAIRS = 1024, 8192
 
 
 def angle_columns(deployment: Deployment, rows: int) -> dict[str, pa.Array]:
     """The same in every row, so that one file says all about its beams."""
     layout, vehicle = Layout.of(deployment), deployment.codebook.vehicle
     ends = {"rsu_beam": layout.rsu_deg, "vehicle_beam": angles_deg(vehicle, vehicle.beams())}
+    beams = len(layout.rsu_deg), layout.vehicle_beams
+    has_angles = "directions" in deployment.codebook.rsu.antenna.needs
+    if not has_angles or max(beams) > _MOST_BEAMS or beams[0] * beams[1] > _MOST_PAIRS:
+        return {}
     return {
         f"{end}_{axis}_deg_{beam}": pa.repeat(angle_deg, rows)
         for end, angles in (ends | {"ssb": layout.ssb_deg}).items()
-        if len(angles) <= _MOST_ANGLES and "directions" in deployment.codebook.rsu.antenna.needs
         for axis, column in zip(("azimuth", "zenith"), angles.T, strict=True)
         for beam, angle_deg in enumerate(column.tolist())
     }

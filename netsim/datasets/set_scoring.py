@@ -93,10 +93,9 @@ def examples_of(log: BeamLog, scoring: Scoring) -> Examples:
 
 def check_apart(known: Examples, asked: Examples) -> None:
     """Raise InputError unless a test log has the same beams as the training log, and other rows."""
-    layouts = zip(known.sets.layout[:2], asked.sets.layout[:2], strict=True)
-    if known.sets.features != asked.sets.features or not all(
-        np.array_equal(one, other, equal_nan=True) for one, other in layouts
-    ):
+    own, other = known.sets, asked.sets
+    is_alike = np.array_equal(own.layout.rsu_deg, other.layout.rsu_deg, equal_nan=True)
+    if not is_alike or (own.features, own.vehicle_beams) != (other.features, other.vehicle_beams):
         raise InputError("the test log has other beams than the log that is learned from")
     seen, tested = (
         {row.tobytes() for row in one.true_db[one.now].astype(np.float32) if np.ptp(row)}
@@ -194,7 +193,7 @@ def _rows(data: Examples, instant: int, outcome: Outcome) -> pd.DataFrame:
 
 def summarised(predictions: pd.DataFrame, top_k: int) -> dict[str, float]:
     """The scores of some rows of the predictions. A beam that ties with the best is right."""
-    scores = {}
+    scores: dict[str, float] = {}
     for prefix in "", "pair_":
         loss_db = predictions[f"{prefix}loss_db"]
         scores |= {

@@ -18,7 +18,7 @@ from netsim.datasets.set_columns import angle_columns, with_examples
 from netsim.datasets.snapshots import Listener, Snapshot, snapshots
 from netsim.io.csv_out import write_csv
 from netsim.io.tables import MAX_COLUMNS
-from netsim.learning.beam_sets import BeamSets, Layout, Task, step_ms
+from netsim.learning.beam_sets import BeamSets, Layout, Task, is_temporal, step_ms
 from netsim.learning.log_predictors import ENCODER
 from netsim.learning.situation import Encoder
 from netsim.network.messages import reported_antenna_m
@@ -127,7 +127,7 @@ def dataset_pieces(
     """A beam log that covers each sweep point's replications, or as many as give `rows` rows."""
     if task and report:
         raise InputError("report blanks the levels that Set B is taken from; give only one of them")
-    if task and (task.history > 1 or any(task.ahead_ms)):
+    if task and is_temporal(task):
         if drops or isinstance(scenario.mobility, Drops):
             raise InputError("drops have no past or future; prediction in time needs passes")
         sample_ms = step_ms(task) if sample_ms is None else sample_ms
@@ -158,7 +158,7 @@ def _prepared(scenario: Scenario, task: Task | None) -> tuple[ScenarioModel, Bea
     if (pairs := len(built.deployment.codebook.pairs())) > (most := MAX_COLUMNS // 2 - 100):
         raise InputError(f"these antennas have {pairs} narrow pairs; a log holds at most {most}")
     check_world(built)
-    return built, task and BeamSets(task, Layout.of(built.deployment))
+    return built, BeamSets(task, Layout.of(built.deployment)) if task else None
 
 
 def _point_pieces(

@@ -91,7 +91,7 @@ class BeamSets:
     """A task on a layout. Narrow pairs are numbered RSU beam × vehicle beams + vehicle beam."""
 
     def __init__(self, task: TaskSettings, layout: Layout) -> None:
-        self.task, self.layout = task, layout
+        self.task, self.layout, self.is_temporal = task, layout, is_temporal(task)
         self.is_ssb, self.of_pairs = task.set_b == "ssb", task.predict == "pair"
         self.vehicle_beams = count = layout.vehicle_beams
         self.set_a = self._listed("set_a", task.set_a or range(len(layout.rsu_deg)))
@@ -133,10 +133,6 @@ class BeamSets:
         rows = np.nan_to_num(self.layout.rsu_deg[self.set_a, 1]).round()
         ordered = self.set_a[np.lexsort((self.set_a, rows))]
         return np.sort(ordered[(2 * np.arange(wanted) + 1) * len(ordered) // (2 * wanted)])
-
-    @property
-    def is_temporal(self) -> bool:
-        return self.task.history > 1 or any(self.task.ahead_ms)
 
     @property
     def offsets_ms(self) -> list[float]:
@@ -207,6 +203,10 @@ def windows(links: np.ndarray, times_s: np.ndarray, offsets_ms: list[float]) -> 
         nearest = np.searchsorted((own_ms[1:] + own_ms[:-1]) / 2, wanted_ms)
         found[own] = np.where(np.abs(own_ms[nearest] - wanted_ms) < step_ms / 2, own[nearest], -1)
     return found
+
+
+def is_temporal(task: TaskSettings) -> bool:
+    return task.history > 1 or any(task.ahead_ms)
 
 
 def step_ms(task: TaskSettings) -> float:

@@ -76,7 +76,8 @@ def fit(
         np.clip(np.median(best_db[..., 0] - np.median(labels_db, axis=2)) / 3, 0.1, 10)
     )
     above_db = np.clip(np.maximum(labels_db, best_db - _DEPTH_DB) - top_db, -_SPAN_DB, _SPAN_DB)
-    ranks_only, model = is_classifier(estimators.make(estimator, parameters)), {}
+    ranks_only = is_classifier(estimators.make(estimator, parameters))
+    model: dict[str, np.ndarray] = {}
     for instant in range(sets.instants):
         targets = nearness(labels_db[:, instant], decade_db)
         if not ranks_only:

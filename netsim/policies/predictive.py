@@ -140,8 +140,9 @@ class Predictive(Policy, TaskSettings):
             link.predict(self._pairs_a[ranked])
         tried = self._pairs_a[self._sets.tried(ranked, self.confirm)]
         if len(tried):
-            if np.array_equal(tried, self._pairs_b):  # the vehicle would take it for Set B
-                tried = tried[::-1]
-            link.use((yield link.sweep(with_current(link, tried))).best)
+            pairs = with_current(link, tried)
+            if np.array_equal(pairs, self._pairs_b):  # the vehicle would take it for Set B
+                pairs = np.vstack([self._pairs_b, self._pairs_b[:1]])
+            link.use((yield link.sweep(pairs)).best)
         elif (pair := tuple(self._pairs_a[ranked[0]].tolist())) != link.pair:
             link.use(pair)

@@ -101,6 +101,7 @@ def read_beam_log(path: Path, extras: Collection[str] = (), *, sets: bool = Fals
 
 
 def _with_sets(path: Path, log: BeamLog, rows: InputRows, series: dict[str, list[str]]) -> BeamLog:
+    assert log.row_numbers is not None
     rows, angles_deg = rows.take(np.isin(np.arange(len(rows)), log.row_numbers)), {}
     for end in "rsu_beam", "ssb":
         azimuths, zeniths = series[f"{end}_azimuth_deg"], series[f"{end}_zenith_deg"]

@@ -12,6 +12,7 @@ from netsim.radio.channels.base import CHANNELS
 from netsim.study.runner import Study
 
 SETTINGS = {"situational": {"parameters": {"n_estimators": 2}, "learning_sweep_ms": 10}}
+SETTINGS["predictive"] = {"set_b": 2, "parameters": {"n_estimators": 2}}
 # Each refusal that is expected, with a part of its message.
 REFUSED = {
     "gaussian": {"wigig_sls": "one element"},

@@ -8,7 +8,7 @@ import pandas as pd
 from netsim.experiments.prediction.trials import LEARNED, POLICIES, SPACE, STREETS, TIME
 from netsim.report.style import look, looks, new_figure, save
 
-LEAST_WITHIN_3DB_PCT = 75
+LEAST_WITHIN_3DB_PCT = 75.0
 RSRP_LIMITS_DB = {"subset": 7.5, "ssb": 8.0}
 _LOOKS = looks([LEARNED, "best_of_set_b", "hold_best", "exhaustive"])
 _WITHIN = "First beam within 3 dB of the best (%)"
@@ -29,7 +29,7 @@ def draw_space(accuracy: pd.DataFrame, stem: Path) -> None:
     limits = [LEAST_WITHIN_3DB_PCT] * len(cases), [RSRP_LIMITS_DB[task] for task, _ in cases]
     titles = _WITHIN, "RSRP error, 90th percentile (dB)"
     for panel, levels, title in zip(axes, limits, titles, strict=True):
-        label = "TS 38.133" if panel is axes[0] else None
+        label = "TS 38.133" if panel is axes[0] else ""
         panel.hlines(levels, places - 0.5, places + 0.5, "black", "--", label=label)
         panel.set_xticks(places, [f"{task}\n{street} street" for task, street in cases])
         panel.set_ylabel(title)

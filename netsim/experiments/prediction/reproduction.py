@@ -31,7 +31,7 @@ def _space(accuracy: pd.DataFrame) -> tuple[str, str]:
         doubt = " (within the interval)" if abs(margin) <= row.within_3db_ci95_pct else ""
         findings.append(
             f"- `{row.task}` on the {row.street} street {'meets' if margin >= 0 else 'misses'} "
-            f"{LEAST_WITHIN_3DB_PCT}% within 3 dB{doubt}, and "
+            f"{LEAST_WITHIN_3DB_PCT:g}% within 3 dB{doubt}, and "
             f"{'meets' if row.rsrp_error_p90_db <= limit_db else 'misses'} "
             f"the RSRP's ±{limit_db:g} dB."
         )
@@ -77,7 +77,7 @@ def _gains(gains: pd.DataFrame) -> tuple[str, str]:
 
 def _headlines(accuracy: pd.DataFrame, rates: pd.DataFrame, gains: pd.DataFrame) -> pd.DataFrame:
     """figures.csv: each number of the README and the figures, with any limit that it has."""
-    found = []
+    found: list[tuple[str, float, float | None, float | None]] = []
     for row in accuracy.query("links == 'heard'").itertuples():
         when = f"_{row.speed_kmh}_kmh_{row.ahead_ms:g}_ms" if row.task == "time" else ""
         name = f"{row.task}_{row.street}{when}_{row.predictor}"

@@ -40,8 +40,8 @@ LEARNED = "learned"
 LEAST_SNR_DB = -3  # TS 38.133's side condition for L1-RSRP
 STREETS = {"training": {}, "other": OTHER_STREET}
 FAST_KMH = 100
-SPACE = {"subset": Task(set_b=8), "ssb": Task(set_b="ssb")}
-TIME = Task(set_b=8, history=4, period_ms=80, ahead_ms=[80, 160, 320])
+SPACE = {"subset": Task.model_validate({"set_b": 8}), "ssb": Task.model_validate({"set_b": "ssb"})}
+TIME = Task.model_validate({"set_b": 8, "history": 4, "period_ms": 80, "ahead_ms": [80, 160, 320]})
 # One row of 32 elements gives 32 beams, and the 8 SSBs of level 2 cover four each.
 _ARRAY = {"rsu_antenna.columns": 32, "rsu_antenna.rows": 1}
 _TRAINING_SEED, _TEST_SEED = 1, 2027
