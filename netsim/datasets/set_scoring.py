@@ -17,7 +17,8 @@ from netsim.world.beam_log import BeamLog
 from netsim.world.noise_floor import without_floor_db
 
 LEAST_EXAMPLES = 20
-BASELINES = "best_of_set_b", "hold_best", "exhaustive"
+_SWEEPING = "hold_best", "exhaustive"  # they measure all of Set A, and need no further pilots
+BASELINES = "best_of_set_b", *_SWEEPING
 
 
 @dataclass(frozen=True)
@@ -235,7 +236,7 @@ def score_sets(
         pilots = sets.pilots(scoring.confirm)
         if label == "best_of_set_b":
             found = set_predictors.best_of_set_b(sets)(data.features)
-        elif label in BASELINES:  # they sweep all of Set A, and need no further pilots
+        elif label in _SWEEPING:
             pilots = full
             if label == "hold_best":
                 heard, pilots = np.repeat(data.now[:, None], sets.instants, 1), len(sets.pairs_a)
@@ -248,7 +249,10 @@ def score_sets(
             found = _cross_validated(models[label], data, fold_of)
         for instant, ahead_ms in enumerate(scoring.task.ahead_ms):
             heard_db = data.reported_db[heard[:, instant]]
-            rows = _rows(data, instant, _outcome(sets, found, instant, heard_db, scoring))
+            outcome = _outcome(sets, found, instant, heard_db, scoring)
+            if label in _SWEEPING:
+                outcome = outcome._replace(pairs=highest(heard_db, scoring.top_k))
+            rows = _rows(data, instant, outcome)
             rows.insert(0, "predictor", label)
             predictions.append(rows)
             scores.append(

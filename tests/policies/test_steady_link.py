@@ -28,7 +28,7 @@ ONE_SWEEP = 1 / (2 * len(CARS)) + 1e-9  # may fall on either side of the warm-up
 
 def sweeps_per_s(folder, overrides):
     """Of every built-in and example policy and the template, with a column a control plane."""
-    template = (ROOT / "netsim/cli/templates/policy.py.txt").read_text("utf-8")
+    template = (ROOT / "netsim/commands/templates/policy.py.txt").read_text("utf-8")
     (folder / "mine.py").write_text(template.replace("$class_name", "Mine"), "utf-8")
     examples = netsim.load_scenario(ROOT / "docs/examples/compare.yaml").policies
     policies = {label: {"kind": entry.kind} for label, entry in examples.items()}
