@@ -35,6 +35,7 @@ class Learner:
     target: Target  # each pair's level in dB, or its `nearness` to the best
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the estimator's own
     decade_db: float = 10.0  # of `nearness`
+    is_brisk: bool = False  # see `estimators.train`
 
     def fit_sweeps(self, examples: Iterable[Example]) -> dict[str, np.ndarray]:
         """`fit`, from one example for each sweep report."""
@@ -61,7 +62,9 @@ class Learner:
             targets[rows[:, None], places[pairs]] = levels_db
         else:
             targets[rows[:, None], places[pairs]] = nearness(levels_db, self.decade_db)
-        model = estimators.train(self.estimator, self.parameters, samples, targets[:, :-1])
+        model = estimators.train(
+            self.estimator, self.parameters, samples, targets[:, :-1], self.is_brisk
+        )
         return model | {"candidates": candidates}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from netsim.base.errors import InputError, suggest
 from netsim.learning.live_models import held
-from netsim.learning.trees import PackedTrees, is_packable, pack
+from netsim.learning.trees import PackedTrees, is_packable, leaf_means, pack
 
 _FOREST = {"n_estimators": 30, "min_samples_leaf": 5, "max_features": 1.0}
 SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -23,6 +23,7 @@ SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "svr": ("SVR", {}),
 }
 MOST_LEAF_BYTES = 80e6
+_MANY_OUTPUTS, _COMPONENTS = 64, 24
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
@@ -104,9 +105,17 @@ def check(name: str, parameters: Mapping[str, Any]) -> None:
 
 
 def train(
-    name: str, parameters: Mapping[str, Any], samples: np.ndarray, targets: np.ndarray
+    name: str,
+    parameters: Mapping[str, Any],
+    samples: np.ndarray,
+    targets: np.ndarray,
+    is_brisk: bool = False,
 ) -> dict[str, np.ndarray]:
-    """A model of `targets[sample, output]`: packed trees, or else its settings and its data."""
+    """A model of `targets[sample, output]`: packed trees, or else its settings and its data.
+
+    A forest's cost grows with its outputs. If it `is_brisk`, a regression forest with many chooses
+    its splits by their leading principal components, and its leaves still hold all of them.
+    """
     estimator, samples = make(name, parameters), samples.astype(np.float32)
     shape = {"shape": np.array([samples.shape[1], targets.shape[1]])}
     if not is_packable(estimator):
@@ -116,6 +125,11 @@ def train(
     most_leaves //= getattr(estimator, "n_estimators", 1)
     if estimator.max_leaf_nodes is None and len(samples) > most_leaves * estimator.min_samples_leaf:
         estimator.max_leaf_nodes = max(most_leaves, 2)
+    is_forest = type(estimator).__name__ in ("RandomForestRegressor", "ExtraTreesRegressor")
+    if is_brisk and is_forest and targets.shape[1] > _MANY_OUTPUTS:
+        axes = np.linalg.eigh(np.cov(targets.T))[1][:, -_COMPONENTS:]
+        fitted = _fitted(estimator, samples, targets @ axes)
+        return shape | pack(fitted) | {"leaves": leaf_means(fitted, samples, targets)}
     fitted = _fitted(estimator, samples, targets)
     classes = {"classes": fitted.classes_} if hasattr(fitted, "classes_") else {}
     return shape | pack(fitted) | classes

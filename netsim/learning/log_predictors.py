@@ -15,7 +15,10 @@ Predictor = Callable[[BeamLog, np.ndarray, np.ndarray], np.ndarray]
 
 ENCODER = Encoder([], 4)  # names the situation's columns in a log
 # Measured beams overlap, and their floor of noise may lie only a few dB below the best.
-_TREES = Learner("extra_trees", "nearness", {"n_estimators": 50, "min_samples_leaf": 6}, 1.25)
+_TREES = Learner(
+    "extra_trees", "nearness", {"n_estimators": 50, "min_samples_leaf": 6}, 1.25, is_brisk=True
+)
+_FOREST = Learner("forest", "power", is_brisk=True)
 _AIM_DECADE_DB = 0.2
 _AIM_LENGTHS = 3, 1, 0.1  # along the road, across it and between RSUs, in standard deviations
 _AIM_RIDGE, _AIM_CENTRES = 0.1, 300
@@ -87,7 +90,7 @@ def _from_position(
 def paper_forest(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """A forest from the ordered lists of neighbours to each beam's level in dB."""
     samples = np.column_stack(_situation(log, ENCODER.columns("ordered")))
-    model = Learner("forest", "power").fit(samples[known], _labels_db(log)[known])
+    model = _FOREST.fit(samples[known], _labels_db(log)[known])
     return Ranker(model).best(samples[asked], RANKS)
 
 
@@ -100,7 +103,7 @@ def fixed_beam(log: BeamLog, known: np.ndarray, asked: np.ndarray) -> np.ndarray
 def predictors(log: BeamLog, estimators: Mapping[str, str]) -> dict[str, Predictor]:
     """Those that suit a log, and the estimators, which are names by label, on its positions."""
     learners = {
-        "location_forest": Learner("forest", "power"),
+        "location_forest": _FOREST,
         "location_classifier": Learner("classifier", "power"),
         "nearest_neighbours": Learner("KNeighborsClassifier", "power"),
         **{

@@ -46,6 +46,20 @@ def pack(estimator: Any) -> dict[str, np.ndarray]:
     }
 
 
+def leaf_means(forest: Any, samples: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The `leaves` of `pack`, had a fitted forest's trees grown as they did on these targets."""
+    from scipy.sparse import csr_array
+
+    leaves = []
+    for member, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
+        numbers = np.cumsum(member.tree_.children_left < 0)[member.apply(samples)[drawn]] - 1
+        shares = (1 / np.bincount(numbers)[numbers]).astype(np.float32)
+        leaves.append(
+            csr_array((shares, (numbers, drawn)), (numbers.max() + 1, len(samples))) @ targets
+        )
+    return np.concatenate(leaves, dtype=np.float32)
+
+
 class PackedTrees:
     """Predicts as the estimator given to `pack` does: the mean of its trees' leaves."""
 

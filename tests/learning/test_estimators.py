@@ -98,3 +98,15 @@ def test_an_estimator_that_fits_but_cannot_predict_is_named():
     model = estimators.train("RadiusNeighborsClassifier", {}, SAMPLES, TARGETS)
     with pytest.raises(InputError, match="RadiusNeighborsClassifier cannot predict: No neighbors"):
         estimators.predictor(model)(SAMPLES + 1000)
+
+
+@pytest.mark.parametrize("name", ["forest", "extra_trees"])
+def test_a_brisk_forest_is_the_same_forest_when_its_targets_have_few_components(name):
+    rng = np.random.default_rng(0)
+    samples = rng.random((300, 1))
+    targets = np.sin(9 * samples * [1, 2, 3]) @ rng.normal(size=(3, 80)) + np.arange(80)
+    plain, brisk = (
+        estimators.predictor(estimators.train(name, {"n_estimators": 3}, samples, targets, flag))
+        for flag in (False, True)
+    )
+    np.testing.assert_allclose(brisk(samples), plain(samples), atol=1e-3)
