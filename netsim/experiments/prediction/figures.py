@@ -31,7 +31,7 @@ def draw_space(accuracy: pd.DataFrame, stem: Path) -> None:
     for panel, levels, title in zip(axes, limits, titles, strict=True):
         label = "TS 38.133" if panel is axes[0] else ""
         panel.hlines(levels, places - 0.5, places + 0.5, "black", "--", label=label)
-        panel.set_xticks(places, [f"{task}\n{street} street" for task, street in cases])
+        panel.set_xticks(places, [f"{task}\n{street}\nstreet" for task, street in cases])
         panel.set_ylabel(title)
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     save(figure, stem)
@@ -57,7 +57,7 @@ def draw_time(accuracy: pd.DataFrame, stem: Path) -> None:
 
 
 def draw_throughput(rates: pd.DataFrame, stem: Path) -> None:
-    figure, axes = new_figure(1, rates["case"].nunique(), (10, 4.6), sharey=True)
+    figure, axes = new_figure(1, rates["case"].nunique(), (10, 4.6), sharex=True, sharey=True)
     # A model's bar has the first look, and those that sweep for themselves the third.
     kinds = [
         2 if "set_b" not in entry else int("estimator" in entry) for entry in POLICIES.values()

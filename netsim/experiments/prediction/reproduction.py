@@ -66,6 +66,13 @@ def _gains(gains: pd.DataFrame) -> tuple[str, str]:
     cells = gains.assign(text=texts.where(~is_clear, "**" + texts + "**"))
     table = cells.pivot_table("text", ["policy", "over"], "case", "first", sort=False).reset_index()
     findings = []
+    for rival, title in (
+        ("_same_pilots", "the best of Set B with the same pilots"),
+        ("_tuned", "the best of Set B, tuned"),
+        ("nr_ssb", "`nr_ssb`"),
+    ):
+        own = gains.loc[gains["over"].str.endswith(rival), "gain_pct"]
+        findings.append(f"- Over {title}, learning gains {own.min():+.0f} to {own.max():+.0f}%.")
     for case, own in gains.assign(wins=is_clear & (gains["gain_pct"] > 0)).groupby(
         "case", sort=False
     ):
