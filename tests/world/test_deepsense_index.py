@@ -7,6 +7,7 @@ import pytest
 import netsim
 from netsim.base.errors import InputError
 from netsim.datasets.scoring import evaluate
+from netsim.learning.log_predictors import fixed_beam
 from netsim.scenario.model import ScenarioModel
 from netsim.study.runner import Study
 from netsim.study.tuning import candidates_of
@@ -109,7 +110,7 @@ def test_the_size_is_limited(index, monkeypatch):
 
 
 def test_the_saved_replay_needs_none_of_the_sample_files(index, tmp_path, monkeypatch):
-    monkeypatch.setattr("netsim.datasets.scoring.predictors", lambda log, extra: {})
+    monkeypatch.setattr("netsim.datasets.scoring.predictors", lambda *_: {"fixed": fixed_beam})
     found = evaluate(index())
     found.save(tmp_path / "out")
     log = read_beam_log(index())

@@ -72,7 +72,7 @@ def _gains(gains: pd.DataFrame) -> tuple[str, str]:
         ("nr_ssb", "`nr_ssb`"),
     ):
         own = gains.loc[gains["over"].str.endswith(rival), "gain_pct"]
-        findings.append(f"- Over {title}, learning gains {own.min():+.0f} to {own.max():+.0f}%.")
+        findings.append(f"- Over {title}, the gain is {own.min():+.1f} to {own.max():+.1f}%.")
     for case, own in gains.assign(wins=is_clear & (gains["gain_pct"] > 0)).groupby(
         "case", sort=False
     ):

@@ -62,8 +62,9 @@ POLICIES: dict[str, dict[str, Any]] = {
     "ssb_tuned": _SSB | _PLAIN | {"tune": _CONFIRM | {"period_ms": [40, 80, 160]}},
     "time_learned": _SLOW | {"history": 3, "tune": _CONFIRM},
     "time_same_pilots": _SLOW | _PLAIN,
+    "time_tuned": _SLOW | _PLAIN | {"tune": _CONFIRM},
     "time_no_history": _SLOW,
-    "nr_ssb": {"tune": {"refine_period_ms": [60, 120, 240]}},
+    "nr_ssb": {"tune": {"refine_period_ms": [120, 240, 480]}},
     "tracking": {"tune": {"period_ms": [50, 100, 200]}},
     "exhaustive_broadcast": {"tune": {"period_ms": [40, 80, 160]}},
 }
