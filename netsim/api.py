@@ -16,6 +16,7 @@ from netsim.base.provenance.session import is_session_only
 from netsim.base.settings import check_whole
 from netsim.learning.model_file import read_model, write_model
 from netsim.scenario.loading import Policies, Source, load_scenario
+from netsim.scenario.yaml_tree import check_storable
 from netsim.study.executors.local import LocalExecutor
 from netsim.study.executors.tasks import Executor
 from netsim.study.gathering import failure_report, gather
@@ -95,7 +96,8 @@ def run(
     """
     options = {k: v for k, v in (("seed", seed), ("replications", replications)) if v is not None}
     loaded = load_scenario(scenario, {**(overrides or {}), **options}, policies)
-    in_memory = out is None and name is None
+    if not (in_memory := out is None and name is None):
+        check_storable(loaded.model_dump(mode="json"))
     study = Study(loaded, may_be_trial=in_memory and cluster is None)
     if on_notices:
         on_notices(study.notices.sentences)

@@ -4,6 +4,7 @@ import re
 from copy import deepcopy
 from functools import lru_cache
 from itertools import pairwise
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -124,17 +125,28 @@ def read(path: Path) -> tuple[Any, dict[Key, int]]:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a scenario is at most {MAX_BYTES >> 10} kB")
-    if content.count(b",") + content.count(b"\n") > MAX_VALUES:  # parsing them would take seconds
-        raise InputError(f"{path}: a scenario has at most {MAX_VALUES:,} values")
+    _check_size(content, str(path))
     return deepcopy(_parsed(content, str(path)))
+
+
+def _check_size(content: bytes, source: str) -> None:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{source}: a scenario is at most {MAX_BYTES >> 10} kB")
+    if content.count(b",") + content.count(b"\n") > MAX_VALUES:  # parsing them would take seconds
+        raise InputError(f"{source}: a scenario has at most {MAX_VALUES:,} values")
+
+
+def check_storable(tree: Any) -> None:
+    """Raises InputError if `read` would refuse what `write` makes of it."""
+    if len(repr(tree)) > MAX_VALUES:
+        write(stored := BytesIO(), tree)
+        _check_size(stored.getvalue(), "with all its keys, as results store it")
 
 
 _parsed = lru_cache(maxsize=16)(parse)  # an optimiser reads one scenario for each of its trials
 
 
-def write(path: Path, tree: Any) -> None:
+def write(path: Path | BytesIO, tree: Any) -> None:
     """Store plain values as YAML."""
     yaml = YAML(typ="safe", pure=True)
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]

@@ -40,7 +40,9 @@ def saved(tmp_path):
 
 def scenario(file, replications, **mobility):
     keys = {"mobility": {"kind": "table", "file": file, **mobility}, "replications": replications}
-    return TINY | keys | {"duration_s": 1}
+    # A vehicle's element errors would differ from one replay of a stretch to the next.
+    perfect = TINY["vehicle_antenna"] | {"phase_error_deg": 0, "amplitude_error_db": 0}
+    return TINY | keys | {"duration_s": 1, "vehicle_antenna": perfect}
 
 
 def run(*args, **mobility):

@@ -108,3 +108,10 @@ def test_newer_or_damaged_results_are_refused(tmp_path):
     (tmp_path / "provenance.json").write_text(json.dumps(provenance | {"format_version": 99}))
     with pytest.raises(netsim.InputError, match="upgrade"):
         netsim.load_results(tmp_path)
+
+
+def test_a_scenario_whose_results_could_not_be_opened_is_refused_before_it_runs(tmp_path):
+    trees = {"places": [{"x_m": 1e6 + n / 7, "y_m": 1e6 / 7} for n in range(8000)]}
+    with pytest.raises(netsim.InputError, match="as results store it: a scenario is at most"):
+        netsim.run(TINY | {"trees": trees}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
