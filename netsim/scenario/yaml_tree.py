@@ -3,8 +3,8 @@
 import re
 from copy import deepcopy
 from functools import lru_cache
-from itertools import pairwise
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
