@@ -32,6 +32,9 @@ from .network.messages import Positions as Positions
 from .network.messages import Report as Report
 from .planning.importing import import_map as import_map
 from .policies.aperiodic.agent import AgentPolicy as AgentPolicy
+from .policies.beams.agent import BeamAgent as BeamAgent
+from .policies.beams.slots import Orders as Orders
+from .policies.beams.slots import Slots as Slots
 from .policies.toolkit import HierarchicalSearch as HierarchicalSearch
 from .policies.toolkit import broadcast as broadcast
 from .policies.toolkit import codebook_pair as codebook_pair

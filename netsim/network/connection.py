@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Hashable
 
+import numpy as np
 import simpy
 
 from netsim.network.clock import Clock
@@ -42,7 +43,12 @@ class Connection:
         self.is_aligning = False  # a sweep has been asked for since the last order
         self.report: Report | None = None  # the last of a sweep
         self.report_ns = -1  # when that arrived
+        self.open_probes = 0  # sweeps of `Rsu.probe` that are not yet answered
         self.cqi_period_ns: int | None = None
+        self.cqi_ns = 0  # when `cqi_db` was measured, or came with an order
+        # The last that arrived: each SSB's level, the vehicle's beam for the best, and its time.
+        self.ssb_report: tuple[np.ndarray, int, int] | None = None
+        self.start_ssb_reports: Callable[[], object] | None = None  # None once they run
         self.rsu_mailbox, self.rsu_cqis = Mailbox(clock), CqiListeners(clock)
 
         # On board.

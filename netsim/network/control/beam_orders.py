@@ -97,7 +97,10 @@ class BeamOrders:
     def _set_pair(
         self, connection: Connection, beams: tuple[int, int], snr_db: float | None
     ) -> None:
-        sinr_db = math.nan if snr_db is None else float(snr_db) - connection.interference_db
+        sinr_db = math.nan
+        if snr_db is not None:
+            sinr_db = float(snr_db) - connection.interference_db
+            connection.cqi_ns = self._clock.now_ns
         self._mac.order_pair(connection.ue_index, beams, sinr_db)
 
 

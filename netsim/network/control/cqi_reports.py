@@ -121,7 +121,10 @@ class CqiReports:
         ):  # fmt: skip
             self._recorder.policies[group[0].policy_index].lost_messages += lost
         for connection, level_db in zip(group, reports[:, LEVEL].tolist(), strict=True):
-            if connection.rsu_cqis.waiting and level_db != NOT_MEASURED:
+            if level_db == NOT_MEASURED:
+                continue
+            connection.cqi_ns = measured_ns
+            if connection.rsu_cqis.waiting:
                 if (
                     self._control.plane == "nr"
                     and connection.order_in_force != connection.orders_given

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from netsim.network.access.visit import Visit
 from netsim.network.connection import Connection
+from netsim.network.control.ssb_reports import report_ssbs
 from netsim.network.handles.link import Link
 from netsim.network.handles.policy import Policy
 from netsim.network.handles.rsu import Rsu
@@ -53,6 +54,10 @@ class PolicyInstance:
         links.append(link := Link(supervisor, visit, connection, self._rsus[connection.rsu]))
         connection.before_close.append(lambda: supervisor.call(policy.close, link))
         connection.after_close += supervisor.stop, lambda: links.remove(link)
+        if "ssb" in policy.needs:
+            network = self._network
+            parts = network.clock, network.control, network.deployment, connection, visit.next_ssbs
+            connection.start_ssb_reports = lambda: network.clock.process(report_ssbs(*parts))
         if type(policy).run_vehicle is not Policy.run_vehicle:
             on_board = self._supervisor(f"{supervisor.subject} on board")
             connection.has_onboard_process = True

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Generic, TypeVar
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import simpy
@@ -11,6 +12,7 @@ from netsim.base.units import NS_PER_S
 from netsim.network.connection import Connection
 from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import Actor, LinkEnd, checked_ns, checked_period_ns
+from netsim.network.handles.batches import NO_PAIR, Probe, checked_pairs, observed
 from netsim.network.handles.supervision import Supervisor
 from netsim.network.messages import Pairs, Positions, ReportForm
 from netsim.network.network import Network
@@ -18,6 +20,8 @@ from netsim.network.sensing.feed import Feed
 from netsim.radio.paths import angles_rad
 
 LinkType = TypeVar("LinkType", bound=LinkEnd)  # always `Link`, which imports this module
+
+_KEPT_PLANS = 1024
 
 
 class Rsu(Actor, Generic[LinkType]):
@@ -40,6 +44,7 @@ class Rsu(Actor, Generic[LinkType]):
         self._antenna = network.deployment.codebook.rsu.antenna
         self._axes = [self.site.panel_axes(to, n) for n, to in enumerate(self._antenna.facings_deg)]
         self._position_m = self.site.position_m
+        self._plan = lru_cache(_KEPT_PLANS, typed=True)(self._new_plan)
 
     @property
     def links(self) -> list[LinkType]:
@@ -69,11 +74,8 @@ class Rsu(Actor, Generic[LinkType]):
 
         Returns an event for each link. One that closes first, or cannot be heard, answers None.
         """
-        link_of: dict[Connection, LinkType] = {
-            link._connection: link for link in (self._links if links is None else links)
-        }
-        if any(connection.rsu != self._number for connection in link_of):
-            raise ValueError("an RSU can sweep only for its own links")
+        links = self._links if links is None else links
+        link_of = dict(zip(self._connections(links), links, strict=True))
         answers: dict[LinkType, simpy.Event] = {}
         for ledger in dict.fromkeys(connection.ledger for connection in link_of):
             listeners = [connection for connection in link_of if connection.ledger is ledger]
@@ -83,6 +85,78 @@ class Rsu(Actor, Generic[LinkType]):
             self._network.sweeps.request(ledger, sweep)
             answers.update(zip(map(link_of.__getitem__, listeners), sweep.answers, strict=True))
         return answers
+
+    def observe(self, links: Sequence[LinkType] | None = None) -> np.ndarray:
+        """A record of what is known of each link, by default of `self.links`.
+
+        If the policy needs "ssb", a link reports every burst from the first time that it is here.
+        """
+        network, connections = self._network, self._connections(links)
+        positions, ssbs = self.positions() if "positions" in self._feeds else None, 0
+        if "ssb" in self._supervisor.policy.needs and network.deployment.ssbs:
+            ssbs = len(network.deployment.ssbs.rsu)
+            for one in connections:
+                if one.start_ssb_reports is not None:
+                    one.start_ssb_reports()
+                    one.start_ssb_reports = None
+        return observed(network.mac, self._clock.now_ns, connections, positions, ssbs)
+
+    def probe(
+        self,
+        pairs: np.ndarray,
+        report: ReportForm = "all",
+        links: Sequence[LinkType] | None = None,
+        *,
+        deadline_ms: float = 10,
+        use_best: np.ndarray | bool = False,
+    ) -> Probe:
+        """`Link.sweep` of `pairs[link, k, 2]` but those of −1, or a broadcast of `pairs[k, 2]`.
+
+        The event gives levels in dB `[link, k]` once all have answered, or at the deadline. They
+        are NaN where no report has brought one. Where `use_best` holds, a link uses its best pair
+        as the report arrives. Later reports still take their airtime, and are ignored.
+        """
+        own: list[Any] = list(self._links if links is None else links)
+        connections, is_broadcast = self._connections(own), np.ndim(pairs) == 2
+        shape = (None, 2) if is_broadcast else (len(own), None, 2)
+        pairs = checked_pairs(pairs, shape, f"[{len(own)} links, k, 2] or [k, 2]")
+        if report in (0, "complex"):
+            raise ValueError(f"a probe reports the K strongest or 'all', not {report!r}")
+        follows = np.asarray(use_best, bool).tolist()
+        follows = follows if isinstance(follows, list) else [follows] * len(own)
+        if len(follows) != len(own):
+            raise ValueError(f"use_best must be one truth value, or {len(own)}: one for each link")
+        deadline_ns = self._clock.now_ns + checked_ns(deadline_ms)
+        probe = Probe(self._clock, len(own), pairs.shape[-2], deadline_ns)
+        if is_broadcast:
+            plan, columns = self._plan(pairs.tobytes(), report)
+            answers = self.sweep(plan.pairs, report, own) if plan else {}
+        for row, (link, connection) in enumerate(zip(own, connections, strict=True)):
+            if not is_broadcast:
+                plan, columns = self._plan(pairs[row].tobytes(), report)
+            if plan is None:
+                continue
+            if is_broadcast:
+                answer = answers[link]
+            else:
+                answer = self._network.sweeps.request(connection.ledger, Sweep(plan, [connection]))
+            probe.expect(answer, connection, row, columns, link.use if follows[row] else None)
+        return probe.begin()
+
+    def use(
+        self,
+        pairs: np.ndarray,
+        snr_db: np.ndarray | None = None,
+        links: Sequence[LinkType] | None = None,
+    ) -> None:
+        """`Link.use` of `pairs[link, 2]` but those of −1, with each `snr_db` that is not NaN."""
+        own: Sequence[Any] = self._links if links is None else links
+        listed = checked_pairs(pairs, (len(own), 2), f"[{len(own)} links, 2]").tolist()
+        if snr_db is not None and np.shape(snr_db) != (len(own),):
+            raise ValueError(f"snr_db must have {len(own)} levels, one for each link")
+        for row, (link, pair) in enumerate(zip(own, listed, strict=True)):
+            if pair != [NO_PAIR, NO_PAIR]:
+                link.use(pair, None if snr_db is None or math.isnan(snr_db[row]) else snr_db[row])
 
     def transmit(
         self,
@@ -124,6 +198,20 @@ class Rsu(Actor, Generic[LinkType]):
             panel = self._antenna.panel_towards(level_rad)
         azimuth_rad, zenith_rad = angles_rad(self._axes[panel] @ offset_m)
         return float(azimuth_rad), float(zenith_rad)
+
+    def _connections(self, links: Sequence[LinkType] | None) -> list[Connection]:
+        connections = [link._connection for link in (self._links if links is None else links)]
+        for connection in connections:
+            if connection.rsu != self._number:
+                raise ValueError("an RSU can sweep only for its own links")
+        return connections
+
+    def _new_plan(self, numbers: bytes, report: ReportForm) -> tuple[SweepPlan | None, np.ndarray]:
+        """The plan of those pairs that are not −1, if there are any, and where they stand."""
+        pairs = np.frombuffer(numbers, np.int64).reshape(-1, 2)
+        (columns,) = ((pairs[:, 0] & pairs[:, 1]) != NO_PAIR).nonzero()
+        plan = SweepPlan(self.codebook, pairs.take(columns, 0), report) if len(columns) else None
+        return plan, columns
 
     def _feed(self, sensor: str) -> Feed:
         if sensor not in self._feeds:

@@ -239,6 +239,11 @@ class Mac:
             total += int(counters[row] + before[row])
         return total
 
+    def totals(self, counter: str) -> np.ndarray:
+        """`total` of every UE."""
+        rows = self.state.counters[counter] + self._warm_up_counters[counter]
+        return rows if len(rows) == self.most_ues else rows.reshape(-1, self.most_ues).sum(axis=0)
+
     def load(self, rsu: int) -> int:
         """How many UEs share a link's airtime at an RSU."""
         if not self.shares_airtime:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -59,27 +60,37 @@ class AgentPolicy(Aperiodic):
             )
         return int(numbers[0]), int(numbers[1])
 
+    def observe(self, link: Link) -> Observation:
+        """What is known of a link now."""
+        seen: dict[str, float] = {"load": link.rsu.load}
+        if (motion := motion_of(link)) is not UNKNOWN:
+            seen |= {**motion._asdict(), "has_position": 1}
+            seen["heading_rad"] = math.remainder(motion.heading_rad, math.tau)
+        if link in self._last:
+            level, start_s, bits, level_db = self._last[link]
+            length_s = link.now_s - start_s
+            seen["last_width_deg"], seen["last_interval_s"] = self.widths_deg[level], length_s
+            seen["last_mbps"] = (link.acknowledged_bits - bits) / (length_s or math.inf) / 1e6
+            if (cqi_db := link.cqi_db) is not None and level_db is not None:
+                seen |= {"has_cqi": 1, "cqi_db": cqi_db, "cqi_change_db": cqi_db - level_db}
+        return observation(**seen)
+
+    @cached_property
+    def _last(self) -> dict[Link, tuple[int, float, int, float | None]]:
+        """Each link's last action: its width, when it began, the bits by then, the SINR found."""
+        return {}
+
     def run(self, link: Link) -> Process:
-        last: dict[str, float] = {}
+        level_db = None
         while True:
-            seen, motion = {"load": link.rsu.load, **last}, motion_of(link)
-            if motion is not UNKNOWN:
-                seen |= {**motion._asdict(), "has_position": 1}
-                seen["heading_rad"] = math.remainder(motion.heading_rad, math.tau)
             start_s, bits = link.now_s, link.acknowledged_bits
-            level, interval = self.checked((yield from self.decide(link, observation(**seen))))
+            level, interval = self.checked((yield from self.decide(link, self.observe(link))))
+            self._last[link] = level, start_s, bits, level_db
             report = yield link.search(self.levels[level])
             link.use(report.best)
+            level_db = report.best_snr_db - report.interference_db
+            self._last[link] = level, start_s, bits, level_db
             yield link.tick(ms=1000 * float(self.intervals_s[interval]))
-            length_s = link.now_s - start_s
-            last = {
-                "last_width_deg": self.widths_deg[level],
-                "last_interval_s": length_s,
-                "last_mbps": (link.acknowledged_bits - bits) / length_s / 1e6,
-            }
-            if (cqi_db := link.cqi_db) is not None:
-                last |= {
-                    "has_cqi": 1,
-                    "cqi_db": cqi_db,
-                    "cqi_change_db": cqi_db + report.interference_db - report.best_snr_db,
-                }
+
+    def close(self, link: Link) -> None:
+        self._last.pop(link, None)
