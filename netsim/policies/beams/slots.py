@@ -43,6 +43,10 @@ class Slots:
     last_step: LastStep
 
 
+def _copied(records: np.ndarray) -> np.ndarray:
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)  # `copy` goes field by field
+
+
 class Seating:
     """Gives each link the lowest free slot, in order of arrival."""
 
@@ -55,7 +59,8 @@ class Seating:
         self.waiting: list[Link] = []  # for a slot
         self._seated: list[Link | None] = [None] * size
         self._groups: list[tuple[Rsu[Link], np.ndarray, list[Link]]] = []  # each RSU's slots, links
-        self._links: np.ndarray | None = None
+        self._links: np.ndarray | None = None  # as the step began
+        self._blank: np.ndarray | None = None
         self._rsu_of, self._ended = np.full(size, -1), np.zeros(size, bool)
         self._has_changed, self._other_bits = False, 0
         self._begin_step(Orders())
@@ -99,7 +104,7 @@ class Seating:
             levels_db[0][ended] = levels_db[1][ended] = np.nan
         self._links = links
         self.slots = Slots(
-            links.copy(), self._rsu_of >= 0, is_new, self._orders, levels_db[0], levels_db[1], step
+            _copied(links), self._rsu_of >= 0, is_new, self._orders, levels_db[0], levels_db[1], step
         )
         return self.slots
 
@@ -144,13 +149,13 @@ class Seating:
         self._probes: tuple[list[Any], list[Any]] = [], []  # of each link's own, and broadcasts
 
     def _observe(self) -> np.ndarray:
-        if self._links is None:
+        if self._blank is None:
             self._blank = np.zeros(self.size, self.rsus[0].observe([]).dtype)
             for name in "vehicle", "rsu", "pair":
                 self._blank[name] = -1
-        links = self._blank.copy()
+        links = _copied(self._blank)
         for rsu, rows, own in self._groups:
-            links[rows] = rsu.observe(own)
+            links.put(rows, rsu.observe(own))
         return links
 
     def _reseat(self, ended: np.ndarray, is_new: np.ndarray) -> None:
