@@ -90,6 +90,18 @@ def test_seeds_repeat_and_never_give_an_evaluations_world():
     assert len(set(bits)) == 4
 
 
+def test_the_last_observation_is_of_the_last_link_as_the_episode_ends():
+    overrides = {"training.duration_s": 3}
+    env = gymnasium.make(ID, overrides=overrides, intervals_ms=[2000])
+    env.reset(seed=0)
+    before, *_ = env.step((0, 0))
+    seen, reward, _, over, _ = env.step((3, 0))
+    assert over
+    assert seen["last_width_deg"] == pytest.approx(env.unwrapped.widths_deg[3])
+    assert (seen["last_interval_s"], seen["last_mbps"]) == pytest.approx((1, reward), rel=1e-6)
+    assert seen["along_m"] == pytest.approx(before["along_m"] + before["speed_mps"], abs=0.5)
+
+
 def test_vector_environments_step_and_restart():
     envs = gymnasium.make_vec(ID, 2, "sync", overrides={"training.duration_s": 1})
     seen, _ = envs.reset(seed=0)

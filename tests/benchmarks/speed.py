@@ -13,6 +13,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from environments import environments
 from peers import ns3, sionna
 from timing import SHARED, cpu_s, netsim, show, wall_s
 
@@ -277,7 +278,19 @@ def studies():
         script("studies.py", part)
 
 
-SECTIONS = ns3, sionna, scaling, policies, channels, readers, tools, startup, accuracy, studies
+SECTIONS = (
+    ns3,
+    sionna,
+    environments,
+    scaling,
+    policies,
+    channels,
+    readers,
+    tools,
+    startup,
+    accuracy,
+    studies,
+)
 
 if __name__ == "__main__":
     named = {section.__name__: section for section in SECTIONS}

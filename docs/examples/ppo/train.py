@@ -22,7 +22,9 @@ class EachLink(VecEnv):
         super().__init__(slots, one.link_observation_space, one.link_action_space)
 
     def reset(self):
-        self.seen = [world.reset(seed=self.first_seed + n)[0] for n, world in enumerate(self.worlds)]
+        self.seen = [
+            world.reset(seed=self.first_seed + n)[0] for n, world in enumerate(self.worlds)
+        ]
         return np.concatenate([seen["links"] for seen in self.seen])
 
     def step_async(self, actions):
@@ -75,7 +77,9 @@ def left():
 
 budget_s = 60 * float(sys.argv[1] if sys.argv[1:] else 10)
 torch.set_num_threads(1)
-worlds = [gymnasium.make("netsim.gym:Beams-v0", scenario="urban_canyon").unwrapped for _ in range(8)]
+worlds = [
+    gymnasium.make("netsim.gym:Beams-v0", scenario="urban_canyon").unwrapped for _ in range(8)
+]
 model = PPO(
     "MlpPolicy",
     EachLink(worlds, seed=0),

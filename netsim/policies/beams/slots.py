@@ -104,7 +104,13 @@ class Seating:
             levels_db[0][ended] = levels_db[1][ended] = np.nan
         self._links = links
         self.slots = Slots(
-            _copied(links), self._rsu_of >= 0, is_new, self._orders, levels_db[0], levels_db[1], step
+            _copied(links),
+            self._rsu_of >= 0,
+            is_new,
+            self._orders,
+            levels_db[0],
+            levels_db[1],
+            step,
         )
         return self.slots
 
