@@ -48,10 +48,21 @@ def _leaderboard(
     return Reproduction(*reproduce(out, city, quick, jobs, progress))
 
 
+def _validation(
+    out: Path | None, _quick: bool, _jobs: object, progress: Progress, deepsense: Path | None = None
+) -> Reproduction:
+    from netsim.experiments.validation.deepsense import checkout_folder
+    from netsim.experiments.validation.reproduction import reproduce
+
+    folder, figures = reproduce(out, deepsense or checkout_folder(), progress)
+    return Reproduction(folder, {"figures": figures})
+
+
 _EXPERIMENTS: dict[str, Callable[..., Reproduction]] = {
     "situational": _situational,
     "beamwidth": _beamwidth,
     "leaderboard": _leaderboard,
+    "validation": _validation,
 }
 
 
@@ -67,7 +78,8 @@ def reproduce(
 ) -> Reproduction:
     """Make published tables and figures, in `out` or a new folder in results/.
 
-    `options` are the command's own: `seed` for situational, and `city` for leaderboard.
+    `options` are the command's own: `seed` for situational, `city` for leaderboard, and
+    `deepsense` for validation.
     """
     if experiment not in _EXPERIMENTS:
         raise InputError(f"no experiment '{experiment}'. {suggest(experiment, _EXPERIMENTS)}")
