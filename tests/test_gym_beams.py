@@ -1,5 +1,6 @@
 import re
 import runpy
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -82,11 +83,11 @@ def test_the_policy_passes_the_policy_checker():
 
 
 def test_rewards_add_up_to_the_data_and_charge_each_link_its_airtime():
-    parked = [{"x_m": x_m, "y_m": 10} for x_m in (-3, 0, 3)]
+    parked = [{"x_m": x_m, "y_m": 10} for x_m in (-3, 1, 4)]
     street = SHORT | {"mobility": {"kind": "listed", "speed_kmh": 0, "vehicles": parked}}
     exact = {
         "channel": "path_loss",
-        "protocol": {"pilot_error_db": 0},
+        "protocol": {"pilot_error_db": 0, "gain_error_db": 0},
     }  # so a search changes no beam
     env = gymnasium.make(ID, scenario=exact, overrides=street, max_links=4)
 
@@ -110,7 +111,7 @@ def test_a_link_keeps_its_slot_and_those_beyond_the_slots_are_still_served():
     overrides = TWO_RSUS | {"protocol.control": "ideal"}  # where a link starts with no beam
     steps = play(gymnasium.make(ID, overrides=overrides, max_links=1), lambda _: [2])
     assert min(step["left_out"] for step in steps) > 0
-    for before, after in zip(steps, steps[1:], strict=False):
+    for before, after in pairwise(steps):
         assert after["ended"][0] or after["vehicles"][0] == before["vehicles"][0]
     everyone = play(gymnasium.make(ID, overrides=overrides), lambda _: [2] * 32)
     assert max(step["left_out"] for step in everyone) == 0

@@ -33,12 +33,14 @@ class BeamsEnv(ScenarioEnv):
             raise InputError(f"agent must be a subclass of BeamAgent, not {agent!r}")
         self.max_links = slots = self._policy.seating.size
         self.link_observation_space, self.link_action_space = self._call(self._policy.spaces)
+        if None in (self.link_observation_space.shape, self.link_action_space.shape):
+            raise InputError("the agent's spaces must be of arrays, such as Box or Discrete")
         self.action_space = batch_space(self.link_action_space, slots)
         rows = batch_space(self.link_observation_space, slots)
         self.observation_space: Any = spaces.Dict(links=rows, mask=spaces.MultiBinary(slots))
-        self._limits = None
-        if isinstance(self.action_space, spaces.MultiDiscrete):  # quicker than its `contains`
-            self._limits = self.action_space.start, self.action_space.start + self.action_space.nvec
+        self._choices = None  # checking these is far quicker than the space's `contains`
+        if isinstance(one := self.link_action_space, spaces.Discrete):
+            self._choices = frozenset(range(one.start, one.start + one.n))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -81,9 +83,10 @@ class BeamsEnv(ScenarioEnv):
     def _checked(self, action: Any) -> np.ndarray:
         actions = np.array(action)
         is_valid = actions.shape == self.action_space.shape
-        if is_valid and self._limits is not None:
-            least, end = self._limits
-            is_valid = actions.dtype.kind in "iu" and ((least <= actions) & (actions < end)).all()
+        if is_valid and self._choices is not None:
+            is_valid = actions.dtype.kind in "iu" and self._choices.issuperset(actions.tolist())
+        elif is_valid and not isinstance(self.action_space, spaces.Box):  # learners overshoot a Box
+            is_valid = actions in self.action_space
         if not is_valid:
             raise ValueError(
                 f"an action is one of {self.link_action_space} for each of {self.max_links} slots, "

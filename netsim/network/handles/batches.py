@@ -60,15 +60,16 @@ def observed(
     return np.array(rows, link_record(positions is not None, ssbs))
 
 
-def checked_pairs(pairs: Any, shape: tuple[int | None, ...], form: str) -> np.ndarray:
-    """`pairs` as an array of whole numbers. None in `shape` stands for any length."""
+def checked_pairs(pairs: Any, links: int, is_probe: bool) -> np.ndarray:
+    """`pairs` as whole numbers: `[link, 2]`, or for a probe `[link, k, 2]` or `[k, 2]`."""
     array = np.asarray(pairs)
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
-    )
-    if not fits or (array.size and array.dtype.kind not in "iu"):
+    shape, form = array.shape, "[{} links, k, 2] or [k, 2]" if is_probe else "[{} links, 2]"
+    fits = shape[-1:] == (2,) and len(shape) >= 2 and shape[:-2] in ((), (links,))
+    if not (fits if is_probe else shape == (links, 2)) or (
+        array.size and array.dtype.kind not in "iu"
+    ):
         raise ValueError(
-            f"expected beam numbers as {form}, not {array.dtype} of shape {array.shape}"
+            f"expected beam numbers as {form.format(links)}, not {array.dtype} of shape {shape}"
         )
     return array.astype(np.int64, copy=False)
 
@@ -78,7 +79,8 @@ class Probe(simpy.Event):
 
     def __init__(self, clock: Clock, links: int, pairs: int, deadline_ns: int) -> None:
         super().__init__(clock)
-        self.levels_db = np.full((links, pairs), np.nan)  # filled as the reports arrive
+        self.levels_db = np.empty((links, pairs))  # filled in as the reports arrive
+        self.levels_db.fill(np.nan)
         self._clock, self._deadline_ns = clock, deadline_ns
         self._awaited, self._is_over = 0, False
 
@@ -112,7 +114,7 @@ class Probe(simpy.Event):
         self._awaited -= 1
         report: Report | None = answer.value
         if report is not None and not self._is_over:
-            self.levels_db[row][columns[report.indices]] = report.snr_db
+            self.levels_db[row].put(columns.take(report.indices), report.snr_db)
             if use is not None:
                 use(report.best)
         if not self._awaited:

@@ -1,7 +1,7 @@
 """One RSU, as a policy sees it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
@@ -14,9 +14,11 @@ from netsim.network.control.sweep import Sweep, SweepPlan
 from netsim.network.handles.actor import Actor, LinkEnd, checked_ns, checked_period_ns
 from netsim.network.handles.batches import NO_PAIR, Probe, checked_pairs, observed
 from netsim.network.handles.supervision import Supervisor
+from netsim.network.ledger import Ledger
 from netsim.network.messages import Pairs, Positions, ReportForm
 from netsim.network.network import Network
 from netsim.network.sensing.feed import Feed
+from netsim.radio.antennas.codebook import Pair
 from netsim.radio.paths import angles_rad
 
 LinkType = TypeVar("LinkType", bound=LinkEnd)  # always `Link`, which imports this module
@@ -76,15 +78,10 @@ class Rsu(Actor, Generic[LinkType]):
         """
         links = self._links if links is None else links
         link_of = dict(zip(self._connections(links), links, strict=True))
-        answers: dict[LinkType, simpy.Event] = {}
-        for ledger in dict.fromkeys(connection.ledger for connection in link_of):
-            listeners = [connection for connection in link_of if connection.ledger is ledger]
-            plan = SweepPlan(self.codebook, pairs, report, checked_period_ns(period_ms))
-            sweep = Sweep(plan, listeners)
-            sweep.is_broadcast = True
-            self._network.sweeps.request(ledger, sweep)
-            answers.update(zip(map(link_of.__getitem__, listeners), sweep.answers, strict=True))
-        return answers
+        if not link_of:
+            return {}
+        plan = SweepPlan(self.codebook, pairs, report, checked_period_ns(period_ms))
+        return {link_of[one]: answer for one, answer in self._broadcast(plan, link_of).items()}
 
     def observe(self, links: Sequence[LinkType] | None = None) -> np.ndarray:
         """A record of what is known of each link, by default of `self.links`.
@@ -117,9 +114,9 @@ class Rsu(Actor, Generic[LinkType]):
         as the report arrives. Later reports still take their airtime, and are ignored.
         """
         own: list[Any] = list(self._links if links is None else links)
-        connections, is_broadcast = self._connections(own), np.ndim(pairs) == 2
-        shape = (None, 2) if is_broadcast else (len(own), None, 2)
-        pairs = checked_pairs(pairs, shape, f"[{len(own)} links, k, 2] or [k, 2]")
+        connections, pairs = self._connections(own), checked_pairs(pairs, len(own), True)
+        if len(own) != len(set(own)):
+            raise ValueError("a link is listed twice")
         if report in (0, "complex"):
             raise ValueError(f"a probe reports the K strongest or 'all', not {report!r}")
         follows = np.asarray(use_best, bool).tolist()
@@ -128,19 +125,19 @@ class Rsu(Actor, Generic[LinkType]):
             raise ValueError(f"use_best must be one truth value, or {len(own)}: one for each link")
         deadline_ns = self._clock.now_ns + checked_ns(deadline_ms)
         probe = Probe(self._clock, len(own), pairs.shape[-2], deadline_ns)
-        if is_broadcast:
+        if pairs.ndim == 2:
             plan, columns = self._plan(pairs.tobytes(), report)
-            answers = self.sweep(plan.pairs, report, own) if plan else {}
-        for row, (link, connection) in enumerate(zip(own, connections, strict=True)):
-            if not is_broadcast:
+            answers = self._broadcast(plan, connections) if plan else {}
+        for row, connection in enumerate(connections):
+            if pairs.ndim == 3:
                 plan, columns = self._plan(pairs[row].tobytes(), report)
             if plan is None:
                 continue
-            if is_broadcast:
-                answer = answers[link]
+            if pairs.ndim == 2:
+                answer = answers[connection]
             else:
                 answer = self._network.sweeps.request(connection.ledger, Sweep(plan, [connection]))
-            probe.expect(answer, connection, row, columns, link.use if follows[row] else None)
+            probe.expect(answer, connection, row, columns, own[row].use if follows[row] else None)
         return probe.begin()
 
     def use(
@@ -151,12 +148,13 @@ class Rsu(Actor, Generic[LinkType]):
     ) -> None:
         """`Link.use` of `pairs[link, 2]` but those of −1, with each `snr_db` that is not NaN."""
         own: Sequence[Any] = self._links if links is None else links
-        listed = checked_pairs(pairs, (len(own), 2), f"[{len(own)} links, 2]").tolist()
+        listed = checked_pairs(pairs, len(own), False).tolist()
         if snr_db is not None and np.shape(snr_db) != (len(own),):
             raise ValueError(f"snr_db must have {len(own)} levels, one for each link")
-        for row, (link, pair) in enumerate(zip(own, listed, strict=True)):
-            if pair != [NO_PAIR, NO_PAIR]:
-                link.use(pair, None if snr_db is None or math.isnan(snr_db[row]) else snr_db[row])
+        for row, pair in enumerate(listed):
+            if not pair[0] == pair[1] == NO_PAIR:
+                level_db = math.nan if snr_db is None else snr_db[row]
+                own[row].use(Pair(*pair), None if math.isnan(level_db) else level_db)
 
     def transmit(
         self,
@@ -199,11 +197,25 @@ class Rsu(Actor, Generic[LinkType]):
         azimuth_rad, zenith_rad = angles_rad(self._axes[panel] @ offset_m)
         return float(azimuth_rad), float(zenith_rad)
 
+    def _broadcast(
+        self, plan: SweepPlan, connections: Iterable[Connection]
+    ) -> dict[Connection, simpy.Event]:
+        by_ledger: dict[Ledger, list[Connection]] = {}
+        for connection in connections:
+            by_ledger.setdefault(connection.ledger, []).append(connection)
+        answers: dict[Connection, simpy.Event] = {}
+        for ledger, listeners in by_ledger.items():
+            sweep = Sweep(plan, listeners)
+            sweep.is_broadcast = True
+            self._network.sweeps.request(ledger, sweep)
+            answers.update(zip(listeners, sweep.answers, strict=True))
+        return answers
+
     def _connections(self, links: Sequence[LinkType] | None) -> list[Connection]:
         connections = [link._connection for link in (self._links if links is None else links)]
         for connection in connections:
             if connection.rsu != self._number:
-                raise ValueError("an RSU can sweep only for its own links")
+                raise ValueError("an RSU can observe and sweep only for its own links")
         return connections
 
     def _new_plan(self, numbers: bytes, report: ReportForm) -> tuple[SweepPlan | None, np.ndarray]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from netsim import Codebook
+from netsim.base.jit import kernel
 from netsim.policies.beams.slots import Orders, Slots
-from netsim.radio.antennas.codebook import BeamSet
 
 MOVES = "keep", "near", "around", "vehicle", "rsu", "search", "left", "right"
 KEEP, NEAR, AROUND, VEHICLE, RSU, SEARCH, LEFT, RIGHT = range(len(MOVES))
@@ -14,50 +14,58 @@ _ALL = 1 << 30
 _PROBED = {NEAR: (4, 1), AROUND: (4, 3), VEHICLE: (1, _ALL), RSU: (_ALL, 1)}
 
 
-def _beside(end: BeamSet, beam: int, nearest: np.ndarray, side: int) -> int:
-    """The most alike narrow beam that points further anticlockwise (1) or clockwise (−1)."""
-    turns = np.sin(end.azimuth_rad[nearest] - end.azimuth_rad[beam])
-    return int(nearest[np.argmax(side * turns > 1e-6)])
-
-
 class Moves:
-    """Tables by move and beam. Their last row, of −1, is for a link that has no pair."""
-
     def __init__(self, codebook: Codebook) -> None:
         self._all_pairs, ends = codebook.pairs(), (codebook.rsu, codebook.vehicle)
-        rsu, vehicle = (
+        # For each end and beam, all narrow beams, the nearest first.
+        self._nearest = rsu, vehicle = [
             np.array([end.nearest(beam, _ALL, 0) for beam in range(len(end))]) for end in ends
-        )
-        ranks = {  # of each probed pair's beams among the nearest
-            move: codebook.cross(np.arange(len(rsu.T))[:m], np.arange(len(vehicle.T))[:n])
-            for move, (m, n) in _PROBED.items()
-        }
-        most = max(map(len, ranks.values()))
-        self._probed = [np.full((len(MOVES), len(end) + 1, most), -1) for end in ends]
-        for move, pairs in ranks.items():
-            for side, nearest in enumerate((rsu, vehicle)):
-                self._probed[side][move, :-1, : len(pairs)] = nearest[:, pairs[:, side]]
-        self._used = np.full((len(MOVES), len(rsu) + 1), -1)
-        for move, side in (LEFT, 1), (RIGHT, -1):
-            self._used[move, :-1] = [_beside(ends[0], n, row, side) for n, row in enumerate(rsu)]
+        ]
+        self._counts = np.zeros((len(MOVES), 2), np.int64)
+        self._counts[list(_PROBED)] = np.minimum([*_PROBED.values()], (len(rsu.T), len(vehicle.T)))
+        self._most = int(self._counts.prod(axis=1).max())
+        turns = np.sin(codebook.rsu.azimuth_rad[rsu] - codebook.rsu.azimuth_rad[:, None])
+        # The nearest that points further anticlockwise, and clockwise; or else the nearest of all.
+        ranks = np.column_stack([(side * turns > 1e-6).argmax(axis=1) for side in (1, -1)])
+        self._beside = np.take_along_axis(rsu, ranks, axis=1)
 
     def orders(self, slots: Slots, moves: np.ndarray) -> Orders:
-        listed = moves.tolist()
-        if (
-            moves.ndim != 1
-            or moves.dtype.kind not in "iu"
-            or not 0 <= min(listed) <= max(listed) <= RIGHT
-        ):
+        count = len(slots.mask)
+        use, probe = np.empty((count, 2), np.int64), np.empty((count, self._most, 2), np.int64)
+        searches = np.empty(count, bool)
+        is_typed = moves.shape == (count,) and moves.dtype.kind in "iu"
+        if not is_typed or not _fill_orders(
+            moves.astype(np.int64), slots.links["pair"], self._counts, *self._nearest, self._beside,
+            use, probe, searches,
+        ):  # fmt: skip
             raise ValueError(f"each action is a whole number from 0 to {RIGHT}, not {moves!r}")
-        pairs = slots.links["pair"]
-        rsu_beams, vehicle_beams = pairs.T
-        probe = np.empty((len(moves), self._probed[0].shape[2], 2), np.int64)
-        probe[:, :, 0] = self._probed[0][moves, rsu_beams]
-        probe[:, :, 1] = self._probed[1][moves, vehicle_beams]
-        use = None
-        if max(listed) >= LEFT:
-            use = pairs.copy()
-            use[:, 0] = self._used[moves, rsu_beams]
-            use[moves < LEFT] = -1
-        searches = (moves == SEARCH) | (rsu_beams < 0)  # there is no other way to a first pair
         return Orders(use, probe, self._all_pairs, searches, use_best=True, report=1)
+
+
+@kernel
+def _fill_orders(
+    moves: np.ndarray,
+    pairs: np.ndarray,
+    counts: np.ndarray,
+    rsu_nearest: np.ndarray,
+    vehicle_nearest: np.ndarray,
+    beside: np.ndarray,
+    use: np.ndarray,
+    probe: np.ndarray,
+    searches: np.ndarray,
+) -> bool:
+    """False if a move is unknown."""
+    use[:], probe[:] = -1, -1
+    for slot in range(len(moves)):
+        move, rsu_beam, vehicle_beam = moves[slot], pairs[slot, 0], pairs[slot, 1]
+        if not 0 <= move <= RIGHT:
+            return False
+        searches[slot] = move == SEARCH or rsu_beam < 0  # there is no other way to a first pair
+        if searches[slot]:
+            continue
+        if move >= LEFT:
+            use[slot, 0], use[slot, 1] = beside[rsu_beam, move - LEFT], vehicle_beam
+        for at in range(counts[move, 0] * counts[move, 1]):
+            probe[slot, at, 0] = rsu_nearest[rsu_beam, at // counts[move, 1]]
+            probe[slot, at, 1] = vehicle_nearest[vehicle_beam, at % counts[move, 1]]
+    return True

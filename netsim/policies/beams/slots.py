@@ -1,12 +1,15 @@
 """The links of all RSUs in a fixed number of slots, observed and ordered as arrays."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from netsim import Deployment, Link, Rsu
 from netsim.network.messages import ReportForm
+
+_Answers = list[tuple[np.ndarray, np.ndarray]]  # slots, and their levels as reports fill them in
 
 
 class Orders(NamedTuple):
@@ -82,59 +85,65 @@ class Seating:
     @property
     def delivered_bits(self) -> int:
         """To and from all vehicles so far. Read it right after `look`."""
+        assert self._links is not None
         waiting_bits = sum(link.acknowledged_bits for link in self.waiting)
-        return self._other_bits + waiting_bits + int(self.slots.links["acknowledged_bits"].sum())
+        return self._other_bits + waiting_bits + sum(self._links["acknowledged_bits"].tolist())
 
     def look(self) -> Slots:
         """Sum up the step that has ended, and then give free slots to waiting links."""
         links = self._observe()
         before, ended = links if self._links is None else self._links, self._ended
-        bits, data_s = (links[name] - before[name] for name in ("acknowledged_bits", "data_s"))
-        control_s = links["control_s"] - before["control_s"] + self._broadcast_s
-        step = LastStep(self._rsu_of, bits, data_s, control_s, ended)
-        levels_db = []
-        for pairs, probes in zip(self._orders[1:3], self._probes, strict=True):
-            levels_db.append(np.full((self.size, 0 if pairs is None else pairs.shape[-2]), np.nan))
-            for rows, probe in probes:
-                levels_db[-1][rows] = probe.levels_db
+        step = LastStep(
+            self._rsu_of,
+            links["acknowledged_bits"] - before["acknowledged_bits"],
+            links["data_s"] - before["data_s"],
+            links["control_s"] - before["control_s"] + self._broadcast_s,
+            ended,
+        )
+        probe_db = self._levels_db(self._orders.probe, self._probes)
+        broadcast_db = self._levels_db(self._orders.broadcast, self._broadcasts)
         is_new, self._ended = np.zeros(self.size, bool), np.zeros(self.size, bool)
         if self._has_changed:
             self._reseat(ended, is_new)
             links = self._observe()
-            levels_db[0][ended] = levels_db[1][ended] = np.nan
+            probe_db[ended] = broadcast_db[ended] = np.nan
         self._links = links
         self.slots = Slots(
             _copied(links),
             self._rsu_of >= 0,
             is_new,
             self._orders,
-            levels_db[0],
-            levels_db[1],
+            probe_db,
+            broadcast_db,
             step,
         )
         return self.slots
 
     def carry_out(self, orders: Orders, deadline_ms: float) -> None:
         """A link that has yet to answer an earlier probe gets no other, so no queue builds up."""
+        self._begin_step(self._checked(orders))
         assert self._links is not None
-        self._begin_step(orders := self._checked(orders))
-        is_free, use_best = ~self._links["is_probing"], np.zeros(self.size, bool) | orders.use_best
-        listens = is_free & orders.listeners
+        is_free = ~self._links["is_probing"]
+        listens, use_best = is_free & orders.listeners, is_free & orders.use_best
         for rsu, rows, links in self._groups:
             if orders.use is not None:
-                rsu.use(orders.use[rows], links=links)
-            for way, wanted in enumerate((is_free, listens)):
-                pairs, chosen = orders[1 + way], rows[wanted[rows]]
-                if pairs is None or not len(chosen):
+                rsu.use(orders.use.take(rows, 0), links=links)
+            for pairs, wanted, probes in (
+                (orders.probe, is_free, self._probes),
+                (orders.broadcast, listens, self._broadcasts),
+            ):
+                if pairs is None or not len(chosen := rows[picks := wanted[rows]]):
                     continue
-                if way and len(chosen) > 1 and self._shares_airtime:  # or it is the link's own
-                    self._broadcast_s[chosen] = len(pairs) * self._pilot_s / len(chosen)  # type: ignore[arg-type]
+                if pairs.ndim == 3:
+                    pairs = pairs.take(chosen, 0)
+                elif len(chosen) > 1 and self._shares_airtime:  # or else it is the link's own
+                    pilots = np.count_nonzero(pairs[:, 0] >= 0)
+                    self._broadcast_s[chosen] = pilots * self._pilot_s / len(chosen)
                 probe = rsu.probe(
-                    pairs if way else pairs[chosen], orders.report,  # type: ignore[index]
-                    [self._seated[row] for row in chosen.tolist()],  # type: ignore[misc]
+                    pairs, orders.report, list(compress(links, picks.tolist())),
                     deadline_ms=deadline_ms, use_best=use_best[chosen],
                 )  # fmt: skip
-                self._probes[way].append((chosen, probe))
+                probes.append((chosen, probe.levels_db))
 
     def _checked(self, orders: Orders) -> Orders:
         if not isinstance(orders, Orders):
@@ -152,7 +161,15 @@ class Seating:
 
     def _begin_step(self, orders: Orders) -> None:
         self._orders, self._broadcast_s = orders, np.zeros(self.size)
-        self._probes: tuple[list[Any], list[Any]] = [], []  # of each link's own, and broadcasts
+        self._probes: _Answers = []
+        self._broadcasts: _Answers = []
+
+    def _levels_db(self, pairs: np.ndarray | None, answers: _Answers) -> np.ndarray:
+        levels_db = np.empty((self.size, 0 if pairs is None else pairs.shape[-2]))
+        levels_db.fill(np.nan)
+        for rows, found_db in answers:
+            levels_db[rows] = found_db
+        return levels_db
 
     def _observe(self) -> np.ndarray:
         if self._blank is None:
