@@ -146,6 +146,12 @@ def test_probes_do_not_pile_up_when_an_agent_asks_for_more_airtime_than_there_is
     assert steps[-1]["metrics"]["sweep_wait_ms"] < 6 * max(step["decisions"] for step in steps)
 
 
+def test_a_search_that_outlasts_the_period_still_gives_a_pair():
+    overrides = SHORT | {"protocol.control": "ideal", "duration_s": 0.02}
+    steps = play(gymnasium.make(ID, overrides=overrides, period_ms=1), lambda _: [0] * 16)
+    assert bits_of(steps) > 0
+
+
 def test_vector_environments_step_and_restart():
     envs = gymnasium.make_vec(ID, 2, "sync", overrides={"training.duration_s": 0.06})
     envs.reset(seed=0)

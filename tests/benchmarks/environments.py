@@ -29,6 +29,7 @@ def environments():
     cases = {
         "Beams-v0": (ours, 2, told, None),
         "Beams-v0, every link probing 12 pairs": (ours, 1, told, np.full(16, 2)),
+        "Beams-v0, no link probing": (ours, 1, told, np.full(16, 0)),
     }
     try:
         peer = gymnasium.make("mobile_env:mobile-small-central-v0")

@@ -24,12 +24,16 @@ def chosen_pairs(rsu, count):
 def one_by_one(rsu, pairs, links, use_best):
     """What a probe with a deadline of 5 ms stands for."""
     levels_db, end_s = np.full((len(links), pairs.shape[-2]), np.nan), rsu.now_s + 0.005
+    connections = [link._connection for link in links]
+    orders = [one.orders_given for one in connections]
 
     def hear(row, columns, report):
-        if report is not None and rsu.now_s < end_s:
+        if report is None:
+            return
+        if rsu.now_s < end_s:
             levels_db[row, columns] = report.snr_db
-            if use_best[row]:
-                links[row].use(report.best)
+        if use_best[row] and (rsu.now_s < end_s or connections[row].orders_given == orders[row]):
+            links[row].use(report.best)
 
     shared = rsu.sweep(pairs, "all") if pairs.ndim == 2 else None
     for row, link in enumerate(links):
@@ -107,6 +111,22 @@ def test_a_probe_ends_with_its_last_report_or_at_its_deadline():
     assert (unheard[0], unheard[2]) == (pytest.approx(7), True)
     assert not is_probing  # the report has come since, and has changed nothing
     assert np.isnan(unheard[1]).all()
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+def test_a_late_report_is_used_unless_a_later_order_has_overtaken_it(is_overtaken):
+    used = []
+
+    def run_rsu(rsu):
+        yield rsu.wait(ms=1)
+        yield rsu.probe([[[1, 0]]], deadline_ms=0.1, use_best=True)
+        if is_overtaken:
+            rsu.use([[2, 0]])
+        yield rsu.wait(ms=5)
+        used.extend(rsu.observe()["pair"].tolist())
+
+    act(PARKED, overrides={"protocol.control": "ideal"}, run_rsu=run_rsu)
+    assert used == [[1 + is_overtaken, 0]]
 
 
 def test_an_unheard_vehicle_shows_nothing_new():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -95,30 +95,26 @@ class Probe(simpy.Event):
         """Put a sweep's levels in `columns` of a row, and give its best pair to any `use`."""
         self._awaited += 1
         connection.open_probes += 1
-        answer.callbacks.append(partial(self._hear, connection, row, columns, use))
+        orders_given = connection.orders_given
+
+        def hear(_: simpy.Event) -> None:
+            connection.open_probes -= 1
+            self._awaited -= 1
+            report: Report | None = answer.value
+            if report is not None and not self._is_over:
+                self.levels_db[row].put(columns.take(report.indices), report.snr_db)
+            # A long sweep must still serve, but a late report must not undo a later order.
+            if report and use and not (self._is_over and connection.orders_given > orders_given):
+                use(report.best)
+            if not self._awaited:
+                self._end()
+
+        answer.callbacks.append(hear)
 
     def begin(self) -> "Probe":
         """Call it after the last `expect`."""
         self._clock.call_at(self._deadline_ns if self._awaited else self._clock.now_ns, self._end)
         return self
-
-    def _hear(
-        self,
-        connection: Connection,
-        row: int,
-        columns: np.ndarray,
-        use: Callable[[Any], None] | None,
-        answer: simpy.Event,
-    ) -> None:
-        connection.open_probes -= 1
-        self._awaited -= 1
-        report: Report | None = answer.value
-        if report is not None and not self._is_over:
-            self.levels_db[row].put(columns.take(report.indices), report.snr_db)
-            if use is not None:
-                use(report.best)
-        if not self._awaited:
-            self._end()
 
     def _end(self) -> None:
         if not self._is_over:

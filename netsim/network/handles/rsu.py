@@ -111,7 +111,7 @@ class Rsu(Actor, Generic[LinkType]):
 
         The event gives levels in dB `[link, k]` once all have answered, or at the deadline. They
         are NaN where no report has brought one. Where `use_best` holds, a link uses its best pair
-        as the report arrives. Later reports still take their airtime, and are ignored.
+        as the report arrives; after the deadline, only if its pair has not changed meanwhile.
         """
         own: list[Any] = list(self._links if links is None else links)
         connections, pairs = self._connections(own), checked_pairs(pairs, len(own), True)

@@ -18,9 +18,10 @@ class Moves:
     def __init__(self, codebook: Codebook) -> None:
         self._all_pairs, ends = codebook.pairs(), (codebook.rsu, codebook.vehicle)
         # For each end and beam, all narrow beams, the nearest first.
-        self._nearest = rsu, vehicle = [
+        rsu, vehicle = (
             np.array([end.nearest(beam, _ALL, 0) for beam in range(len(end))]) for end in ends
-        ]
+        )
+        self._nearest = rsu, vehicle
         self._counts = np.zeros((len(MOVES), 2), np.int64)
         self._counts[list(_PROBED)] = np.minimum([*_PROBED.values()], (len(rsu.T), len(vehicle.T)))
         self._most = int(self._counts.prod(axis=1).max())
