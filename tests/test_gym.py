@@ -91,7 +91,7 @@ def test_seeds_repeat_and_never_give_an_evaluations_world():
 
 
 def test_the_last_observation_is_of_the_last_link_as_the_episode_ends():
-    overrides = {"training.duration_s": 3, "mobility.vehicles": [{"x_m": -50, "y_m": 10}]}
+    overrides = {"training.duration_s": 3, "mobility.vehicles": [{"x_m": 500, "y_m": 35}]}
     env = gymnasium.make(ID, overrides=overrides, intervals_ms=[2000])
     env.reset(seed=0)
     before, *_ = env.step((0, 0))

@@ -107,6 +107,16 @@ def test_rewards_add_up_to_the_data_and_charge_each_link_its_airtime():
     assert quiet[3] == 0
 
 
+def test_the_last_two_moves_turn_the_rsu_s_beam_one_step_each_way():
+    parked = {"kind": "listed", "speed_kmh": 0, "vehicles": [{"x_m": 1, "y_m": 10}]}
+    scenario = {"channel": "path_loss", "mobility": parked, "duration_s": 0.06}
+    moves = iter([[5], [6], [7]])
+    steps = play(gymnasium.make(ID, scenario=scenario, max_links=1), lambda _: next(moves))
+    found, left, back = (step["seen"]["links"][0, 13] for step in steps)  # the azimuth's sine
+    assert 0 < left - found < 0.3
+    assert back == found
+
+
 def test_a_link_keeps_its_slot_and_those_beyond_the_slots_are_still_served():
     overrides = TWO_RSUS | {"protocol.control": "ideal"}  # where a link starts with no beam
     steps = play(gymnasium.make(ID, overrides=overrides, max_links=1), lambda _: [2])

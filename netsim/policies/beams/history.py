@@ -13,9 +13,9 @@ FEATURES = (
     "search_age", "switch_age", "last_turn", "is_probing", "load", "is_wide", "rsu_sine",
     "rsu_zenith", "vehicle_sine", "vehicle_cosine",
 )  # fmt: skip
-_KEPT = _CQI, _PROBED, _PEAK, _GAIN, _PROBE_S, _SEARCH_S, _SWITCH_S, _TURN, _RSU, _VEHICLE = range(
-    10
-)
+# What is kept of each slot from step to step: levels in dB, ages, and the last beams.
+_KEPT = range(10)
+_CQI, _PROBED, _PEAK, _GAIN, _PROBE_S, _SEARCH_S, _SWITCH_S, _TURN, _RSU, _VEHICLE = _KEPT
 _PEAK_FALL_DB_PER_S = 5.0
 _LONG_AGO_S = 10.0
 
@@ -71,12 +71,10 @@ def _fill_features(
     for slot in range(len(rows)):
         if rsus[slot] < 0:
             continue
-        kept, row, rsu_beam, vehicle_beam = (
-            all_kept[slot],
-            rows[slot],
-            pairs[slot, 0],
-            pairs[slot, 1],
-        )
+        kept, row = all_kept[slot], rows[slot]
+        rsu_beam, vehicle_beam = pairs[slot, 0], pairs[slot, 1]
+        if rsu_beam >= len(rsu_beams) or vehicle_beam >= len(vehicle_beams):  # off the grid
+            rsu_beam = vehicle_beam = -1
         is_known = not math.isnan(cqis_db[slot])
         cqi_db = cqis_db[slot] if is_known else -20.0
         if is_new[slot]:
@@ -95,26 +93,19 @@ def _fill_features(
         kept[_PEAK] = max(kept[_PEAK] - _PEAK_FALL_DB_PER_S * period_s, cqi_db)
         if rsu_beam != kept[_RSU] or vehicle_beam != kept[_VEHICLE]:
             kept[_SWITCH_S] = 0
-            if rsu_beam != kept[_RSU] and kept[_RSU] >= 0:
+            if rsu_beam != kept[_RSU] and min(rsu_beam, kept[_RSU]) >= 0:
                 kept[_TURN] = rsu_beams[rsu_beam, 1] - rsu_beams[int(kept[_RSU]), 1]
-        row[0], row[1] = (cqi_db - 15) / 35, math.tanh((cqi_db - kept[_CQI]) / 5)
-        row[2], row[3] = (
-            math.tanh((cqi_db - kept[_PROBED]) / 5),
-            math.tanh((kept[_PEAK] - cqi_db) / 10),
-        )
-        row[4], row[5] = (
-            math.tanh(ages_s[slot] / 0.05) if is_known else 1,
-            math.tanh(kept[_GAIN] / 5),
-        )
+        row[0] = min(max((cqi_db - 15) / 35, -1), 1)
+        row[1] = math.tanh((cqi_db - kept[_CQI]) / 5)
+        row[2] = math.tanh((cqi_db - kept[_PROBED]) / 5)
+        row[3] = math.tanh((kept[_PEAK] - cqi_db) / 10)
+        row[4] = math.tanh(ages_s[slot] / 0.05) if is_known else 1
+        row[5] = math.tanh(kept[_GAIN] / 5)
         row[6], row[7] = math.tanh(kept[_PROBE_S] / 0.2), math.tanh(kept[_SEARCH_S] / 1.0)
         row[8], row[9] = math.tanh(kept[_SWITCH_S] / 0.5), math.tanh(kept[_TURN] / 0.2)
         row[10], row[11] = is_probing[slot], math.tanh(loads[rsus[slot]] / 16)
-        row[0] = min(max(row[0], -1), 1)
         if rsu_beam >= 0:
-            row[12], row[13], row[14] = (
-                rsu_beams[rsu_beam, 0],
-                rsu_beams[rsu_beam, 1],
-                rsu_beams[rsu_beam, 2],
-            )
+            for column in range(3):
+                row[12 + column] = rsu_beams[rsu_beam, column]
             row[15], row[16] = vehicle_beams[vehicle_beam, 0], vehicle_beams[vehicle_beam, 1]
         kept[_CQI], kept[_RSU], kept[_VEHICLE] = cqi_db, rsu_beam, vehicle_beam

@@ -61,7 +61,8 @@ def _fill_orders(
         move, rsu_beam, vehicle_beam = moves[slot], pairs[slot, 0], pairs[slot, 1]
         if not 0 <= move <= RIGHT:
             return False
-        searches[slot] = move == SEARCH or rsu_beam < 0  # there is no other way to a first pair
+        is_on_grid = 0 <= rsu_beam < len(rsu_nearest) and 0 <= vehicle_beam < len(vehicle_nearest)
+        searches[slot] = move == SEARCH or not is_on_grid  # no other move leads to a first pair
         if searches[slot]:
             continue
         if move >= LEFT:
