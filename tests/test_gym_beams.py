@@ -113,7 +113,7 @@ def test_the_last_two_moves_turn_the_rsu_s_beam_one_step_each_way():
     moves = iter([[5], [6], [7]])
     steps = play(gymnasium.make(ID, scenario=scenario, max_links=1), lambda _: next(moves))
     found, left, back = (step["seen"]["links"][0, 13] for step in steps)  # the azimuth's sine
-    assert 0 < left - found < 0.3
+    assert left - found == pytest.approx(2 / 4)  # four columns, half a wavelength apart
     assert back == found
 
 

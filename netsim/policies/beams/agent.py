@@ -62,6 +62,7 @@ class BeamAgent(Policy):
     def prepare(self) -> None:
         deployment = self.deployment
         self.seating = Seating(self.max_links or _SLOTS_PER_RSU * len(deployment.sites), deployment)
+        self.rsus = self.seating.rsus  # by number, once the run has begun
         self.question: tuple[Seen, simpy.Event] | None = None  # to the environment's caller
         self._moves = Moves(deployment.codebook)
         self._history = History(deployment, self.seating.size, self.period_ms / 1000)
