@@ -104,6 +104,7 @@ def test_rewards_add_up_to_the_data_and_charge_each_link_its_airtime():
     assert (quiet - one_searches)[0] == pytest.approx(pilots_share * quiet.sum(), rel=0.2)
     assert (quiet - two_search)[:2] == pytest.approx(pilots_share * quiet.sum() / 2, rel=0.25)
     assert one_searches[1:] == pytest.approx(quiet[1:], rel=0.02)
+    assert two_search[2] == pytest.approx(quiet[2], rel=0.02)
     assert quiet[3] == 0
 
 
