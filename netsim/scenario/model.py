@@ -1,6 +1,7 @@
 """From a scenario's settings to the objects that a simulation is built from."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -34,11 +35,19 @@ def extent_of(scenario: Scenario, episode: int = 0, replication: int = 0) -> Ext
     """The time and area of one training episode or one replication."""
     duration_ns = scenario.whole_slots_ns(scenario.duration_s)
     circles_m = np.array([site.circle_m for site in scenario.rsus])
+    area_m = partial(_area_circle_m, scenario) if scenario.judges_service else None
     if scenario.channel.fixes_traffic:
-        return Extent(duration_ns, circles_m, 0, 1)
+        return Extent(duration_ns, circles_m, 0, 1, area_m)
     if episode:
-        return Extent(duration_ns, circles_m, episode)
-    return Extent(duration_ns, circles_m, replication, max(scenario.replications, replication + 1))
+        return Extent(duration_ns, circles_m, episode, None, area_m)
+    episodes = max(scenario.replications, replication + 1)
+    return Extent(duration_ns, circles_m, replication, episodes, area_m)
+
+
+def _area_circle_m(scenario: Scenario, region: Region | None = None) -> tuple[float, ...]:
+    x_m, y_m, radius_m = (region or scenario.service_area.region(scenario.mobility)).circle_m
+    # A window is judged whole, even if the vehicle leaves the area within it.
+    return x_m, y_m, radius_m + FASTEST_MPS * scenario.service_area.window_s
 
 
 class ScenarioModel:
@@ -55,9 +64,17 @@ class ScenarioModel:
         self._poles_m = scenario.poles.build(self._buildings)
         self.deployment = deploy(scenario, buildings)
 
+    def extent(self, episode: int = 0, replication: int = 0) -> Extent:
+        """That of `extent_of`, but a training trace is read whole at once, for all episodes."""
+        scenario, extent = self.scenario, extent_of(self.scenario, episode, replication)
+        is_training = getattr(scenario.mobility, "file", "") == scenario.training.trace
+        if is_training and not scenario.channel.fixes_traffic:
+            return replace(extent, episodes=None)
+        return extent
+
     def world(self, seed: int, episode: int = 0, replication: int = 0) -> World:
         """The RSUs, buildings and vehicle tracks of one replication or training episode."""
-        extent = extent_of(self.scenario, episode, replication)
+        extent = self.extent(episode, replication)
         return self.world_of(checked_tracks(self.scenario.mobility, seed, extent))
 
     def world_of(self, tracks: Tracks) -> World:
@@ -78,10 +95,8 @@ class ScenarioModel:
 
     def area_tracks(self, seed: int, episode: int = 0, replication: int = 0) -> Tracks:
         """The traffic of `world`, but all of it that is in the service area, near an RSU or not."""
-        scenario, (x_m, y_m, radius_m) = self.scenario, self.region.circle_m
-        # A window is judged whole, even if the vehicle leaves the area within it.
-        circle_m = x_m, y_m, radius_m + FASTEST_MPS * scenario.service_area.window_s
-        extent = extent_of(scenario, episode, replication)
+        scenario, circle_m = self.scenario, _area_circle_m(self.scenario, self.region)
+        extent = self.extent(episode, replication)
         return scenario.mobility.tracks_within(seed, extent, circle_m)
 
     def setup(self, seed: int, *, replication: int = 0, episode: int = 0) -> Setup:
