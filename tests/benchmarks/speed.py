@@ -221,7 +221,7 @@ def tools():
                 if any(env.step(env.action_space.sample())[2:4]):
                     env.reset()
 
-        show(f"a Gymnasium step in {name}", 1000 * cpu_s(play, 2), "µs")
+        show(f"a step of Beamwidth-v0 in {name}", 1000 * cpu_s(play, 2), "µs")
 
 
 def startup():
