@@ -45,3 +45,8 @@ def fixed_types():
     for kernel, entry in zip(kernels, entries, strict=True):
         aim(kernel, entry)
     assert max(len(kernel.dispatcher.signatures) for kernel in kernels) == 1
+
+
+def pytest_make_parametrize_id(val):
+    """A gzip header holds the time, and parallel workers must agree on every test's name."""
+    return f"{len(val)}-bytes" if isinstance(val, bytes) else None

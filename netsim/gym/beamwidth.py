@@ -39,7 +39,7 @@ class Remote(AgentPolicy):
 
     def close(self, link: Link) -> None:
         if link is self.last_link:
-            self.last_seen = self.observe(link)
+            self.last_seen = self._observed(link)
         super().close(link)
         if link in self.counted:
             self.parted_bits += link.acknowledged_bits - self.counted.pop(link)

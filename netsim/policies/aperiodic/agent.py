@@ -60,7 +60,7 @@ class AgentPolicy(Aperiodic):
             )
         return int(numbers[0]), int(numbers[1])
 
-    def observe(self, link: Link) -> Observation:
+    def _observed(self, link: Link) -> Observation:
         """What is known of a link now."""
         seen: dict[str, float] = {"load": link.rsu.load}
         if (motion := motion_of(link)) is not UNKNOWN:
@@ -84,7 +84,7 @@ class AgentPolicy(Aperiodic):
         level_db = None
         while True:
             start_s, bits = link.now_s, link.acknowledged_bits
-            level, interval = self.checked((yield from self.decide(link, self.observe(link))))
+            level, interval = self.checked((yield from self.decide(link, self._observed(link))))
             self._last[link] = level, start_s, bits, level_db
             report = yield link.search(self.levels[level])
             link.use(report.best)
