@@ -41,6 +41,10 @@ from .network.sensing.detectors import Camera as Camera
 from .network.sensing.detectors import Radar as Radar
 from .planning.importing import import_map as import_map
 from .policies.aperiodic.agent import AgentPolicy as AgentPolicy
+from .policies.beams.agent import BeamAgent as BeamAgent
+from .policies.beams.slots import Orders as Orders
+from .policies.beams.slots import Slots as Slots
+from .policies.predictive import Predictive as Predictive
 from .policies.toolkit import HierarchicalSearch as HierarchicalSearch
 from .policies.toolkit import broadcast as broadcast
 from .policies.toolkit import codebook_pair as codebook_pair

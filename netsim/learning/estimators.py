@@ -2,14 +2,16 @@
 
 import json
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from netsim.base.errors import InputError, suggest
-from netsim.learning.trees import PackedTrees, is_packable, pack
+from netsim.learning.live_models import held
+from netsim.learning.trees import PackedTrees, is_packable, leaf_means, pack
 
 _FOREST = {"n_estimators": 30, "min_samples_leaf": 5, "max_features": 1.0}
 SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -21,6 +23,7 @@ SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "svr": ("SVR", {}),
 }
 MOST_LEAF_BYTES = 80e6
+_MANY_OUTPUTS, _COMPONENTS = 64, 24
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
@@ -32,7 +35,19 @@ def _classes() -> dict[str, Any]:
 
 
 def make(name: str, parameters: Mapping[str, Any]) -> Any:
-    """An unfitted estimator, from a short name or that of a class in scikit-learn."""
+    """An unfitted estimator, from a short name, a class's in scikit-learn, or a user's object's."""
+    from sklearn.base import clone
+
+    estimator = _named(name) if (own := held(name)) is None else clone(own)
+    known = estimator.get_params()
+    if unknown := set(parameters) - set(known):
+        hint = suggest(min(unknown), known)
+        raise InputError(f"{type(estimator).__name__} has no '{min(unknown)}'. {hint}")
+    seeded = {key: 0 for key in known if key.endswith("random_state") and known[key] is None}
+    return estimator.set_params(**{**seeded, **parameters})
+
+
+def _named(name: str) -> Any:
     from sklearn import ensemble
 
     name, defaults = SHORT_NAMES.get(name, (name, {}))
@@ -43,20 +58,25 @@ def make(name: str, parameters: Mapping[str, Any]) -> Any:
         hint = suggest(bare, [*SHORT_NAMES, *_classes()])
         raise InputError(f"scikit-learn has no regressor or classifier '{name}'. {hint}")
     try:
-        estimator = kind(**defaults)
+        return kind(**defaults)
     except TypeError:
         raise InputError(f"{bare} is built from other estimators; name a plain one") from None
-    known = estimator.get_params(deep=False)
-    if unknown := set(parameters) - set(known):
-        raise InputError(f"{bare} has no '{min(unknown)}'. {suggest(min(unknown), known)}")
-    seeded = {"random_state": 0} if "random_state" in known else {}
-    return estimator.set_params(**{**seeded, **parameters})
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without the warnings that scikit-learn gives of ordinary beam data."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
 
 
 def _fitted(estimator: Any, samples: np.ndarray, targets: np.ndarray) -> Any:
     """Classifiers learn each row's highest column; all but trees get standardised features."""
     from sklearn.base import is_classifier
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.multioutput import MultiOutputRegressor
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -72,9 +92,7 @@ def _fitted(estimator: Any, samples: np.ndarray, targets: np.ndarray) -> Any:
     if not is_tree:
         estimator = make_pipeline(StandardScaler(), estimator)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
+        with quietly():
             return estimator.fit(samples, targets)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} cannot be fitted: {error}") from error
@@ -87,9 +105,17 @@ def check(name: str, parameters: Mapping[str, Any]) -> None:
 
 
 def train(
-    name: str, parameters: Mapping[str, Any], samples: np.ndarray, targets: np.ndarray
+    name: str,
+    parameters: Mapping[str, Any],
+    samples: np.ndarray,
+    targets: np.ndarray,
+    is_brisk: bool = False,
 ) -> dict[str, np.ndarray]:
-    """A model of `targets[sample, output]`: packed trees, or else its settings and its data."""
+    """A model of `targets[sample, output]`: packed trees, or else its settings and its data.
+
+    A forest's cost grows with its outputs. If it `is_brisk`, a regression forest with many chooses
+    its splits by their leading principal components, and its leaves still hold all of them.
+    """
     estimator, samples = make(name, parameters), samples.astype(np.float32)
     shape = {"shape": np.array([samples.shape[1], targets.shape[1]])}
     if not is_packable(estimator):
@@ -99,6 +125,11 @@ def train(
     most_leaves //= getattr(estimator, "n_estimators", 1)
     if estimator.max_leaf_nodes is None and len(samples) > most_leaves * estimator.min_samples_leaf:
         estimator.max_leaf_nodes = max(most_leaves, 2)
+    is_forest = type(estimator).__name__ in ("RandomForestRegressor", "ExtraTreesRegressor")
+    if is_brisk and is_forest and targets.shape[1] > _MANY_OUTPUTS:
+        axes = np.linalg.eigh(np.cov(targets.T))[1][:, -_COMPONENTS:]
+        fitted = _fitted(estimator, samples, targets @ axes)
+        return shape | pack(fitted) | {"leaves": leaf_means(fitted, samples, targets)}
     fitted = _fitted(estimator, samples, targets)
     classes = {"classes": fitted.classes_} if hasattr(fitted, "classes_") else {}
     return shape | pack(fitted) | classes

@@ -23,7 +23,7 @@ def _widened(scenario: Scenario, area_m: tuple[float, ...] | None = None) -> Ext
     """The scenario's extent, over all that loads or blocks an RSU within reach of the area."""
     x_m, y_m, radius_m = area_m or scenario.service_area.region(scenario.mobility).circle_m
     radius_m += 2 * max(site.reach_m for site in scenario.rsus) + SURROUNDINGS_M
-    return replace(extent_of(scenario), sites_m=np.array([[x_m, y_m, radius_m]]))
+    return replace(extent_of(scenario), sites_m=np.array([[x_m, y_m, radius_m]]), area_m=None)
 
 
 def surveyed_tracks(built: ScenarioModel, seed: int, replication: int) -> Tracks:

@@ -42,7 +42,8 @@ def check_world(built: ScenarioModel) -> World:
 
 def check_outdoors(buildings: list[Building], sites: list[Site]) -> None:
     for number, site in enumerate(sites):
-        if any(_encloses(building, site) for building in buildings):
+        around = buildings_within(buildings, site.x_m, site.y_m, 0)
+        if any(_encloses(building, site) for building in around):
             raise InputError(f"rsus.{number}: {_place(site)} is inside a building; {_SEE}")
 
 

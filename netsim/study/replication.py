@@ -1,5 +1,6 @@
 """One replication: a simulation built and run."""
 
+import time
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -8,18 +9,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from netsim.base.errors import InputError
 from netsim.base.units import NEVER_NS
 from netsim.learning.model_file import TrainedModel, read_model
+from netsim.network.clock import Process
 from netsim.network.handles.policy import LabelledPolicy
 from netsim.network.protocol import ms_to_ns
 from netsim.network.recorder import Recording
-from netsim.network.setup import Bound, Setup
+from netsim.network.setup import ORACLE, Bound, Setup
 from netsim.network.simulation import Simulation
 from netsim.radio.block import ChannelBlock
+from netsim.radio.exchange import Exchange
 from netsim.scenario.editing import validated
 from netsim.scenario.metric import Metric, Ratio
-from netsim.scenario.model import ScenarioModel, extent_of, run_seed
+from netsim.scenario.model import ScenarioModel, run_seed
 from netsim.scenario.ranking import SERVICE
 from netsim.scenario.schema import Scenario
-from netsim.study.executors.tasks import Tick
+from netsim.study.executors.tasks import Tick, task_cores
 from netsim.study.optimal import solve_optima
 from netsim.study.recording.columns import PlainTables, joined, plain_tables
 from netsim.study.recording.metrics import TRACE_COLUMNS, OracleBits, oracle_bits_of
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Tables = dict[str, "pd.DataFrame"]
+TELL_EVERY_S, _LOOK_STEPS = 2.0, 4
 _RESERVED_COLUMNS = {
     "replication", "replications", "empty_replications", "seed", "rank", "rare_events", "batch",
     "batches", *TRACE_COLUMNS,
@@ -72,10 +76,22 @@ def build_simulation(
 
 def run_with_progress(simulation: Simulation, tick: Tick) -> None:
     """Run a simulation, and tell `tick` the share of it that is done."""
-    simulation.on_block.append(
-        lambda _: tick(simulation.clock.now_ns / simulation.setup.duration_ns)
-    )
-    simulation.run()
+    clock, setup, told_s = simulation.clock, simulation.setup, time.monotonic()
+
+    def tell(*_: object) -> None:
+        nonlocal told_s
+        tick(clock.now_ns / setup.duration_ns)
+        told_s = time.monotonic()
+
+    def within_blocks() -> Process:  # one of a city's takes many seconds
+        while True:
+            yield clock.at(clock.now_ns + _LOOK_STEPS * setup.channel.step_ns)
+            if time.monotonic() - told_s > TELL_EVERY_S:
+                tell()
+
+    simulation.on_block.append(tell)
+    clock.process(within_blocks())
+    simulation.run(task_cores())
 
 
 def policy_keys(tree: dict[str, Any]) -> list[str]:
@@ -99,21 +115,26 @@ def simulate(
     episode: int,
     replay: bool,
     series: str,
+    part: Mapping[str, Any],
     tick: Tick,
 ) -> list[PlainTables]:
     """One replication of scenarios that differ only in their policies: the tables of each.
 
     They share one simulation: the channel, the bounds and any policy that they have in common.
-    So do the trials of a `series`, if it is not empty.
+    So do the trials of a `series`, if it is not empty. A `part` of one scenario, for
+    `splitting.rejoined`, has the `labels` to simulate, and may have the settings of an `exchange`.
     """
     scenarios = [validated(tree, Path()) for tree in trees]
     first, shelf, run = scenarios[0], shelf_of(series), (seed, replication, episode)
+    labels = part.get("labels")
     built = shelf.made("model", lambda: ScenarioModel(first))
     entries = {
         key: item
         for tree, scenario in zip(trees, scenarios, strict=True)
         for key, item in zip(policy_keys(tree), scenario.policies.items(), strict=True)
+        if labels is None or item[0] in labels
     }
+    own_bounds = [bound for bound in first.bounds if labels is None or bound in labels]
     places = {bound: (run, bound) for bound in map(str, first.bounds)}  # on the shelf
     for key, (_, entry) in entries.items() if series else ():
         if is_built_in(entry.dump("python")):
@@ -124,7 +145,8 @@ def simulate(
         if key not in by_key:
             arrays = read_model(entry.model).arrays if entry.model else None
             policies[key] = built.prepare_policy(label, entry.make(), arrays)
-    bounds = [bound for bound in first.bounds if bound not in by_key]
+    # Every part needs the oracle, as each policy's share of it is found vehicle by vehicle.
+    bounds = [b for b in first.bounds if b not in by_key and b in (*own_bounds, ORACLE)]
     if policies or bounds:
         setup = shelf.made(
             (run, "setup"),
@@ -133,10 +155,12 @@ def simulate(
         )
         blocks = shelf.items.get((run, "blocks"), ())
         simulation = _assemble(first, setup, list(policies.values()), bounds, blocks)
+        if "exchange" in part and simulation.lookahead:
+            simulation.lookahead.exchange = Exchange(*part["exchange"])
         if replay:
             from netsim.study.recording.replay import ReplayRecorder
 
-            recorder = ReplayRecorder(simulation)
+            recorder = ReplayRecorder(simulation, {*bounds} - {*own_bounds})
         _run_keeping_blocks(simulation, tick, shelf, (run, "blocks"))
         oracle = shelf.made((run, "oracle's bits"), lambda: oracle_bits_of(simulation))
         each = _tables_by_network(simulation, oracle)
@@ -146,10 +170,10 @@ def simulate(
     for key in by_key.keys() & places:
         shelf.put(places[key], by_key[key], size_of(by_key[key]))
     results = [
-        joined([by_key[key] for key in (*policy_keys(tree), *first.bounds) if key in by_key])
+        joined([by_key[key] for key in (*policy_keys(tree), *own_bounds) if key in by_key])
         for tree in trees
     ]
-    excerpt = first.mobility.excerpt(extent_of(first, episode, replication))
+    excerpt = first.mobility.excerpt(built.extent(episode, replication))
     trace = dict(zip(TRACE_COLUMNS, excerpt, strict=True)) if excerpt else {}
     area_tracks = built.area_tracks(seed, episode, replication) if first.judges_service else None
     for tables in results:
@@ -159,7 +183,9 @@ def simulate(
             _add_service(tables, built, area_tracks)
         _add_metrics(tables, first.metrics)
         tables["runs"] = [row | trace for row in tables["runs"]]
-    return [results[0] | recorder.tables()] if replay else results
+    if replay:
+        return [results[0] | (recorder.tables() if labels is None else {"replay": recorder.part()})]
+    return results
 
 
 def _add_service(tables: PlainTables, built: ScenarioModel, tracks: Tracks) -> None:
@@ -176,7 +202,6 @@ def _run_keeping_blocks(simulation: Simulation, tick: Tick, shelf: Shelf, place:
 
     def keep(block: ChannelBlock) -> None:
         nonlocal size
-        block.traced = ()  # only the replay reads the paths
         size += size_of(vars(block))
         blocks.append(block)
         if size > shelf.free_bytes:
