@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from timelines import PARKED, STREET, build
 
 from netsim.base.units import NEVER_NS
@@ -76,6 +77,17 @@ def test_rays_bend_on_walls():
         off_road_m = rays[f"{end}_y_m"][rays[f"{end}_y_m"].abs() > 5.5].to_numpy()
         assert len(off_road_m) > 20
         assert np.abs(off_road_m[:, None] - corners["y_m"].to_numpy()).min(axis=1).max() < 0.01
+
+
+def test_no_ray_is_drawn_through_a_building():
+    keys = {"mobility": "crossroads", "buildings": "rows", "duration_s": 0.1}
+    _, scene = recorded(STREET, keys | {"rsus": [{"x_m": -30, "y_m": -8, "reach_m": 120}]})
+    rays, rings = scene["rays"], scene["buildings"].groupby("building")
+    houses = shapely.union_all([shapely.Polygon(own[["x_m", "y_m"]]) for _, own in rings])
+    ends_m = rays[["first_x_m", "first_y_m", "last_x_m", "last_y_m"]].to_numpy().reshape(-1, 2, 2)
+    cuts = shapely.intersects(houses.buffer(-0.1), shapely.linestrings(ends_m))
+    assert cuts.any()  # those of three interactions or more
+    assert not rays["joined"][cuts].any()
 
 
 def test_a_long_run_is_recorded_for_one_window():

@@ -170,10 +170,10 @@ class ReplayRecorder:
             paths, owners = paths[strongest], owners[strongest]
             ends_m = stretch.antennas_m[vehicles.searchsorted(owners), step]
             # A channel that knows only directions gets a stub from each end.
-            joined = paths["first_leg_m"] > 0
+            is_known = paths["first_leg_m"] > 0
             half_m = np.linalg.norm(ends_m - self._sites_m[rsu], axis=1) / 2
             first_m, last_m = (
-                paths[way] * np.where(joined, paths[leg], half_m)[:, None]
+                paths[way] * np.where(is_known, paths[leg], half_m)[:, None]
                 for way, leg in (("departure", "first_leg_m"), ("arrival", "last_leg_m"))
             )
             self._keep(
@@ -181,7 +181,7 @@ class ReplayRecorder:
                 vehicle=owners,
                 rsu=np.full(len(owners), rsu),
                 gain_db=to_db(gains[strongest] ** 2),
-                joined=joined,
+                joined=is_known & (paths["events"] < 100),  # no third interaction lies between
                 first_x_m=self._sites_m[rsu, 0] + first_m[:, 0],
                 first_y_m=self._sites_m[rsu, 1] + first_m[:, 1],
                 last_x_m=ends_m[:, 0] + last_m[:, 0],
