@@ -45,6 +45,7 @@ from .policies.beams.agent import BeamAgent as BeamAgent
 from .policies.beams.slots import Orders as Orders
 from .policies.beams.slots import Slots as Slots
 from .policies.predictive import Predictive as Predictive
+from .policies.surroundings import Surroundings as Surroundings
 from .policies.toolkit import HierarchicalSearch as HierarchicalSearch
 from .policies.toolkit import broadcast as broadcast
 from .policies.toolkit import codebook_pair as codebook_pair

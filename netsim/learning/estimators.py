@@ -1,6 +1,7 @@
 """Any scikit-learn regressor or classifier by name, stored as arrays and never pickled."""
 
 import json
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 MOST_LEAF_BYTES = 80e6
 _MANY_OUTPUTS, _COMPONENTS = 64, 24
+_LISTING = threading.Lock()
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
@@ -31,7 +33,8 @@ Predict = Callable[[np.ndarray], np.ndarray]
 def _classes() -> dict[str, Any]:
     from sklearn.utils import all_estimators
 
-    return dict(all_estimators(["regressor", "classifier"]))
+    with _LISTING:  # it tries imports that fail, which trips up another thread that does the same
+        return dict(all_estimators(["regressor", "classifier"]))
 
 
 def make(name: str, parameters: Mapping[str, Any]) -> Any:

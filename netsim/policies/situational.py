@@ -19,12 +19,12 @@ from netsim import (
     Report,
     Rsu,
     Setting,
+    Surroundings,
     Training,
 )
 from netsim.learning import estimators
 from netsim.learning.beam_ranking import Example, Learner, Ranker, Target
 from netsim.learning.situation import Encoder, FeatureSet
-from netsim.policies.surroundings import Surroundings
 from netsim.policies.toolkit import HierarchicalSearch, broadcast, cqi_drop, with_current
 
 MOST_REPORTED = 4096

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import numpy as np
 import shapely
+from scipy import stats
 
 import netsim
 from netsim.base.progress import silent
@@ -64,17 +65,26 @@ def evenly_spaced(scenario, count):
         print(
             f"{len(plan)} RSUs {spacing_m} m apart: an estimated {chooser.service_pct(plan):.1f}%"
         )
-    return [chooser.sites[option] for option in max(plans, key=chooser.service_pct)]
+    best = max(
+        rivals, key=lambda spacing_m: chooser.service_pct(plans[SPACINGS_M.index(spacing_m)])
+    )
+    kept = dict.fromkeys([best, SPACINGS_M[2]])  # and the spacing that equals the imported reach
+    return {m: [chooser.sites[option] for option in plans[SPACINGS_M.index(m)]] for m in kept}
 
 
 if __name__ == "__main__":
     plan = netsim.load_scenario(sys.argv[1], {"bounds": []})
-    rival = evenly_spaced(plan, round(len(plan.rsus) * 4 / 3))
+    rivals = evenly_spaced(plan, round(len(plan.rsus) * 4 / 3))
     shares = {}
-    for name, sites in ("plan", plan.rsus), ("even", rival):
+    for name, sites in (
+        {"the plan": plan.rsus} | {f"{m} m apart": s for m, s in rivals.items()}
+    ).items():
         runs = netsim.run(plan, overrides={"rsus": [site.model_dump() for site in sites]}).runs
-        shares[f"{name}, {len(sites)} RSUs"] = runs.pivot(
-            index="replication", columns="policy", values="service_pct"
-        )
-    for name, table in shares.items():
-        print(name, table.round(1).T, table.mean().round(1).to_dict(), sep="\n")
+        shares[name] = runs.pivot(index="replication", columns="policy", values="service_pct")
+        lead = shares["the plan"] - shares[name]
+        half_widths = lead.sem() * stats.t.ppf(0.975, len(lead) - 1)
+        for policy in lead:
+            print(
+                f"{name}, {len(sites)} RSUs, {policy}: {shares[name][policy].mean():.1f}%; "
+                f"the plan leads by {lead[policy].mean():.1f} ± {half_widths[policy]:.1f}"
+            )
