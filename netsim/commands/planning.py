@@ -149,7 +149,7 @@ def place(
             if folder:
                 save(growth_figure(growth, least_mbps, None), folder / "growth")
             raise InputError(f"the plan {kept}, but the timeline cannot run it: {error}") from None
-        found = None if results is None else results.summary.sort_values("policy")
+        found = None if results is None else results.summary
         figure = growth_figure(growth, least_mbps, found)
         estimate_pct = float(growth["estimate_pct"][len(sites)])
         if folder:

@@ -115,16 +115,8 @@ class Chooser:
         return max((self.swapped(self.grown(one, count)) for one in starts), key=self.service_pct)
 
     def in_order(self, chosen: Sequence[int]) -> list[int]:
-        """The order to build them in: the one that would be missed least comes last."""
-        left, order, missed = list(chosen), [], dict.fromkeys(chosen, 0)
-        stale = left
+        """The order to build them in: next, the one that adds most."""
+        left, order = list(chosen), list[int]()
         while left:
-            served = self.is_served(left).sum()
-            for one in stale:
-                missed[one] = served - self.is_served([n for n in left if n != one]).sum()
-            order.append(min(left, key=missed.__getitem__))
-            left.remove(order[-1])
-            stale = [
-                n for n in left if abs(self._places[n] - self._places[order[-1]]) <= self._ripple_m
-            ]
-        return order[::-1]
+            order.append(left.pop(int(self.gains(order)[left].argmax())))
+        return order

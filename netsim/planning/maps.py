@@ -19,7 +19,8 @@ from netsim.base.files import written_whole
 from netsim.planning.coverage import Coverage
 from netsim.planning.spots import LANE_M
 from netsim.report.site_map import building_outline
-from netsim.report.style import look, new_figure, plain
+from netsim.report.style import look, looks, new_figure, plain
+from netsim.world.buildings.osm import OpenStreetMap
 from netsim.world.projection import Projection
 from netsim.world.sites import Site
 
@@ -90,6 +91,9 @@ def _base_map(coverage: Coverage, lacking: str) -> tuple[Figure, Axes]:
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.ticklabel_format(useOffset=False, style="plain")
     axes.grid(False)
+    if isinstance(coverage.built.scenario.buildings, OpenStreetMap):
+        credit = {"ha": "right", "fontsize": 7, "transform": axes.transAxes}
+        axes.text(1, 0.004, "© OpenStreetMap contributors", **credit)  # type: ignore[arg-type]
     _lines(axes, coverage, coverage.table["looks"] >= 0, color=_EMPTY, label=lacking)
     return figure, axes
 
@@ -166,10 +170,13 @@ def growth_figure(
     planned = growth[growth["in_plan"]]
     axes.plot(growth["rsus"], growth["estimate_pct"], ":", color="#555555")
     axes.plot(planned["rsus"], planned["estimate_pct"], color="#555555", label="estimate")
-    for number, row in enumerate([] if confirmed is None else confirmed.itertuples()):
-        place = planned["rsus"].iloc[-1], row.service_pct
+    rows = [] if confirmed is None else list(confirmed.itertuples())
+    styles = looks(row.policy for row in rows)
+    for number, row in enumerate(rows):
+        aside = (number - (len(rows) - 1) / 2) * min(0.012, 0.06 / len(rows)) * len(growth)
+        place, style = (planned["rsus"].iloc[-1] + aside, row.service_pct), styles[row.policy].point
         label = plain(f"{row.policy}, in the timeline")
-        axes.errorbar(*place, row.service_ci95_pct, label=label, capsize=3, **look(number).point)
+        axes.errorbar(*place, row.service_ci95_pct, label=label, capsize=2, **style)
     axes.set(xlabel="RSUs", ylabel=f"Vehicle-seconds with {least_mbps:g} Mbit/s (%)")
     axes.set(xlim=(0, None), ylim=(0, 100))
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]

@@ -89,8 +89,9 @@ def test_the_order_to_build_in_starts_with_what_serves_most():
     chosen = chooser.grown([], 5)
     order = chooser.in_order(chosen[::-1])
     assert sorted(order) == sorted(chosen)
-    without = [chooser.service_pct([n for n in order if n != left]) for left in order]
-    assert without[-1] == max(without)
+    for built in range(5):
+        reached_pct = [chooser.service_pct([*order[:built], one]) for one in order[built:]]
+        assert reached_pct[0] == max(reached_pct)
 
 
 def test_a_vehicle_borrows_the_links_of_the_nearest_traced_one_that_drives_its_way():
