@@ -6,8 +6,8 @@ import numpy as np
 
 from netsim.network.deployment import Deployment
 from netsim.network.messages import Positions
-from netsim.radio.channels.ray_traced import buildings_within
 from netsim.radio.tracer.sightlines import Sightlines
+from netsim.world.buildings.base import buildings_within
 from netsim.world.mounting import antenna_place_m
 from netsim.world.tracks import POSE
 

@@ -5,11 +5,10 @@ import numpy as np
 from netsim.base.errors import InputError, suggest
 from netsim.base.units import NS_PER_S
 from netsim.network.sensing.positions import Positioning
-from netsim.radio.channels.ray_traced import buildings_within
 from netsim.scenario.model import ScenarioModel, extent_of, run_seed
 from netsim.scenario.schema import Scenario
 from netsim.scenario.workload import check_load
-from netsim.world.buildings.base import Building
+from netsim.world.buildings.base import Building, buildings_within
 from netsim.world.buildings.mapped import Mapped
 from netsim.world.mobility.base import BODIES
 from netsim.world.mobility.recorded import Recorded

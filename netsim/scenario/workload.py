@@ -9,8 +9,9 @@ from netsim.base.errors import InputError
 from netsim.base.units import NS_PER_S
 from netsim.network.mac.traffic import Packets
 from netsim.network.simulation import block_steps_of
-from netsim.radio.channels.ray_traced import RayTraced, buildings_within
+from netsim.radio.channels.ray_traced import RayTraced
 from netsim.scenario.model import ScenarioModel
+from netsim.world.buildings.base import buildings_within
 from netsim.world.sites import SURROUNDINGS_M, World
 
 

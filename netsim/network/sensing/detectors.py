@@ -15,8 +15,8 @@ from netsim.base.settings import Setting
 from netsim.base.units import NS_PER_S
 from netsim.network.sensing.base import Sensor
 from netsim.network.sensing.detections import DETECTION, Detections
-from netsim.radio.channels.ray_traced import buildings_within
 from netsim.radio.tracer.sightlines import Sightlines
+from netsim.world.buildings.base import buildings_within
 from netsim.world.mobility.base import BODIES
 from netsim.world.sites import World
 

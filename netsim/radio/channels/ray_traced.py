@@ -11,7 +11,7 @@ from netsim.radio.materials import foliage_db_per_m, oxygen_db_per_km, permittiv
 from netsim.radio.paths import MAX_PATHS, PathSet
 from netsim.radio.tracer.routes import MAX_DEPTH, MAX_EXTRA_DEPTH
 from netsim.radio.tracer.tracing import Clutter, Surfaces, Tracer
-from netsim.world.buildings.base import Building, Material
+from netsim.world.buildings.base import Material, buildings_within
 from netsim.world.sites import Site, World
 
 _OWN_POLE_M = 1.0  # a pole this near is the one that carries the RSU
@@ -90,16 +90,3 @@ class RayTraced(Channel):
             foliage_db_per_m(carrier_hz) if db_per_m is None else db_per_m,
             self.foliage_most_db,
         )
-
-
-def buildings_within(
-    buildings: list[Building], x_m: float, y_m: float, radius_m: float
-) -> list[Building]:
-    """The buildings whose bounding boxes come within a circle."""
-    if not buildings:
-        return []
-    outlines_m = [building.rings_m[0] for building in buildings]
-    corners_m, starts = np.concatenate(outlines_m), np.cumsum([0, *map(len, outlines_m[:-1])])
-    low_m, high_m = np.minimum.reduceat(corners_m, starts), np.maximum.reduceat(corners_m, starts)
-    distances_m = np.hypot(*(np.clip((x_m, y_m), low_m, high_m) - (x_m, y_m)).T)
-    return [buildings[number] for number in np.flatnonzero(distances_m <= radius_m)]

@@ -11,13 +11,13 @@ from netsim.base.jit import kernel
 from netsim.base.seeds import derive
 from netsim.base.settings import Setting
 from netsim.radio.channels.base import Channel, Propagation, Stretch
-from netsim.radio.channels.ray_traced import buildings_within
 from netsim.radio.channels.shadowing import Shadowing
 from netsim.radio.materials import oxygen_db_per_km
 from netsim.radio.paths import PathSet, Sight
 from netsim.radio.tracer.occlusion import on_the_line
 from netsim.radio.tracer.scene import Scene, place_vehicles, static_scene, with_vehicles
 from netsim.radio.tracer.vectors import read
+from netsim.world.buildings.base import buildings_within
 from netsim.world.sites import Site, World
 
 # Table 6.2.1-1: dB at 1 m and 1 GHz, per decade of distance, and per decade of frequency.

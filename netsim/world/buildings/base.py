@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -64,6 +64,27 @@ def cleaned_ring(ring_m: np.ndarray) -> np.ndarray | None:
     offsets = ring_m - ring_m[:1]
     area_m2 = (offsets[:-1, 0] @ offsets[1:, 1] - offsets[1:, 0] @ offsets[:-1, 1]) / 2
     return ring_m if abs(area_m2) > 0.01 else None
+
+
+def are_near(shapes_m: list[np.ndarray], circles_m: np.ndarray | None) -> np.ndarray:
+    """Whether each shape's bounding box comes within one of the circles; all do for None."""
+    near = np.full(len(shapes_m), circles_m is None)
+    sizes = np.array([len(shape_m) for shape_m in shapes_m], int)
+    if circles_m is None or not sizes.any():
+        return near
+    corners_m, starts = np.concatenate(shapes_m), (sizes.cumsum() - sizes)[sizes > 0]
+    low_m, high_m = np.minimum.reduceat(corners_m, starts), np.maximum.reduceat(corners_m, starts)
+    for *centre_m, radius_m in circles_m:
+        near[sizes > 0] |= np.hypot(*(np.clip(centre_m, low_m, high_m) - centre_m).T) <= radius_m
+    return near
+
+
+def buildings_within(
+    buildings: list[Building], x_m: float, y_m: float, radius_m: float
+) -> list[Building]:
+    """The buildings whose bounding boxes come within a circle."""
+    outlines_m = [building.rings_m[0] for building in buildings]
+    return list(compress(buildings, are_near(outlines_m, np.array([[x_m, y_m, radius_m]]))))
 
 
 def checked_buildings(source: Buildings, mobility: Mobility) -> list[Building]:

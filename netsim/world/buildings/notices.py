@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from netsim.base.phrases import counted
+from netsim.world.buildings.base import are_near
 from netsim.world.buildings.survey import Survey
 from netsim.world.buildings.tags import NO_BUILDINGS, HeightRules
 
@@ -13,7 +14,7 @@ from netsim.world.buildings.tags import NO_BUILDINGS, HeightRules
 def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None) -> Iterator[str]:
     """With no `circles_m`, all of the map counts as near."""
     place = "on the map" if circles_m is None else "near the RSUs"
-    is_near = _near([solid.rings_m[0] for solid in found.solids], circles_m)
+    is_near = are_near([solid.rings_m[0] for solid in found.solids], circles_m)
     near = [solid for solid, close in zip(found.solids, is_near, strict=True) if close]
     if assumed := [solid for solid in near if solid.span.is_assumed]:
         unread = Counter(key for solid in assumed for key in solid.tags.unread_heights())
@@ -39,7 +40,7 @@ def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None)
     def share(count: int) -> str:
         return "" if circles_m is None else f" ({count or 'none'} near the RSUs)"
 
-    is_near = _near([corners_m for _, corners_m in found.omitted], circles_m)
+    is_near = are_near([corners_m for _, corners_m in found.omitted], circles_m)
     reasons = [reason for reason, _ in found.omitted]
     nearby = Counter(reason for reason, close in zip(reasons, is_near, strict=True) if close)
     left_out = [
@@ -50,28 +51,15 @@ def map_notices(found: Survey, rules: HeightRules, circles_m: np.ndarray | None)
     if left_out:
         yield f"These shapes of the map are left out: {'; '.join(left_out)}."
     if found.odd:
-        is_near = _near([corners_m for _, corners_m in found.odd], circles_m)
+        is_near = are_near([corners_m for _, corners_m in found.odd], circles_m)
         yield (
             f"A height tag makes no sense on {counted(len(found.odd), 'building')}"
             f"{share(is_near.sum())}, such as {found.odd[is_near.argmax()][0]}; "
             "the other tags or the defaults apply there."
         )
     if found.trees:
-        is_near = _near([np.array([tree[:2]]) for tree in found.trees], circles_m)
+        is_near = are_near([np.array([tree[:2]]) for tree in found.trees], circles_m)
         yield (
             f"The map has {counted(len(found.trees), 'tree')}{share(is_near.sum())}; "
             "`trees` sets the size of those that it gives none for."
         )
-
-
-def _near(shapes_m: list[np.ndarray], circles_m: np.ndarray | None) -> np.ndarray:
-    """Whether each shape's bounding box comes within a circle."""
-    near = np.full(len(shapes_m), circles_m is None)
-    sizes = np.array([len(shape_m) for shape_m in shapes_m], int)
-    if circles_m is None or not sizes.any():
-        return near
-    corners_m, starts = np.concatenate(shapes_m), (sizes.cumsum() - sizes)[sizes > 0]
-    low_m, high_m = np.minimum.reduceat(corners_m, starts), np.maximum.reduceat(corners_m, starts)
-    for *centre_m, radius_m in circles_m:
-        near[sizes > 0] |= np.hypot(*(np.clip(centre_m, low_m, high_m) - centre_m).T) <= radius_m
-    return near
