@@ -11,6 +11,11 @@ from netsim.cli.common import JobsOption, OutOption
 _AS_COMMAND: dict[str, Any] = {"progress": True, "rerun": False}
 
 
+def _show_readme(folder: Path, until: str) -> None:
+    print((folder / "README.md").read_text(encoding="utf-8").partition(until)[0], end="")
+    print(f"Results are in {folder}")
+
+
 def situational(
     out: OutOption = None,
     quick: Annotated[
@@ -23,8 +28,7 @@ def situational(
     folder, _ = netsim.reproduce(
         "situational", out, quick=quick, jobs=jobs, seed=seed, **_AS_COMMAND
     )
-    print((folder / "README.md").read_text(encoding="utf-8").partition("## Figures")[0], end="")
-    print(f"Results are in {folder}")
+    _show_readme(folder, until="## Figures")
 
 
 def beamwidth(
@@ -75,8 +79,7 @@ def validation(
 ) -> None:
     """The radio beside 3GPP's models and measured sweeps, and what still disagrees."""
     folder, _ = netsim.reproduce("validation", out, deepsense=deepsense, **_AS_COMMAND)
-    print((folder / "README.md").read_text(encoding="utf-8").partition("## What agrees")[0], end="")
-    print(f"Results are in {folder}")
+    _show_readme(folder, until="## What agrees")
 
 
 def prediction(
@@ -88,5 +91,4 @@ def prediction(
 ) -> None:
     """3GPP's beam prediction in space and in time, and what it is worth in throughput."""
     folder, _ = netsim.reproduce("prediction", out, quick=quick, jobs=jobs, **_AS_COMMAND)
-    print((folder / "README.md").read_text(encoding="utf-8").partition("## Method")[0], end="")
-    print(f"Results are in {folder}")
+    _show_readme(folder, until="## Method")

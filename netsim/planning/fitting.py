@@ -67,9 +67,9 @@ class Fitter:
     ) -> tuple[Chooser, list[int]]:
         """`count` options in the order to build them in, or else the fewest for `least_pct`."""
         wanted = count or MOST_RSUS, least_pct or np.inf
-        everywhere, shortlist = range(len(self.poles)), list(range(len(self.poles)))
+        shortlist = list(range(len(self.poles)))
         if len(self.poles) > max(_LEAST_SHORTLIST, _SHORTLISTED * (count or 0)):
-            quick, _ = self.chooser(everywhere, _QUICK_INSTANTS, is_quick=True)
+            quick, _ = self.chooser(shortlist, _QUICK_INSTANTS, is_quick=True)
             shortlist = _shortlist(quick, len(quick.grown([], *wanted)))
         chooser, survey = self.chooser(shortlist, instants)
         places_m = np.column_stack([survey.poses["x_m"], survey.poses["y_m"]])

@@ -138,7 +138,7 @@ def load(home: str | Path, asked_as: tuple[str, str]) -> ModuleType:
 
 
 def class_name(cls: type) -> str:
-    """The name by which `load`, or else only this session, finds a class."""
+    """The name by which `load`, or else only this Python process, finds a class."""
     module = sys.modules.get(cls.__module__)
     if cls not in _top_level and getattr(module, cls.__name__, None) is not cls:
         return session.hold(cls)

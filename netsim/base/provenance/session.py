@@ -35,7 +35,7 @@ def is_session_only(module: str) -> bool:
 
 
 def classes_named(names: Iterable[str]) -> dict[str, type]:
-    """Those of the names that stand for a class of this session."""
+    """Those of the names that stand for a class held in this Python process."""
     found = {}
     for name in sorted(names):
         home, _, attribute = name.rpartition(":")
